@@ -2,10 +2,10 @@
 
 from yails_stream import bexa
 from yails_stream.bexa import BEXAClassifier
+from yails_stream.data.values import MAX_FEATURES, check_example, check_features
 from yails_stream.errors import InputError, ModelFileError
-from yails_stream.language.conditions import Condition, Interval, ValueSet
-from yails_stream.language.rules import Contribution, Explanation, Rule
-from yails_stream.language.values import MAX_FEATURES, check_example, check_features
+from yails_stream.rules.conditions import Condition, Interval, ValueSet
+from yails_stream.rules.rule import Contribution, Explanation, Rule
 from yails_stream.yails.classifier import YAILSClassifier
 from yails_stream.yails.kernels.entries import calls as _calls
 from yails_stream.yails.reading import Answer, Feature, RuleText, Score

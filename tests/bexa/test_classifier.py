@@ -10,9 +10,9 @@ import pytest
 from tests.bexa.tables import UNPRUNED, noisy, rules_for, weather
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.bexa.specializations import NAMES
+from yails_stream.data.cells import ABSENT, UNKNOWN
+from yails_stream.data.vocabulary import NUMBER, Vocabulary
 from yails_stream.errors import InputError
-from yails_stream.language.cells import ABSENT, UNKNOWN
-from yails_stream.language.vocabulary import NUMBER, Vocabulary
 
 
 def fit(columns, y, **params):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.bexa.tables import UNPRUNED, noisy, weather
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.errors import ModelFileError
-from yails_stream.language import model_file
+from yails_stream.storage import model_file
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),

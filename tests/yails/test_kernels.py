@@ -8,7 +8,7 @@ import pytest
 from tests.yails import plain
 from tests.yails.streams import trained, weather
 from yails_stream import Interval, ValueSet, YAILSClassifier
-from yails_stream.language.thresholds import short_threshold
+from yails_stream.rules.thresholds import short_threshold
 from yails_stream.yails.kernels import vote_learning
 from yails_stream.yails.kernels.state import OTHER_BIN, State
 

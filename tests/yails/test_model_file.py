@@ -8,7 +8,7 @@ import pytest
 
 from tests.yails.streams import accuracy, as_frame, trained, weather
 from yails_stream import BEXAClassifier, ModelFileError, YAILSClassifier
-from yails_stream.language import model_file
+from yails_stream.storage import model_file
 
 STORED = Path(__file__).parent / "stored"
 

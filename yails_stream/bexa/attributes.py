@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yails_stream.language.cells import Cells, is_category
-from yails_stream.language.conditions import Condition, Interval, ValueSet
-from yails_stream.language.thresholds import short_threshold
-from yails_stream.language.vocabulary import NUMBER, Vocabulary
+from yails_stream.data.cells import Cells, is_category
+from yails_stream.data.vocabulary import NUMBER, Vocabulary
+from yails_stream.rules.conditions import Condition, Interval, ValueSet
+from yails_stream.rules.thresholds import short_threshold
 
 Integers = NDArray[np.int64]
 Rows = NDArray[np.uint32]  # unsigned, so that kernels index without testing for a negative

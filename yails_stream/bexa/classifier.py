@@ -9,20 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from river import base
 
+from yails_stream.arguments import check_choice, check_fraction, check_names, check_whole
 from yails_stream.bexa import selection, specializations
 from yails_stream.bexa.attributes import Integers, read_attributes
 from yails_stream.bexa.selection import Pruning
 from yails_stream.bexa.theory import Theory
+from yails_stream.data.cells import Cells
+from yails_stream.data.frames import Frame, Series, Table
+from yails_stream.data.values import MAX_FEATURES, Features, Label
+from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.errors import InputError
-from yails_stream.language import rule_table
-from yails_stream.language.arguments import check_choice, check_fraction, check_names, check_whole
-from yails_stream.language.cells import Cells
-from yails_stream.language.conditions import format_name
-from yails_stream.language.frames import Frame, Series, Table
-from yails_stream.language.model_file import Arrays, Storable
-from yails_stream.language.rules import Contribution, Explanation, Rule
-from yails_stream.language.values import MAX_FEATURES, Features, Label
-from yails_stream.language.vocabulary import Vocabulary
+from yails_stream.rules import tables
+from yails_stream.rules.conditions import format_name
+from yails_stream.rules.rule import Contribution, Explanation, Rule
+from yails_stream.storage.model_file import Arrays, Storable
 
 MAX_BEAM_WIDTH = 256
 MAX_CLASSES = 4096
@@ -186,13 +186,13 @@ class BEXAClassifier(Storable, base.Estimator):
 
     def to_dataframe(self) -> Frame:
         """Return a pandas frame with one row per rule."""
-        return rule_table.to_dataframe({"foreground": self.rules})
+        return tables.to_dataframe({"foreground": self.rules})
 
     def _repr_html_(self) -> str:
         caption = "BEXA: nothing has been learned yet."
         if self.classes:
             caption = f"BEXA: the first match decides, or else {format_name(self.default_label)}."
-        return rule_table.to_html(caption, self.rules)
+        return tables.to_html(caption, self.rules)
 
     def _search(self) -> specializations.Search:
         return specializations.Search.named(

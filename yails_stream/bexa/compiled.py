@@ -7,7 +7,7 @@ from typing import cast
 
 import numba
 
-from yails_stream.compiling import Function, fingerprint, kernel
+from yails_stream.compiled.compiling import Function, fingerprint, kernel
 
 _FINGERPRINT = fingerprint(Path(__file__).parent)
 

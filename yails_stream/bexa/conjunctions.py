@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yails_stream.bexa.attributes import Examples, Flags, Integers, Rows
 from yails_stream.bexa.compiled import allocating_kernel
-from yails_stream.compiling import kernel
+from yails_stream.compiled.compiling import kernel
 
 # A step keeps one attribute's slots from `low` to `high`, except `hole`. That one shape excludes
 # a value, excludes one end of a range, or appends `attribute = value`. The counts are of the

@@ -36,7 +36,7 @@ from yails_stream.bexa.specializations import (
     evaluate,
     generate_specializations,
 )
-from yails_stream.compiling import kernel
+from yails_stream.compiled.compiling import kernel
 
 Places = NDArray[Any]
 Merit = tuple[float, int, bool]  # score, positives, and whether the step adds no condition

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from yails_stream.bexa.attributes import Integers
 from yails_stream.bexa.compiled import entry
-from yails_stream.compiling import kernel
-from yails_stream.language.cells import CATEGORY_TAG, Cells, category_code
-from yails_stream.language.conditions import Interval
-from yails_stream.language.rules import Rule
-from yails_stream.language.vocabulary import Vocabulary
+from yails_stream.compiled.compiling import kernel
+from yails_stream.data.cells import CATEGORY_TAG, Cells, category_code
+from yails_stream.data.vocabulary import Vocabulary
+from yails_stream.rules.conditions import Interval
+from yails_stream.rules.rule import Rule
 
 # One condition. An interval has no members, and NaN as a lower bound leaves that side open.
 _TEST = np.dtype(

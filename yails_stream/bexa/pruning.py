@@ -19,7 +19,7 @@ from yails_stream.bexa.rule_sets import (
     next_match,
     rank,
 )
-from yails_stream.compiling import kernel
+from yails_stream.compiled.compiling import kernel
 
 FISHER_LEVEL = 0.01
 

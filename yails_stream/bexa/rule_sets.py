@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from yails_stream.bexa.attributes import Examples, Flags, Integers
 from yails_stream.bexa.compiled import entry
 from yails_stream.bexa.conjunctions import Counts, Step, Steps, keeps
-from yails_stream.compiling import kernel
+from yails_stream.compiled.compiling import kernel
 
 
 class RuleSet(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from yails_stream.bexa.attributes import LINEAR, NOMINAL, OPEN, Examples, Flags
 from yails_stream.bexa.conjunctions import NO_HOLE, Conjunction, Counts, Steps
-from yails_stream.compiling import kernel
+from yails_stream.compiled.compiling import kernel
 
 NAMES = ("bexa", "cn2", "aq15", "prism", "greedy3", "galg")
 BEXA, CN2, AQ15, PRISM, GREEDY3, GALG = range(len(NAMES))

@@ -10,12 +10,12 @@ import numpy as np
 from river import base
 
 from yails_stream.bexa import BEXAClassifier
-from yails_stream.language import rule_table
-from yails_stream.language.frames import Frame, Series, Table
-from yails_stream.language.model_file import Arrays, Storable
-from yails_stream.language.rules import Explanation, Rule
-from yails_stream.language.values import Features, Label, check_weight
-from yails_stream.language.vocabulary import Vocabulary
+from yails_stream.data.frames import Frame, Series, Table
+from yails_stream.data.values import Features, Label, check_weight
+from yails_stream.data.vocabulary import Vocabulary
+from yails_stream.rules import tables
+from yails_stream.rules.rule import Explanation, Rule
+from yails_stream.storage.model_file import Arrays, Storable
 from yails_stream.yails import learning, parameters, predicting, seeding, storing
 from yails_stream.yails.engine import Engine, memory_needed
 from yails_stream.yails.kernels.entries import calls
@@ -248,7 +248,7 @@ class YAILSClassifier(Storable, base.Classifier):
             foreground, background = (
                 self._reader.tier(foreground=first) for first in (True, False)
             )
-        return rule_table.to_dataframe({"foreground": foreground, "background": background})
+        return tables.to_dataframe({"foreground": foreground, "background": background})
 
     @property
     def classes(self) -> list[Label]:
@@ -298,7 +298,7 @@ class YAILSClassifier(Storable, base.Classifier):
 
     def _repr_html_(self) -> str:
         caption = f"The foreground of a YAILS model that has learned {self.n_learned:,} examples"
-        return rule_table.to_html(caption, self.foreground)
+        return tables.to_html(caption, self.foreground)
 
     def _ask(self, x: Features, detail: int = LEADER, promote: bool = False) -> int:
         engine = self._engine

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yails_stream.language import cells
-from yails_stream.language.values import Label, as_number
-from yails_stream.language.vocabulary import Vocabulary
+from yails_stream.compiled.bits import Bits
+from yails_stream.data import cells
+from yails_stream.data.values import Label, as_number
+from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.yails import parameters
-from yails_stream.yails.kernels.bits import Bits
 from yails_stream.yails.kernels.entries import calls
 from yails_stream.yails.kernels.state import OTHER_BIN, UNKNOWN_BIN, State, Work, sizes
 from yails_stream.yails.kernels.vote_learning import FIRST_TRUST

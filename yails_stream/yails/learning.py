@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from yails_stream.language import cells
-from yails_stream.language.frames import NO_LABEL, Indices, Table, chunks
-from yails_stream.language.values import MAX_FEATURES, Features, Label, check_features, check_label
+from yails_stream.data import cells
+from yails_stream.data.frames import NO_LABEL, Indices, Table, chunks
+from yails_stream.data.values import MAX_FEATURES, Features, Label, check_features, check_label
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.entries import calls
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from yails_stream.language.arguments import check_choice, check_fraction, check_names, check_whole
+from yails_stream.arguments import check_choice, check_fraction, check_names, check_whole
 
 # The order of each choice is its number in the kernels.
 CHOICES = {

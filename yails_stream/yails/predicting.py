@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from yails_stream.language import cells
-from yails_stream.language.frames import Indices, Table, chunks
+from yails_stream.data import cells
+from yails_stream.data.frames import Indices, Table, chunks
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.entries import calls
 from yails_stream.yails.kernels.state import Work

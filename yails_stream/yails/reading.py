@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from yails_stream.language import cells
-from yails_stream.language.conditions import Condition, Interval, ValueSet
-from yails_stream.language.rules import Contribution, Explanation, Rule, Source, format_rule
-from yails_stream.language.values import Category, Features, Label
-from yails_stream.language.vocabulary import NUMBER
+from yails_stream.data import cells
+from yails_stream.data.values import Category, Features, Label
+from yails_stream.data.vocabulary import NUMBER
+from yails_stream.rules.conditions import Condition, Interval, ValueSet
+from yails_stream.rules.rule import Contribution, Explanation, Rule, Source, format_rule
 from yails_stream.yails.engine import Engine, members_of
 from yails_stream.yails.kernels.entries import calls
 from yails_stream.yails.kernels.state import NONE, OTHER_BIN

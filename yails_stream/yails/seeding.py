@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yails_stream.language import cells
-from yails_stream.language.conditions import Condition, Interval
-from yails_stream.language.rules import Rule
-from yails_stream.language.values import Category
+from yails_stream.data import cells
+from yails_stream.data.values import Category
+from yails_stream.rules.conditions import Condition, Interval
+from yails_stream.rules.rule import Rule
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.entries import calls
 from yails_stream.yails.kernels.state import OTHER_BIN

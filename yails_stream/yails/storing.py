@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from yails_stream.data.values import MAX_FEATURES, check_label, check_name
+from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.errors import ModelFileError
-from yails_stream.language.model_file import Arrays
-from yails_stream.language.values import MAX_FEATURES, check_label, check_name
-from yails_stream.language.vocabulary import Vocabulary
+from yails_stream.storage.model_file import Arrays
 from yails_stream.yails.engine import Engine, sizes_for
 from yails_stream.yails.kernels.state import N_VOTES, OTHER_BIN, State
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.yails.streams import trained, weather
 from yails_stream import YAILSClassifier
-from yails_stream.language.model_file import FORMAT_VERSION
+from yails_stream.storage.model_file import FORMAT_VERSION
 
 
 def main():

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from yails_stream.compiling import kernel
-from yails_stream.yails.kernels import bits
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel
 from yails_stream.yails.kernels.matching import matching_score
 from yails_stream.yails.kernels.quality import rule_quality
 from yails_stream.yails.kernels.reliability import may_answer_alone, reliability

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.language.cells import ABSENT_CODE, CATEGORY_TAG
-from yails_stream.yails.kernels import bits
-from yails_stream.yails.kernels.bits import Bits
-from yails_stream.yails.kernels.lanes import WIDTH, count_below, load, spread, store
+from yails_stream.compiled import bits
+from yails_stream.compiled.bits import Bits
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.compiled.lanes import WIDTH, count_below, load, spread, store
+from yails_stream.data.cells import ABSENT_CODE, CATEGORY_TAG
 from yails_stream.yails.kernels.state import (
     ABSENT_BIN,
     OTHER_BIN,

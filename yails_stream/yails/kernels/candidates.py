@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import math
 
-from yails_stream.compiling import kernel
-from yails_stream.yails.kernels import bits, theory
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel
+from yails_stream.yails.kernels import theory
 from yails_stream.yails.kernels.reliability import MAX_REGRET, reliability
 from yails_stream.yails.kernels.sampling import READABLE_LENGTH
 from yails_stream.yails.kernels.state import NONE, UNKNOWN_BIN, State, Work

@@ -6,9 +6,9 @@ from typing import Any
 
 from numba.core import types
 
-from yails_stream.compiling import Entry, small_kernel
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import Entry, small_kernel
 from yails_stream.yails.kernels import (
-    bits,
     rebinning,
     redundancy,
     revise,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import bits
-from yails_stream.yails.kernels.lanes import WIDTH, load, spread, store
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.compiled.lanes import WIDTH, load, spread, store
 from yails_stream.yails.kernels.state import UNKNOWN_BIN, State, Work
 
 

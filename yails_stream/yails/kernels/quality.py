@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from yails_stream.compiling import small_kernel
+from yails_stream.compiled.compiling import small_kernel
 from yails_stream.yails.kernels.state import PAPER, State
 
 SMOOTHING = 4.0

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import math
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.language.thresholds import short_threshold
-from yails_stream.yails.kernels import bits, theory
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.rules.thresholds import short_threshold
+from yails_stream.yails.kernels import theory
 from yails_stream.yails.kernels.bins import bin_of, known_bins, numeric_bins
 from yails_stream.yails.kernels.state import OTHER_BIN, UNKNOWN_BIN, State, Work, random_below
 from yails_stream.yails.kernels.window import n_rows, newest_row

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import math
 
-from yails_stream.compiling import kernel
-from yails_stream.yails.kernels import bits, theory
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel
+from yails_stream.yails.kernels import theory
 from yails_stream.yails.kernels.candidates import MAX_FOREGROUND, choose_candidates
 from yails_stream.yails.kernels.state import BEST, NONE, State, Work
 from yails_stream.yails.kernels.utility import count_alone, list_with_rows, standing_of

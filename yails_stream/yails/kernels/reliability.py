@@ -5,8 +5,8 @@ Reliability is how often it was right. Regret is how many more examples the vote
 
 from __future__ import annotations
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import bits
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.kernels.state import FOREGROUND, State, Work
 
 KEPT = 0.99  # per match, so a record spans about a rule's last 100 matches

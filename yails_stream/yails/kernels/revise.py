@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 
-from yails_stream.compiling import kernel
-from yails_stream.yails.kernels import bits, theory, vote_learning
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel
+from yails_stream.yails.kernels import theory, vote_learning
 from yails_stream.yails.kernels.matching import conditions_met, covers, match
 from yails_stream.yails.kernels.quality import rule_quality
 from yails_stream.yails.kernels.reliability import start_record

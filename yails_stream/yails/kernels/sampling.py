@@ -6,8 +6,8 @@ repeated searches find different rules: recent or lasting, narrow or broad.
 
 from __future__ import annotations
 
-from yails_stream.compiling import kernel
-from yails_stream.yails.kernels import bits
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel
 from yails_stream.yails.kernels.quality import SMOOTHING
 from yails_stream.yails.kernels.state import (
     SAMPLED,

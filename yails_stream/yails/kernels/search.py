@@ -7,11 +7,11 @@ example at hand, or keeps excluding it.
 
 from __future__ import annotations
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import bits
+from yails_stream.compiled import bits
+from yails_stream.compiled.bits import Bits
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.compiled.lanes import WIDTH, load, popcounts, spread, total
 from yails_stream.yails.kernels.bins import category_bins, known_bins, numeric_bins, rows_allowed
-from yails_stream.yails.kernels.bits import Bits
-from yails_stream.yails.kernels.lanes import WIDTH, load, popcounts, spread, total
 from yails_stream.yails.kernels.quality import m_estimate, paper_quality
 from yails_stream.yails.kernels.state import (
     EXHAUSTIVE,

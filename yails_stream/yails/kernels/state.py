@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from yails_stream.compiling import small_kernel
-from yails_stream.yails.kernels.bits import Bits, n_words
-from yails_stream.yails.kernels.lanes import WIDTH
-from yails_stream.yails.kernels.structs import Struct, array, number
+from yails_stream.compiled.bits import Bits, n_words
+from yails_stream.compiled.compiling import small_kernel
+from yails_stream.compiled.lanes import WIDTH
+from yails_stream.compiled.structs import Struct, array, number
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from yails_stream.compiling import kernel
-from yails_stream.yails.kernels import bits, redundancy, theory, vote_learning, voting, window
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel
+from yails_stream.yails.kernels import redundancy, theory, vote_learning, voting, window
 from yails_stream.yails.kernels.answer import answer, find_leader, find_probabilities
 from yails_stream.yails.kernels.bins import locate
 from yails_stream.yails.kernels.candidates import earns_promotion

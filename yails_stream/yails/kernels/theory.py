@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import bits
+from yails_stream.compiled import bits
+from yails_stream.compiled.bits import Bits
+from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.kernels.bins import rows_allowed
-from yails_stream.yails.kernels.bits import Bits
 from yails_stream.yails.kernels.state import N_BINS, NONE, State, Work
 
 

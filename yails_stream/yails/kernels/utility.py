@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 
-from yails_stream.compiling import kernel
-from yails_stream.yails.kernels import bits, theory
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel
+from yails_stream.yails.kernels import theory
 from yails_stream.yails.kernels.state import State, Work
 from yails_stream.yails.kernels.window import n_rows
 

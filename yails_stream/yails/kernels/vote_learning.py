@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import bits
-from yails_stream.yails.kernels.bits import Bits
-from yails_stream.yails.kernels.lanes import Lanes, load, spread, store, swap_halves
+from yails_stream.compiled import bits
+from yails_stream.compiled.bits import Bits
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.compiled.lanes import Lanes, load, spread, store, swap_halves
 from yails_stream.yails.kernels.state import N_VOTES, State, Work
 from yails_stream.yails.kernels.voting import (
     FAST,

@@ -10,9 +10,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import bits
-from yails_stream.yails.kernels.lanes import (
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.compiled.lanes import (
     WIDTH,
     Lanes,
     load,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from yails_stream.compiling import kernel
-from yails_stream.yails.kernels import bits
-from yails_stream.yails.kernels.bits import Bits
+from yails_stream.compiled import bits
+from yails_stream.compiled.bits import Bits
+from yails_stream.compiled.compiling import kernel
 from yails_stream.yails.kernels.state import UNKNOWN_BIN, State, Work
 from yails_stream.yails.kernels.theory import cover
 from yails_stream.yails.kernels.vote_learning import recount_shares

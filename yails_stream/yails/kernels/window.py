@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import bits
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.kernels.bins import locate
 from yails_stream.yails.kernels.matching import match
 from yails_stream.yails.kernels.state import ABSENT_BIN, State, Work

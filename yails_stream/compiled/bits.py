@@ -9,8 +9,8 @@ from llvmlite import ir
 from numba.core import types
 from numpy.typing import NDArray
 
-from yails_stream.compiling import kernel, small_kernel
-from yails_stream.yails.kernels.lanes import WIDTH, load, popcounts, primitive, spread, store, total
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.compiled.lanes import WIDTH, load, popcounts, primitive, spread, store, total
 
 Bits = NDArray[np.int64]
 

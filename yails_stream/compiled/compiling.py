@@ -28,8 +28,12 @@ def fingerprint(folder: Path) -> str:
 
     Numba's cache notices changes only in an entry's own file, so this must go into its key.
     """
-    package = Path(__file__).parent
-    shared = [Path(__file__), package / "language/cells.py", package / "language/thresholds.py"]
+    package = Path(__file__).parents[1]
+    shared = [
+        *sorted(package.glob("compiled/*.py")),
+        package / "data/cells.py",
+        package / "rules/thresholds.py",
+    ]
     content = b"".join(source.read_bytes() for source in [*sorted(folder.glob("*.py")), *shared])
     return hashlib.sha256(content + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:16]
 

@@ -13,7 +13,7 @@ import struct
 import numpy as np
 from numpy.typing import NDArray
 
-from yails_stream.language.values import Category
+from yails_stream.data.values import Category
 
 Cells = NDArray[np.float64]
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from yails_stream.language import cells
-from yails_stream.language.values import (
+from yails_stream.data import cells
+from yails_stream.data.values import (
     Category,
     Duration,
     Features,

@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from yails_stream.language.values import check_name
+from yails_stream.data.values import check_name
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:

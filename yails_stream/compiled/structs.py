@@ -28,10 +28,11 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
-from yails_stream.compiling import fingerprint
+from yails_stream.compiled.compiling import fingerprint
 
 _CACHE_LINE = 64
-_FINGERPRINT = fingerprint(Path(__file__).parent)  # a type's name is in the key of numba's cache
+# A type's name is in the key of numba's cache.
+_FINGERPRINT = fingerprint(Path(__file__).parents[1] / "yails/kernels")
 
 
 class Field:

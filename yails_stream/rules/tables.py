@@ -6,8 +6,8 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from yails_stream.language.frames import Frame
-from yails_stream.language.rules import Rule
+from yails_stream.data.frames import Frame
+from yails_stream.rules.rule import Rule
 
 _FIGURES = ("quality", "consistency", "support", "utility")
 

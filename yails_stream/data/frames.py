@@ -10,9 +10,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from yails_stream.errors import InputError
-from yails_stream.language import cells
-from yails_stream.language.values import (
+from yails_stream.data import cells
+from yails_stream.data.values import (
     MAX_WEIGHT,
     Label,
     Value,
@@ -22,7 +21,8 @@ from yails_stream.language.values import (
     check_width,
     plain,
 )
-from yails_stream.language.vocabulary import Vocabulary, is_number
+from yails_stream.data.vocabulary import Vocabulary, is_number
+from yails_stream.errors import InputError
 
 Frame = Any
 Series = Any

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from yails_stream.language.values import (
+from yails_stream.data.values import (
     Category,
     Features,
     as_category,
@@ -17,7 +17,7 @@ from yails_stream.language.values import (
     format_moment,
     plain,
 )
-from yails_stream.language.vocabulary import MOMENT, NUMBER
+from yails_stream.data.vocabulary import MOMENT, NUMBER
 
 _NEEDS_QUOTES = re.compile(r'^$|^\s|\s$|[,{}"]|(^|\s)(AND|THEN|in|[<>!]?=|[<>])(\s|$)')
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from yails_stream.language.conditions import Condition, format_name
-from yails_stream.language.values import Features, Label
+from yails_stream.data.values import Features, Label
+from yails_stream.rules.conditions import Condition, format_name
 
 Source = Literal["foreground", "background", "prior"]
 

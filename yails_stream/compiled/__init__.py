@@ -1,0 +1,1 @@
+"""What numba lacks: quick calls, records, vectors and bitsets."""

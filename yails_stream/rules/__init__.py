@@ -1,0 +1,1 @@
+"""Conditions, rules and rule sets, and their printed, JSON and SQL forms."""
