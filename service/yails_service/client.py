@@ -8,7 +8,7 @@ import numpy as np
 from river import base
 
 from yails_service.connection import Connection, RemoteError
-from yails_service.schemas import Prediction
+from yails_service.schemas.traffic import Prediction
 from yails_stream import check_features
 
 __all__ = ["RemoteClassifier", "RemoteError"]

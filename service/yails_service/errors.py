@@ -1,6 +1,6 @@
 """The one family of errors. Each knows its HTTP status."""
 
-from yails_service.schemas import Problem
+from yails_service.schemas.status import Problem
 
 
 class ServiceError(Exception):

@@ -17,7 +17,7 @@ from yails_service.api.front import Front
 from yails_service.core.service import DEFAULT_MODEL, Service
 from yails_service.demo import drifting_stream
 from yails_service.errors import ServiceError
-from yails_service.schemas import Event
+from yails_service.schemas.traffic import Event
 from yails_service.settings import Settings
 from yails_service.store.database import Database
 

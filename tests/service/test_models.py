@@ -11,7 +11,8 @@ from pydantic import TypeAdapter
 from tests.service.inside import Api, running
 from tests.service.streams import library_model, make_events
 from yails_service.core.service import Service
-from yails_service.schemas import ModelInfo, Rules
+from yails_service.schemas.models import ModelInfo
+from yails_service.schemas.rules import Rules
 from yails_service.settings import Settings
 from yails_service.store.database import Database
 from yails_stream import YAILSClassifier

@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from tests.service.inside import running
 from tests.service.streams import library_model, make_events
-from yails_service.schemas import MAX_BATCH, MAX_TEXT, Event
+from yails_service.schemas.traffic import Event
+from yails_service.schemas.values import MAX_BATCH, MAX_TEXT
 from yails_stream import MAX_FEATURES, YAILSClassifier, check_example
 
 pytestmark = pytest.mark.anyio

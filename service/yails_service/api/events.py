@@ -14,7 +14,8 @@ from yails_service.core import views
 from yails_service.core.service import Service
 from yails_service.core.state import State
 from yails_service.errors import BusyError, ServiceError
-from yails_service.schemas import Progress, RuleMoved
+from yails_service.schemas.metrics import Progress
+from yails_service.schemas.rules import RuleMoved
 
 LOOK_SECONDS = 0.25
 LOOKS_PER_KEEP_ALIVE = 60

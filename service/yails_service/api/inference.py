@@ -15,7 +15,8 @@ from yails_service.api.tensors import Datatype, Tensor, TensorMetadata
 from yails_service.api.traffic import Called
 from yails_service.core.turns import in_turns
 from yails_service.errors import InvalidError, TooLargeError
-from yails_service.schemas import MAX_BATCH, Features, Label, Prediction, Query
+from yails_service.schemas.traffic import Prediction, Query
+from yails_service.schemas.values import MAX_BATCH, Features, Label
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 

@@ -8,7 +8,9 @@ from yails_service.api.traffic import Called, Name
 from yails_service.api.wire import json_response
 from yails_service.core import views
 from yails_service.core.live import LiveModel
-from yails_service.schemas import NAME_PATTERN, Distilled, ModelInfo, ModelList, NewModel, Rules
+from yails_service.schemas.models import ModelInfo, ModelList, NewModel
+from yails_service.schemas.rules import Distilled, Rules
+from yails_service.schemas.values import NAME_PATTERN
 
 FILE_TYPE = "application/octet-stream"
 _FILE = {"content": {FILE_TYPE: {"schema": {"type": "string", "format": "binary"}}}}

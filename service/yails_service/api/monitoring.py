@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from yails_service.api.traffic import Called
 from yails_service.core.service import Service
 from yails_service.errors import UnavailableError
-from yails_service.schemas import Health
+from yails_service.schemas.status import Health
 
 BUCKETS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5)
 

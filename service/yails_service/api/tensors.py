@@ -10,7 +10,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from yails_service.errors import InvalidError
-from yails_service.schemas import Text
+from yails_service.schemas.values import Text
 
 Datatype = Literal[
     "BOOL", "BYTES", "FP16", "FP32", "FP64",

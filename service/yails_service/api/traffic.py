@@ -9,8 +9,7 @@ from typing import Annotated, NamedTuple
 from fastapi import APIRouter, Body, Depends, Path, Request
 
 from yails_service.core.service import Service
-from yails_service.schemas import (
-    NAME_PATTERN,
+from yails_service.schemas.traffic import (
     Event,
     EventBatch,
     LateLabel,
@@ -20,6 +19,7 @@ from yails_service.schemas import (
     QueryBatch,
     Receipt,
 )
+from yails_service.schemas.values import NAME_PATTERN
 
 
 class Caller(NamedTuple):

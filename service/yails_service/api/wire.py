@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from yails_service.errors import InvalidError, ServiceError
-from yails_service.schemas import Problem
+from yails_service.schemas.status import Problem
 
 Body = TypeVar("Body")
 

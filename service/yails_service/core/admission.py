@@ -7,7 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from yails_service.errors import InvalidError
-from yails_service.schemas import Event, Label
+from yails_service.schemas.traffic import Event
+from yails_service.schemas.values import Label
 from yails_service.settings import Settings
 from yails_stream import MAX_FEATURES, InputError, ModelFileError, YAILSClassifier, check_example
 

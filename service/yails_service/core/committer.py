@@ -11,7 +11,7 @@ from yails_service.core.background import Background
 from yails_service.core.live import LiveModel
 from yails_service.core.registry import Registry
 from yails_service.errors import BusyError, ServiceError
-from yails_service.schemas import Receipt
+from yails_service.schemas.traffic import Receipt
 from yails_service.settings import Settings
 from yails_service.store.append import Appended, append
 from yails_service.store.database import Database

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from yails_service.core.background import Background
 from yails_service.core.live import LiveModel
 from yails_service.errors import DamagedError, NoSuchModelError, ServiceError, UnavailableError
-from yails_service.schemas import is_model_name
+from yails_service.schemas.values import is_model_name
 from yails_service.settings import Settings
 from yails_service.store import catalog
 from yails_service.store.database import Database

@@ -3,7 +3,8 @@
 from collections import deque
 from typing import Any, Self
 
-from yails_service.schemas import Label, Scores
+from yails_service.schemas.metrics import Scores
+from yails_service.schemas.values import Label
 
 BLOCK = 100  # events between two points of the history
 N_RECENT_BLOCKS = 10

@@ -23,17 +23,10 @@ from yails_service.errors import (
     TooLargeError,
     UnavailableError,
 )
-from yails_service.schemas import (
-    Distilled,
-    Event,
-    Id,
-    Label,
-    ModelSummary,
-    Prediction,
-    Query,
-    Receipt,
-    is_model_name,
-)
+from yails_service.schemas.models import ModelSummary
+from yails_service.schemas.rules import Distilled
+from yails_service.schemas.traffic import Event, Prediction, Query, Receipt
+from yails_service.schemas.values import Id, Label, is_model_name
 from yails_service.settings import Settings
 from yails_service.store import catalog
 from yails_service.store.database import Database

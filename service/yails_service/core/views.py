@@ -4,15 +4,11 @@ from collections.abc import Iterable
 
 from yails_service.core.state import State
 from yails_service.core.turns import in_turns
-from yails_service.schemas import (
-    ConditionInfo,
-    Features,
-    Metrics,
-    ModelInfo,
-    Prediction,
-    RuleInfo,
-    Rules,
-)
+from yails_service.schemas.metrics import Metrics
+from yails_service.schemas.models import ModelInfo
+from yails_service.schemas.rules import ConditionInfo, RuleInfo, Rules
+from yails_service.schemas.traffic import Prediction
+from yails_service.schemas.values import Features
 from yails_stream import Condition, Rule
 
 

@@ -19,7 +19,8 @@ from yails_service.errors import (
     NotFoundError,
     ServiceError,
 )
-from yails_service.schemas import Event, Id, Label, Receipt
+from yails_service.schemas.traffic import Event, Receipt
+from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
 from yails_service.store.ledger import Kind, Receipts, Seen, Waiting, digest
 from yails_service.store.prepared import Prepared, insert_rows

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, func, select
 
 from yails_service.errors import InvalidError, NoSuchModelError
-from yails_service.schemas import Label, ModelSummary
+from yails_service.schemas.models import ModelSummary
+from yails_service.schemas.values import Label
 from yails_service.store.append import lock_model
 from yails_service.store.history import add_snapshot
 from yails_service.store.ledger import Kind, keyed_by

@@ -8,7 +8,7 @@ from hashlib import blake2b
 import orjson
 from sqlalchemy import ColumnElement, Connection, Table, select
 
-from yails_service.schemas import Id
+from yails_service.schemas.values import Id
 from yails_service.store.prepared import for_keys, insert_rows
 from yails_service.store.records import Asked, decode, encode
 from yails_service.store.tables import pending, receipts

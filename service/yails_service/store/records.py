@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, TypedDict
 import orjson
 from pydantic_core import from_json, to_json
 
-from yails_service.schemas import Event, Features, Id, Label, Source
+from yails_service.schemas.traffic import Event
+from yails_service.schemas.values import Features, Id, Label, Source
 
 
 class Asked(TypedDict):

@@ -20,7 +20,7 @@ from yails_service.cli.reading.batches import Reader, as_list
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import counted, print_json, say
 from yails_service.connection import Connection, RemoteError
-from yails_service.schemas import ModelInfo
+from yails_service.schemas.models import ModelInfo
 
 # Changing either of these changes the ids, so that a file sent before would be learned again.
 REQUEST_EVENTS = 2000

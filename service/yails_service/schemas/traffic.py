@@ -1,0 +1,90 @@
+"""Learning, predicting and labelling."""
+
+from typing import Annotated, NotRequired
+
+from pydantic import Field, with_config
+from typing_extensions import TypedDict
+
+from yails_service.schemas.rules import ExplanationInfo, RuleText
+from yails_service.schemas.values import (
+    MAX_BATCH,
+    Features,
+    Finite,
+    Id,
+    Label,
+    Seq,
+    Source,
+    request_config,
+)
+
+_WEATHER = {"outlook": "sunny", "temp": 24.5}
+
+
+@with_config(request_config({"features": _WEATHER, "label": "play", "id": "day-1"}))
+class Event(TypedDict):
+    """A labelled example. With an `id`, sending it again does not learn it again."""
+
+    features: Features
+    label: Label
+    id: NotRequired[Id | None]
+    weight: NotRequired[Finite]
+
+
+@with_config(request_config({"events": [{"features": _WEATHER, "label": "play"}], "id": "week-1"}))
+class EventBatch(TypedDict):
+    """Events learned in order, all or none. Its own `id` stands for the whole batch."""
+
+    events: Annotated[list[Event], Field(max_length=MAX_BATCH, fail_fast=True)]
+    id: NotRequired[Id | None]
+
+
+@with_config(request_config({"features": _WEATHER, "id": "day-2", "explain": True}))
+class Query(TypedDict):
+    """A question. With an `id` it is stored until its label comes."""
+
+    features: Features
+    id: NotRequired[Id | None]
+    explain: NotRequired[bool]
+    min_seq: NotRequired[Seq | None]
+
+
+@with_config(request_config({"queries": [{"features": _WEATHER}]}))
+class QueryBatch(TypedDict):
+    queries: Annotated[list[Query], Field(max_length=MAX_BATCH, fail_fast=True)]
+    min_seq: NotRequired[Seq | None]
+
+
+@with_config(request_config({"id": "day-2", "label": "play"}))
+class LateLabel(TypedDict):
+    """The label of the query that was made with this `id`."""
+
+    id: Id
+    label: Label
+
+
+class Receipt(TypedDict):
+    """`seq` is a place in the model's log that includes this write; pass it as `min_seq`."""
+
+    seq: int
+    learned: int
+    duplicates: int
+
+
+class ClassProbability(TypedDict):
+    label: Label
+    probability: float
+
+
+class Prediction(TypedDict):
+    """`label` is null until the model has seen one."""
+
+    label: Label | None
+    probabilities: list[ClassProbability]
+    source: Source
+    rule: RuleText | None
+    seq: int
+    explanation: NotRequired[ExplanationInfo]
+
+
+class Predictions(TypedDict):
+    predictions: list[Prediction]

@@ -1,0 +1,53 @@
+"""The values, labels, ids and names that requests are made of."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, GetPydanticSchema
+
+MAX_BATCH = 100_000
+MAX_TEXT = 4096
+MAX_ID = 256
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$"
+
+
+def is_model_name(name: str) -> bool:
+    return re.fullmatch(NAME_PATTERN, name) is not None
+
+
+def _one_error(message: str) -> GetPydanticSchema:
+    """Make a union fail with one message, not with one for each of its members."""
+    return GetPydanticSchema(
+        lambda source, handler: {
+            "type": "custom-error",
+            "schema": handler(source),
+            "custom_error_type": "wrong_value",
+            "custom_error_message": message,
+        }
+    )
+
+
+def request_config(example: dict[str, Any]) -> ConfigDict:
+    # A misspelt key is refused, and nothing is coerced: "1" never becomes 1.
+    return ConfigDict(strict=True, extra="forbid", json_schema_extra={"examples": [example]})
+
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+Seq = Annotated[int, Field(ge=0, lt=2**63)]
+
+Value = Annotated[
+    float | Whole | Text | bool | None,
+    _one_error(f"must be a number, a boolean, null or text of at most {MAX_TEXT} characters"),
+]
+Features = dict[Text, Value]
+Label = Annotated[
+    Text | Whole | Annotated[Finite, Field(gt=-(2.0**63), lt=2.0**63)] | bool,
+    _one_error(f"must be a boolean, a 64-bit number or text of at most {MAX_TEXT} characters"),
+]
+Id = Annotated[
+    Annotated[str, Field(min_length=1, max_length=MAX_ID)] | Whole,
+    _one_error(f"must be an integer or text of 1 to {MAX_ID} characters"),
+]
+Source = Literal["foreground", "background", "prior", "expert"]
