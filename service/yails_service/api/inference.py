@@ -13,7 +13,7 @@ from yails_service.api import tensors, wire
 from yails_service.api.models import Model
 from yails_service.api.tensors import Datatype, Tensor, TensorMetadata
 from yails_service.api.traffic import Called
-from yails_service.core.turns import in_turns
+from yails_service.core.time_slices import in_slices
 from yails_service.errors import InvalidError, TooLargeError
 from yails_service.schemas.traffic import Prediction, Query
 from yails_service.schemas.values import MAX_BATCH, Features, Label
@@ -213,5 +213,5 @@ async def _queries(columns: dict[str, list[Any]]) -> list[Query]:
             fault.position = len(queries)
             raise fault from None
 
-    await in_turns(list(zip(*columns.values(), strict=True)), check)
+    await in_slices(list(zip(*columns.values(), strict=True)), check)
     return queries

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Depends, Path, Query, Request, Response
 from yails_service.api.traffic import Called, Name
 from yails_service.api.wire import json_response
 from yails_service.core import views
-from yails_service.core.live import LiveModel
+from yails_service.core.live_model import LiveModel
 from yails_service.schemas.models import ModelInfo, ModelList, NewModel
 from yails_service.schemas.rules import Distilled, Rules
 from yails_service.schemas.values import NAME_PATTERN

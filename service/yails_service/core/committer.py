@@ -7,9 +7,9 @@ from contextlib import suppress
 from time import perf_counter
 from typing import NamedTuple
 
-from yails_service.core.background import Background
-from yails_service.core.live import LiveModel
+from yails_service.core.live_model import LiveModel
 from yails_service.core.registry import Registry
+from yails_service.core.tasks import Background
 from yails_service.errors import BusyError, ServiceError
 from yails_service.schemas.traffic import Receipt
 from yails_service.settings import Settings

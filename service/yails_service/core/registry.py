@@ -6,14 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from yails_service.core.background import Background
-from yails_service.core.live import LiveModel
+from yails_service.core.live_model import LiveModel
+from yails_service.core.tasks import Background
 from yails_service.errors import DamagedError, NoSuchModelError, ServiceError, UnavailableError
 from yails_service.schemas.values import is_model_name
 from yails_service.settings import Settings
 from yails_service.store import catalog
 from yails_service.store.database import Database
-from yails_service.store.history import read_heads
+from yails_service.store.snapshots import read_heads
 
 logger = logging.getLogger(__name__)
 

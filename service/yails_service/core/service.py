@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from yails_service.core import admission, views
-from yails_service.core.background import Background
+from yails_service.core import validation, views
+from yails_service.core.answering import answer, answer_batch
 from yails_service.core.committer import Committer
-from yails_service.core.live import LiveModel
+from yails_service.core.live_model import LiveModel
 from yails_service.core.registry import Registry
 from yails_service.core.state import State
-from yails_service.core.turns import in_turns
+from yails_service.core.tasks import Background
 from yails_service.errors import (
     ConflictError,
     DamagedError,
@@ -20,7 +20,6 @@ from yails_service.errors import (
     InvalidError,
     NoSuchModelError,
     ServiceError,
-    TooLargeError,
     UnavailableError,
 )
 from yails_service.schemas.models import ModelSummary
@@ -31,13 +30,11 @@ from yails_service.settings import Settings
 from yails_service.store import catalog
 from yails_service.store.database import Database
 from yails_service.store.records import Ask, GiveLabel, Learn
-from yails_stream import InputError, YAILSClassifier, compile_kernels, kernels_are_cached
+from yails_stream import YAILSClassifier, compile_kernels, kernels_are_cached
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "default"
-MAX_PROBABILITIES = 2_000_000  # in one reply: queries times classes
-MAX_EXPLANATIONS = 1000
 
 
 class Service:
@@ -85,12 +82,12 @@ class Service:
     async def learn(self, name: str, event: Event) -> Receipt:
         live = await self.registry.get(name)
         events = [event]
-        admission.check_events(events)
+        validation.check_events(events)
         return await self.committer.submit(live, Learn(events))
 
     async def learn_batch(self, name: str, events: list[Event], id: Id | None = None) -> Receipt:
         live = await self.registry.get(name)
-        await in_turns(events, admission.check_events)
+        await live.share.in_slices(events, validation.check_events)
         return await self.committer.submit(
             live, Learn(events, is_batch=True, batch_id=id), len(events) or 1
         )
@@ -101,7 +98,7 @@ class Service:
 
     async def predict(self, name: str, query: Query, may_write: bool) -> Prediction:
         live = await self.model(name, query.get("min_seq"))
-        prediction = _answer(live.state, query)
+        prediction = answer(live.state, query)
         if "id" in query or live.state.queries_promote:
             await self._remember(live, [(None, query, prediction)], may_write)
         return prediction
@@ -111,16 +108,7 @@ class Service:
     ) -> list[Prediction]:
         newest = max((query.get("min_seq") or 0 for query in queries), default=0)
         live = await self.model(name, max(newest, min_seq or 0))
-        if len(queries) * len(live.state.model.classes) > MAX_PROBABILITIES:
-            raise TooLargeError(f"a reply holds at most {MAX_PROBABILITIES} probabilities")
-        if sum(query.get("explain", False) for query in queries) > MAX_EXPLANATIONS:
-            raise TooLargeError(f"a reply holds at most {MAX_EXPLANATIONS} explanations")
-        predictions: list[Prediction] = []
-
-        def answer(part: Sequence[Query], start: int) -> None:
-            predictions.extend(_answer(live.state, q, i) for i, q in enumerate(part, start))
-
-        await in_turns(queries, answer)
+        predictions = await answer_batch(live, queries)
         if live.state.queries_promote or any("id" in query for query in queries):
             answered = list(zip(range(len(queries)), queries, predictions, strict=True))
             await self._remember(live, answered, may_write)
@@ -152,7 +140,7 @@ class Service:
     async def create_model(self, name: str, params: dict[str, Any]) -> bool:
         """Returns whether the model is new. One with the same parameters is left as it is."""
         await self.ready.wait()
-        model = await asyncio.to_thread(admission.model_from_params, params, self.settings)
+        model = await asyncio.to_thread(validation.model_from_params, params, self.settings)
         is_new = await self._put(name, model, replace=False)
         if not is_new and (await self.model(name)).state.model.params != model.params:
             raise ConflictError(f"model {name!r} exists with other params; delete it first")
@@ -161,7 +149,7 @@ class Service:
     async def import_model(self, name: str, file: bytes) -> bool:
         """Returns whether the model is new."""
         await self.ready.wait()
-        model = await asyncio.to_thread(admission.model_from_file, file, self.settings)
+        model = await asyncio.to_thread(validation.model_from_file, file, self.settings)
         return await self._put(name, model, replace=True)
 
     async def delete_model(self, name: str) -> None:
@@ -203,8 +191,8 @@ class Service:
         ask = Ask(stored=[], promotions=[])
         for position, query, prediction in answered:
             if (id := query.get("id")) is not None:
-                answer = (prediction["label"], prediction["source"])
-                ask.stored.append((position, id, {"features": query["features"], "answer": answer}))
+                given = (prediction["label"], prediction["source"])
+                ask.stored.append((position, id, {"features": query["features"], "answer": given}))
         if may_write and live.state.queries_promote:
             used = (p["rule"] for _, _, p in answered if p["source"] == "background")
             ask.promotions = [{"promote": id} for id in dict.fromkeys(r["id"] for r in used if r)]
@@ -215,12 +203,3 @@ class Service:
         elif ask.promotions and self.database.is_up:
             with suppress(ServiceError):  # the answer matters more than the promotion
                 await self.committer.submit(live, ask)
-
-
-def _answer(state: State, query: Query, position: int | None = None) -> Prediction:
-    try:
-        if query.get("explain"):
-            return views.explained_prediction(state, query["features"])
-        return views.prediction(state, query["features"])
-    except InputError as error:
-        raise admission.refusal(error, position) from None

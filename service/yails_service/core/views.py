@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from yails_service.core.state import State
-from yails_service.core.turns import in_turns
+from yails_service.core.time_slices import in_slices
 from yails_service.schemas.metrics import Metrics
 from yails_service.schemas.models import ModelInfo
 from yails_service.schemas.rules import ConditionInfo, RuleInfo, Rules
@@ -60,7 +60,7 @@ def rule_info(rule: Rule) -> RuleInfo:
 async def rules(state: State) -> Rules:
     seq, foreground, background = state.seq, state.model.foreground, state.model.background
     infos: list[RuleInfo] = []
-    await in_turns(foreground + background, lambda part, _: infos.extend(map(rule_info, part)))
+    await in_slices(foreground + background, lambda part, _: infos.extend(map(rule_info, part)))
     return {
         "seq": seq,
         "foreground": infos[: len(foreground)],

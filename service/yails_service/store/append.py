@@ -22,8 +22,8 @@ from yails_service.errors import (
 from yails_service.schemas.traffic import Event, Receipt
 from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
-from yails_service.store.ledger import Kind, Receipts, Seen, Waiting, digest
 from yails_service.store.prepared import Prepared, insert_rows
+from yails_service.store.receipts import Kind, Receipts, Seen, Waiting, digest
 from yails_service.store.records import (
     Ask,
     Asked,

@@ -9,9 +9,9 @@ from yails_service.errors import InvalidError, NoSuchModelError
 from yails_service.schemas.models import ModelSummary
 from yails_service.schemas.values import Label
 from yails_service.store.append import lock_model
-from yails_service.store.history import add_snapshot
-from yails_service.store.ledger import Kind, keyed_by
+from yails_service.store.receipts import Kind, keyed_by
 from yails_service.store.records import Head, encode
+from yails_service.store.snapshots import add_snapshot
 from yails_service.store.tables import log, meta, models, pending, receipts, snapshots
 
 EXPIRED_PER_SWEEP = 20_000

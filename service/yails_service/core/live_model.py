@@ -6,12 +6,12 @@ import time
 from typing import Self
 
 from yails_service.core.state import State
-from yails_service.core.turns import in_turns
+from yails_service.core.time_slices import Share
 from yails_service.errors import DamagedError
 from yails_service.store.append import Appended
 from yails_service.store.database import Database
-from yails_service.store.history import History, Snapshot, read_history, save_snapshot
 from yails_service.store.records import Head, decode
+from yails_service.store.snapshots import History, Snapshot, read_history, save_snapshot
 from yails_stream import ModelFileError
 
 logger = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class LiveModel:
         self.name = name
         self.last_used = time.monotonic()
         self.n_writes_open = 0
+        self.share = Share()
         self._database = database
         self._changing = asyncio.Lock()
         self._snapshotting = asyncio.Lock()
@@ -61,7 +62,7 @@ class LiveModel:
             is_same_model = head.key == self._key
             if is_same_model and head.seq - len(appended.records) == self.state.seq:
                 self._log_bytes += appended.n_bytes
-                await in_turns(appended.records, self.state.apply)
+                await self.share.in_slices(appended.records, self.state.apply)
             elif not is_same_model or head.seq > self.state.seq:
                 await self._read_missed()
 
@@ -116,7 +117,7 @@ class LiveModel:
         head, snapshot, entries = history
         state = await self._open(snapshot) if snapshot else self.state
         for entry in entries:
-            await in_turns(decode(entry), state.apply)
+            await self.share.in_slices(decode(entry), state.apply)
             await asyncio.sleep(0)
         if state.seq != head.seq:
             raise DamagedError(self.name, "a part of its log is missing")
