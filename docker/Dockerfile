@@ -15,9 +15,9 @@ ENV PATH=/opt/yails/bin:$PATH \
     NUMBA_CPU_NAME=$CPU \
     NUMBA_CPU_FEATURES="" \
     YAILS_HOST=0.0.0.0 \
-    YAILS_PORT=8000 \
-    YAILS_DATABASE=sqlite:////data/yails.db
+    YAILS_PORT=8000
 USER 10001
+# The default database is yails.db in this folder.
 WORKDIR /data
 RUN python -c "import yails_stream; yails_stream.compile_kernels()"
 

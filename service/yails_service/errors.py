@@ -40,6 +40,10 @@ class NoSuchModelError(NotFoundError):
         super().__init__(f"no model is named {name!r}; create it with PUT /models/{name}")
 
 
+class TooSlowError(ServiceError):
+    status = 408
+
+
 class ConflictError(ServiceError):
     status = 409
 

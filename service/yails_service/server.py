@@ -1,99 +1,77 @@
-"""Run the service until it is told to stop."""
+"""Run the service on uvicorn until it is told to stop."""
 
 import asyncio
 import gc
 import logging
 import signal
-import socket
 import sys
-from contextlib import ExitStack, closing, suppress
-from itertools import islice
-from tempfile import TemporaryDirectory
 
 import uvicorn
 
-from yails_service.api.express import Express
-from yails_service.api.front import Front
-from yails_service.core.service import DEFAULT_MODEL, Service
-from yails_service.demo import drifting_stream
+from yails_service.api.app import build_app
+from yails_service.api.lifetime import Lifetime
 from yails_service.errors import ServiceError
-from yails_service.schemas.traffic import Event
 from yails_service.settings import Settings
-from yails_service.store.database import Database
 
-DEMO_EVENTS_PER_SECOND = 200
+WATCH_SECONDS = 0.1
+# uvicorn warns of each request that offers HTTP/2, as Java's client does, and then serves it.
+_UPGRADE_WARNINGS = ("Unsupported upgrade request", "No supported WebSocket library")
 
 
 def serve(settings: Settings) -> None:
-    """Raises `ServiceError` if the database cannot be opened."""
+    """Raises `ServiceError` if the database cannot be opened, or the service cannot run."""
+    _set_up_logging(settings)
+    # The store's threads need the interpreter for moments only, but many times per commit.
+    sys.setswitchinterval(0.0005)
+    lifetime = Lifetime(settings)
+    config = uvicorn.Config(
+        build_app(lifetime),
+        host=settings.host,
+        port=settings.port,
+        http="zttp",  # httptools drops the body of a request that offers HTTP/2; h11 is slow
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than the usual load balancer's
+        timeout_graceful_shutdown=settings.shutdown_seconds,
+    )
+    server = uvicorn.Server(config)
+    # When it is done, uvicorn raises the signal again, which would end the process at once.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        runner.run(_run(server, lifetime))
+    if lifetime.failure:
+        raise ServiceError(f"the service cannot run: {lifetime.failure}")
+
+
+def _set_up_logging(settings: Settings) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     for package in ("yails_service", "uvicorn"):
         logging.getLogger(package).setLevel(settings.log_level.upper())
-    # The store's threads need the interpreter for moments only, but many times per commit.
-    sys.setswitchinterval(0.0005)
-    with ExitStack() as stack:
-        url = settings.database
-        if settings.demo:
-            url = f"sqlite:///{stack.enter_context(TemporaryDirectory())}/demo.db"
-        service = Service(stack.enter_context(closing(Database(url))), settings)
-        config = uvicorn.Config(
-            Front(service),
-            host=settings.host,
-            port=settings.port,
-            http=Express,
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,  # longer than the usual load balancer's
-            timeout_graceful_shutdown=settings.shutdown_seconds,
-        )
-        server = _Server(config, service)
-        # When it is done, uvicorn raises the signal again, which would end the process at once.
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, server.handle_exit)
-        server.run()
-        if server.failure:
-            raise server.failure
+    logging.getLogger("uvicorn.error").addFilter(
+        lambda record: not str(record.msg).startswith(_UPGRADE_WARNINGS)
+    )
 
 
-class _Server(uvicorn.Server):
-    """Listens while the service loads, and stops the service after the last request."""
-
-    def __init__(self, config: uvicorn.Config, service: Service):
-        super().__init__(config)
-        self._service = service
-        self.failure: Exception | None = None
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        self._service.background.start(self._start_service())
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._service.is_stopping = True  # ends the event streams, which uvicorn waits for
-        await super().shutdown(sockets)
-        await self._service.stop()
-
-    async def _start_service(self) -> None:
-        try:
-            await self._service.start()
-        except Exception as error:
-            self.failure, self.should_exit = error, True
-            return
-        # A batch makes many containers and no cycles; the collector need not keep looking at them.
-        gc.freeze()
-        gc.set_threshold(50_000)
-        if self._service.settings.demo:
-            await _feed_demo(self._service)
+async def _run(server: uvicorn.Server, lifetime: Lifetime) -> None:
+    lifetime.service()  # opened here, a wrong database gives a message and no traceback
+    watching = asyncio.create_task(_watch(server, lifetime))
+    await server.serve()
+    watching.cancel()
 
 
-async def _feed_demo(service: Service) -> None:
-    stream = drifting_stream()
-    while True:
-        tenth = islice(stream, DEMO_EVENTS_PER_SECOND // 10)
-        events: list[Event] = [{"features": x, "label": y} for x, y in tenth]
-        with suppress(ServiceError):  # a visitor may have deleted the model
-            await service.learn_batch(DEFAULT_MODEL, events)
-        await asyncio.sleep(0.1)
+async def _watch(server: uvicorn.Server, lifetime: Lifetime) -> None:
+    """Tell the server when the service fails, and the service when the server stops."""
+    service, was_ready = lifetime.service(), False
+    while not (server.should_exit or lifetime.failure):
+        if service.ready.is_set() and not was_ready:
+            # A batch makes many containers and no cycles; the collector need not keep looking.
+            gc.freeze()
+            gc.set_threshold(50_000)
+            was_ready = True
+        await asyncio.sleep(WATCH_SECONDS)
+    server.should_exit = True
+    service.is_stopping = True  # ends the event streams, which uvicorn waits for

@@ -3,7 +3,8 @@
 from ipaddress import ip_address
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 2**20
@@ -49,11 +50,19 @@ class Settings(BaseSettings):
     idle_seconds: PositiveFloat = Field(
         default=3600, description="Time until an unused model is unloaded"
     )
+    transfer_seconds: PositiveFloat = Field(
+        default=20, description="Time for a client to send or read each 256 KiB"
+    )
     shutdown_seconds: PositiveInt = Field(
         default=20, description="Time for open requests at shutdown"
     )
 
     max_body_bytes: PositiveInt = Field(default=32 * MIB, description="Largest JSON body")
+    max_import_bytes: PositiveInt = Field(
+        # Neither store holds a larger value, so no model that they hold has a larger file.
+        default=1024 * MIB,
+        description="Largest model file to import",
+    )
     max_model_bytes: PositiveInt = Field(
         default=256 * MIB, description="Memory that a model may ask for"
     )
@@ -74,6 +83,23 @@ class Settings(BaseSettings):
     @property
     def read_keys(self) -> list[str]:
         return split_list(self.read_key.get_secret_value())
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _skip_service_link(cls, port: object) -> object:
+        """Beside a service named `yails`, Kubernetes sets `YAILS_PORT` to that one's address."""
+        if isinstance(port, str) and port.startswith("tcp://"):
+            raise PydanticUseDefault
+        return port
+
+    @model_validator(mode="after")
+    def _keep_demo_apart(self) -> Self:
+        if self.demo and "database" in self.model_fields_set:
+            raise ValueError(
+                "the demo runs in a throw-away database: "
+                "leave out --database and YAILS_DATABASE, or --demo and YAILS_DEMO"
+            )
+        return self
 
     @model_validator(mode="after")
     def _keep_private(self) -> Self:

@@ -71,8 +71,9 @@ def test_a_busy_port_is_named(tmp_path):
     assert "Traceback" not in result.stderr
 
 
-def test_the_demo_learns_and_leaves_no_database(tmp_path):
-    with Server(f"sqlite:///{tmp_path}/a.db", command=(*YAILS, "serve", "--demo")) as server:
+def test_the_demo_learns_and_leaves_no_database(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Server(None, command=(*YAILS, "serve", "--demo")) as server:
         deadline = time.monotonic() + 60
         while not server.http.get("/models/default/rules").json()["foreground"]:
             assert time.monotonic() < deadline

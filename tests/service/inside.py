@@ -1,23 +1,23 @@
 """The whole service inside the test's own process, which starts far quicker than a server."""
 
-from contextlib import asynccontextmanager, closing
+import asyncio
+from contextlib import asynccontextmanager
 
 import httpx
 import sqlalchemy as sa
 
-from yails_service.api.front import Front
-from yails_service.core.service import Service
+from yails_service.api.app import build_app
+from yails_service.api.lifetime import Lifetime
 from yails_service.settings import Settings
-from yails_service.store.database import Database
 
 
 class Api(httpx.AsyncClient):
     """An HTTP client with short forms for the default model."""
 
-    def __init__(self, service):
-        transport = httpx.ASGITransport(Front(service))
+    def __init__(self, lifetime):
+        transport = httpx.ASGITransport(build_app(lifetime))
         super().__init__(transport=transport, base_url="http://127.0.0.1")
-        self.service = service
+        self.service = lifetime.service()
 
     async def call(self, operation, status=200, model="default", **body):
         response = await self.post(f"/models/{model}/{operation}", json=body)
@@ -41,16 +41,16 @@ class Api(httpx.AsyncClient):
 @asynccontextmanager
 async def running(url, *, crash=False, **settings):
     """With `crash`, the service ends without its last snapshots."""
-    with closing(Database(url)) as database:
-        service = Service(database, Settings(**settings))
-        await service.start()
+    lifetime = Lifetime(Settings(database=url, **settings))
+    async with lifetime.span(), Api(lifetime) as api:
+        while not api.service.ready.is_set():
+            assert not lifetime.failure
+            await asyncio.sleep(0.005)
         try:
-            async with Api(service) as api:
-                yield api
+            yield api
         finally:
             if crash:
-                service.registry.loaded.clear()
-            await service.stop()
+                api.service.registry.loaded.clear()
 
 
 def sql(url, statement, **values):

@@ -43,7 +43,9 @@ class Server:
 
     def launch(self):
         environment = {k: v for k, v in os.environ.items() if not k.startswith("YAILS_")}
-        environment |= {f"YAILS_{k.upper()}": str(v) for k, v in self.settings.items()}
+        environment |= {
+            f"YAILS_{k.upper()}": str(v) for k, v in self.settings.items() if v is not None
+        }
         self.process = subprocess.Popen(
             self.command, env=environment, stdout=self._output, stderr=subprocess.STDOUT
         )

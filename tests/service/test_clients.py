@@ -122,8 +122,10 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
     assert server.http.get("/models/default").json()["seq"] > 100
 
 
-def test_the_demo_learns_by_itself_and_leaves_the_database_alone(tmp_path):
-    with Server(f"sqlite:///{tmp_path}/yails.db", demo=True) as demo:
+def test_the_demo_learns_by_itself_and_leaves_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with Server(None, demo=True) as demo:
         deadline = time.monotonic() + 30
         while demo.http.get("/models/default").json()["n_learned"] < 40:
             assert time.monotonic() < deadline

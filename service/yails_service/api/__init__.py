@@ -1,1 +1,1 @@
-"""HTTP. Every request enters at `front`, passes `guard`, and reaches a thin route."""
+"""HTTP. `app` puts it together; each request passes `dispatch` and reaches a thin route."""

@@ -1,4 +1,4 @@
-"""The FastAPI application: all routes, and their OpenAPI document. It runs behind `front`."""
+"""The FastAPI application: all routes, and their OpenAPI document."""
 
 from importlib.metadata import version
 
@@ -8,41 +8,62 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from yails_service import dashboard
-from yails_service.api import events, inference, models, monitoring, traffic, wire
+from yails_service.api import docs, inference, models, monitoring, streams, traffic
+from yails_service.api.dependencies import refuse_stray_parameters
+from yails_service.api.dispatch import Dispatcher
+from yails_service.api.lifetime import Lifetime
+from yails_service.api.parsing import first_fault
+from yails_service.api.responses import ERROR_RESPONSES, error_response
 from yails_service.errors import ServiceError
 
-_key = HTTPBearer(auto_error=False)
+ROUTERS = (
+    traffic.router,
+    models.router,
+    streams.router,
+    inference.router,
+    monitoring.router,
+)
+OPEN_ROUTERS = (monitoring.health_router, inference.health_router, docs.router, dashboard.router)
+
+
+def build_app(lifetime: Lifetime) -> FastAPI:
+    app = FastAPI(
+        title="yails-stream",
+        summary="An online classifier whose model is a short list of readable rules",
+        version=version("yails-stream"),
+        lifespan=lifetime.span,
+        responses=ERROR_RESPONSES,
+        servers=[{"url": "."}],  # beside the document, under whatever prefix that was fetched
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        strict_content_type=False,  # `Access` checks it where it matters
+        exception_handlers=dict.fromkeys(
+            (ServiceError, RequestValidationError, HTTPException, Exception), _report
+        ),
+    )
+    # Middleware that is added later goes around this, and so sees every request.
+    app.add_middleware(Dispatcher, lifetime)
+    # `Access` checks the keys. `HTTPBearer` only tells OpenAPI about them.
+    checks = [Depends(HTTPBearer(auto_error=False)), Depends(refuse_stray_parameters(app))]
+    for router in ROUTERS:
+        app.include_router(router, dependencies=checks)
+    for router in OPEN_ROUTERS:
+        app.include_router(router)
+    return app
 
 
 async def _report(request: Request, error: Exception) -> Response:
     headers = {}
     if isinstance(error, RequestValidationError):
-        error = wire.first_fault(error.errors())
+        error = first_fault(error.errors())
         error.position = None  # here a number is a place in the JSON text, not in a batch
     elif isinstance(error, HTTPException):
         status, headers = error.status_code, dict(error.headers or {})
         error = ServiceError(error.detail)
         error.status = status
-    assert isinstance(error, ServiceError)
-    response = wire.error_response(error, request.scope["path"])
+    elif not isinstance(error, ServiceError):
+        error = ServiceError("the service failed; its log has the cause")
+    response = error_response(error, request.scope)
     response.headers.update(headers)
     return response
-
-
-app = FastAPI(
-    title="yails-stream",
-    summary="An online classifier whose model is a short list of readable rules",
-    version=version("yails-stream"),
-    responses=wire.ERROR_RESPONSES,
-    redoc_url=None,
-    redirect_slashes=False,
-    strict_content_type=False,  # `Guard` checks it where it matters
-    exception_handlers=dict.fromkeys(
-        (ServiceError, RequestValidationError, HTTPException), _report
-    ),
-)
-for router in (traffic.router, models.router, events.router, inference.router, monitoring.router):
-    # `Guard` checks the keys. This dependency only tells OpenAPI about them.
-    app.include_router(router, dependencies=[Depends(_key)])
-for router in (monitoring.health_router, inference.health_router, dashboard.router):
-    app.include_router(router)

@@ -9,10 +9,10 @@ from fastapi import APIRouter, Header, Request, Response
 from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from yails_service.api import tensors, wire
-from yails_service.api.models import Model
+from yails_service.api import parsing, tensors
+from yails_service.api.dependencies import Called, Model
+from yails_service.api.responses import json_response
 from yails_service.api.tensors import Datatype, Tensor, TensorMetadata
-from yails_service.api.traffic import Called
 from yails_service.core.time_slices import in_slices
 from yails_service.errors import InvalidError, TooLargeError
 from yails_service.schemas.traffic import Prediction, Query
@@ -93,7 +93,7 @@ OUTPUTS = {
 _REQUEST = TypeAdapter(InferenceRequest)
 _FEATURES = TypeAdapter(Features)
 _EXAMPLE = {"inputs": [{"name": "temp", "datatype": "FP64", "shape": [2], "data": [24.5, 3.0]}]}
-_BODY = {"schema": wire.inline_schema(_REQUEST), "example": _EXAMPLE}
+_BODY = {"schema": parsing.inline_schema(_REQUEST), "example": _EXAMPLE}
 
 health_router = APIRouter(prefix="/v2/health", tags=["inference protocol"])
 router = APIRouter(prefix="/v2", tags=["inference protocol"])
@@ -153,7 +153,7 @@ async def infer(
     """Predict rows given as one input tensor per feature."""
     body = await request.body()
     split = len(body) if json_length is None else json_length
-    asked = wire.parse(_REQUEST, body[:split])
+    asked = parsing.parse(_REQUEST, body[:split])
     wanted = _wanted_outputs(asked)
     queries = await _queries(tensors.read_columns(asked["inputs"], body[split:]))
     rows = await caller.service.predict_batch(live.name, queries, None, caller.may_write)
@@ -172,7 +172,7 @@ async def infer(
             tensor["data"] = values
         reply["outputs"].append(tensor)
     if not binary:
-        return wire.json_response(reply)
+        return json_response(reply)
     header = orjson.dumps(reply)
     content = b"".join([header, *binary])
     return Response(content, 200, {JSON_LENGTH: str(len(header))}, "application/octet-stream")
@@ -209,7 +209,7 @@ async def _queries(columns: dict[str, list[Any]]) -> list[Query]:
                 features = dict(zip(columns, row, strict=True))
                 queries.append({"features": _FEATURES.validate_python(features, strict=True)})
         except ValidationError as error:
-            fault = wire.first_fault(error.errors())
+            fault = parsing.first_fault(error.errors())
             fault.position = len(queries)
             raise fault from None
 

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Body, Path, Request, Response
 
-from yails_service.api.traffic import Called, Name
-from yails_service.api.wire import json_response
+from yails_service.api.dependencies import NEEDS_WRITE_KEY, Called, Model, Name
+from yails_service.api.responses import json_response
 from yails_service.core import views
 from yails_service.core.live_model import LiveModel
 from yails_service.schemas.models import ModelInfo, ModelList, NewModel
@@ -17,14 +17,6 @@ _FILE = {"content": {FILE_TYPE: {"schema": {"type": "string", "format": "binary"
 _CREATED: dict[int | str, dict[str, Any]] = {201: {"model": ModelInfo, "description": "Created"}}
 
 NewName = Annotated[str, Path(pattern=NAME_PATTERN, examples=["shop-1"])]
-MinSeq = Annotated[int, Query(ge=0, lt=2**63, description="Include the write with this `seq`")]
-
-
-async def _model(name: Name, caller: Called, min_seq: MinSeq = 0) -> LiveModel:
-    return await caller.service.model(name, min_seq)
-
-
-Model = Annotated[LiveModel, Depends(_model)]
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -65,9 +57,17 @@ async def distill(live: Model, caller: Called) -> Response:
     return json_response(await caller.service.distill(live))
 
 
-@router.get("/{name}/snapshot", response_class=Response, responses={200: _FILE})
+@router.get(
+    "/{name}/snapshot",
+    response_class=Response,
+    responses={200: _FILE},
+    dependencies=[NEEDS_WRITE_KEY],
+)
 async def export_model(live: Model) -> Response:
-    """The file that `model.save` writes. The header `Yails-Seq` tells its place in the log."""
+    """The file that `model.save` writes. It holds examples, so it needs a read-write key.
+
+    The header `Yails-Seq` tells its place in the log.
+    """
     seq, file = await live.export()
     return Response(file, headers={"Yails-Seq": str(seq)}, media_type=FILE_TYPE)
 

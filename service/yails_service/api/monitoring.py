@@ -10,8 +10,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
 
-from yails_service.api.traffic import Called
-from yails_service.core.service import Service
+from yails_service.api.dependencies import Called
+from yails_service.api.lifetime import Lifetime
 from yails_service.errors import UnavailableError
 from yails_service.schemas.status import Health
 
@@ -21,8 +21,8 @@ BUCKETS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5)
 class Monitor(Collector):
     """Times requests. All other figures are read from the service when Prometheus asks."""
 
-    def __init__(self, service: Service):
-        self._service = service
+    def __init__(self, lifetime: Lifetime):
+        self._lifetime = lifetime
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -42,7 +42,7 @@ class Monitor(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        service = self._service
+        service = self._lifetime.service()
         gauge, counter = GaugeMetricFamily, CounterMetricFamily
         yield gauge("yails_store_up", "Whether the store works", service.database.is_up)
         yield gauge("yails_models_loaded", "Models in memory", len(service.registry.loaded))

@@ -1,14 +1,14 @@
 """The routes that carry the traffic.
 
-FastAPI documents them, but `front` calls them directly: FastAPI's own dispatch costs several
+FastAPI documents them, but `dispatch` calls them directly: FastAPI's own dispatch costs several
 times as much as a prediction. So each takes exactly `(name, body, caller)`.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, Path, Request
+from fastapi import APIRouter, Body
 
-from yails_service.core.service import Service
+from yails_service.api.dependencies import Called, Name
 from yails_service.schemas.traffic import (
     Event,
     EventBatch,
@@ -19,21 +19,6 @@ from yails_service.schemas.traffic import (
     QueryBatch,
     Receipt,
 )
-from yails_service.schemas.values import NAME_PATTERN
-
-
-class Caller(NamedTuple):
-    service: Service
-    may_write: bool
-
-
-async def _caller(request: Request) -> Caller:
-    caller: Caller = request.scope["caller"]
-    return caller
-
-
-Called = Annotated[Caller, Depends(_caller)]
-Name = Annotated[str, Path(examples=["default"], json_schema_extra={"pattern": NAME_PATTERN})]
 
 router = APIRouter(prefix="/models/{name}", tags=["learn and predict"])
 

@@ -1,16 +1,17 @@
-"""The lean connection must answer as uvicorn's own does, however the bytes arrive."""
+"""A real server, spoken to byte by byte: odd requests, silent senders and slow readers."""
 
 import json
+import signal
 import socket
 import time
-from http.client import parse_headers
+from http.client import HTTPResponse, parse_headers
 
 import pytest
 
-from tests.service.live import KEY
+from tests.service.live import KEY, Server
 
 EVENT = b'{"features": {"a": 1}, "label": "x"}'
-HAND_OVER = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
+HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
 def post(path, body=EVENT, version="1.1", **changes):
@@ -36,7 +37,6 @@ def exchange(server, pieces, n_replies=1):
             while len(replies) < n_replies:
                 status, headers = int(stream.readline().split()[1]), dict(parse_headers(stream))
                 if status != 100:
-                    del headers["date"]
                     replies.append((status, headers, stream.read(int(headers["content-length"]))))
         return replies
 
@@ -54,10 +54,17 @@ def exchange(server, pieces, n_replies=1):
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_both_kinds_of_connection_give_the_same_reply(server, status, request_):
-    (lean,) = exchange(server, [request_])
-    assert lean == exchange(server, [HAND_OVER, request_], 2)[1]
-    assert lean[0] == status
+def test_the_status_tells_what_was_wrong(server, status, request_):
+    assert exchange(server, [request_])[0][0] == status
+
+
+def test_a_request_that_offers_http2_is_served(server, name):
+    """Java's HttpClient and `curl --http2` send these headers."""
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2_Settings": "AAMA"}
+    request = post(f"/models/{name}/learn", **offer)
+    replies = exchange(server, [request, request[: -len(EVENT)], EVENT], 2)
+    assert [json.loads(body)["seq"] for _, _, body in replies] == [1, 2]
+    assert "upgrade" not in server.output
 
 
 def test_a_request_may_come_byte_by_byte(server, name):
@@ -66,9 +73,9 @@ def test_a_request_may_come_byte_by_byte(server, name):
     assert [json.loads(body)["seq"] for _, _, body in replies] == [1, 2]
 
 
-def test_pipelined_requests_keep_their_order_across_a_hand_over(server, name):
+def test_pipelined_requests_keep_their_order_whatever_their_route(server, name):
     learn = post(f"/models/{name}/learn", EVENT + b" " * 3000)
-    replies = exchange(server, [learn * 50 + HAND_OVER + learn * 2], 53)
+    replies = exchange(server, [learn * 50 + HEALTH + learn * 2], 53)
     assert [json.loads(body).get("seq") for _, _, body in replies] == [*range(1, 51), None, 51, 52]
 
 
@@ -86,8 +93,7 @@ def test_other_forms_of_request_are_served(server, name):
         post(path, Connection="close"),
         post(path, version="1.0"),
         post(path, EVENT + b" " * 100_000),
-        post(path, Cookie="a" * 20_000),
-        post(path + "?a=b"),
+        post(path, Cookie="a" * 8000),
         post(f"/models/%{ord(name[0]):x}{name[1:]}/learn"),
     ]
     for seq, request in enumerate(requests, 1):
@@ -98,3 +104,18 @@ def test_other_forms_of_request_are_served(server, name):
 def test_a_malformed_request_is_refused(server, name, length):
     assert exchange(server, [post(f"/models/{name}/learn", Content_Length=length)])[0][0] == 400
     assert server.http.get(f"/models/{name}").json()["seq"] == 0
+
+
+def test_a_reply_is_finished_after_sigterm(sqlite):
+    with Server(sqlite) as server, socket.socket() as connection:
+        server.http.post("/models/default/learn", json={"features": {}, "label": "x" * 4000})
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
+        connection.connect(("127.0.0.1", server.port))
+        queries = json.dumps({"queries": [{"features": {}}] * 2000}).encode()
+        connection.sendall(post("/models/default/predict-batch", queries))
+        response = HTTPResponse(connection)
+        response.begin()
+        server.process.send_signal(signal.SIGTERM)
+        time.sleep(1)
+        assert len(json.loads(response.read())["predictions"]) == 2000
+        assert server.process.wait(60) == 0

@@ -5,17 +5,30 @@ from hashlib import sha256
 from hmac import compare_digest
 from ipaddress import ip_address
 
+from starlette.types import Scope
+
 from yails_service.errors import ForbiddenError, UnauthorizedError, WrongMediaTypeError
 from yails_service.settings import Settings, split_list
 
 Headers = dict[bytes, bytes]
 
-GUARDED_PATHS = ("/models", "/v2", "/metrics")
+GUARDED_PATHS = ("/models", "/v2", "/metrics", "/about")
 OPEN_PATHS = ("/v2/health/live", "/v2/health/ready")
 QUESTIONS = ("/predict", "/predict-batch", "/infer")  # the POSTs that a read-only key may make
 
 
-class Guard:
+def route_path(scope: Scope) -> str:
+    """The path that the router matches: without the prefix under which the service is mounted."""
+    path: str = scope["path"]
+    prefix = scope.get("root_path")
+    return path[len(prefix) :] if prefix and path.startswith(f"{prefix}/") else path
+
+
+def is_guarded(path: str) -> bool:
+    return path.startswith(GUARDED_PATHS) and path not in OPEN_PATHS
+
+
+class Access:
     def __init__(self, settings: Settings):
         # Comparing digests takes the same time whatever a key's length.
         self._keys = [(_digest(key.encode()), False) for key in settings.read_keys]
@@ -24,9 +37,7 @@ class Guard:
         self._is_own_host = lru_cache(maxsize=64)(self._check_host)
 
     def admit(self, method: str, path: str, headers: Headers) -> bool:
-        """Refuse a request, or say whether its sender may write."""
-        if not path.startswith(GUARDED_PATHS) or path in OPEN_PATHS:
-            return False
+        """Refuse a request to a guarded path, or say whether its sender may write."""
         if self._keys:
             may_write = self._check_key(headers.get(b"authorization", b""))
         elif self._is_own_host(headers.get(b"host", b"localhost")):

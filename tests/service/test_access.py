@@ -24,11 +24,13 @@ async def test_every_documented_route_needs_a_key_and_writes_a_write_key(sqlite)
         paths = (await api.get("/openapi.json")).json()["paths"]
         for template in paths.keys() - OPEN:
             for method in paths[template]:
-                path = template.format(name="absent")
+                path = re.sub(r"{\w+}", "1", template)
                 for headers in ({}, bearer("wrong"), bearer(""), {"Authorization": "Basic new"}):
                     assert (await api.request(method, path, headers=headers)).status_code == 401
                 response = await api.request(method, path, json={}, headers=bearer("reader"))
-                is_read = method == "get" or re.search("predict|infer", path)
+                is_read = re.search("predict|infer", path) or (
+                    method == "get" and not path.endswith("/snapshot")
+                )
                 assert (response.status_code == 403) == (not is_read), path
         for path in (*OPEN, "/", "/docs"):
             assert (await api.get(path)).status_code == 200
@@ -73,3 +75,13 @@ def test_another_address_needs_a_key_or_an_opt_out():
 def test_every_setting_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
     assert [name for name in Settings.model_fields if f"`YAILS_{name.upper()}`" not in page] == []
+
+
+def test_the_demo_takes_no_database():
+    with pytest.raises(ValidationError, match="throw-away database"):
+        Settings(demo=True, database="sqlite:///mine.db")
+
+
+def test_the_port_that_kubernetes_sets_is_not_ours(monkeypatch):
+    monkeypatch.setenv("YAILS_PORT", "tcp://127.0.0.1:80")
+    assert Settings().port == 8000

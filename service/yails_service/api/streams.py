@@ -8,8 +8,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 
-from yails_service.api.models import Model
-from yails_service.api.traffic import Called
+from yails_service.api.dependencies import Called, Model
 from yails_service.core import views
 from yails_service.core.service import Service
 from yails_service.core.state import State
