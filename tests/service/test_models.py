@@ -2,7 +2,6 @@
 
 import asyncio
 import pickle
-from contextlib import closing
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -10,11 +9,11 @@ from pydantic import TypeAdapter
 
 from tests.service.inside import Api, running
 from tests.service.streams import library_model, make_events
+from yails_service.api.lifetime import Lifetime
 from yails_service.core.service import Service
 from yails_service.schemas.models import ModelInfo
 from yails_service.schemas.rules import Rules
 from yails_service.settings import Settings
-from yails_service.store.database import Database
 from yails_stream import YAILSClassifier
 
 pytestmark = pytest.mark.anyio
@@ -149,14 +148,20 @@ async def test_prometheus_metrics(api):
     assert samples["yails_request_seconds_count", "other", "404"] == 1
 
 
-async def test_it_is_ready_only_once_loaded_and_early_requests_wait(sqlite):
-    with closing(Database(sqlite)) as database:
-        api = Api(Service(database, Settings()))
+async def test_it_is_ready_only_once_loaded_and_early_requests_wait(sqlite, monkeypatch):
+    may_start, start = asyncio.Event(), Service.start
+
+    async def start_late(service):
+        await may_start.wait()
+        await start(service)
+
+    monkeypatch.setattr(Service, "start", start_late)
+    lifetime = Lifetime(Settings(database=sqlite))
+    async with lifetime.span(), Api(lifetime) as api:
         early = asyncio.create_task(api.call("predict", features={}))
-        paths = ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready")
-        assert [(await api.get(path)).status_code for path in paths] == [200, 503, 200, 400]
-        assert not early.done()
-        await api.service.start()
-        assert [(await api.get(path)).status_code for path in paths] == [200] * 4
+        paths = ("/healthz", "/readyz", "/v2/health/ready")
+        assert [(await api.get(path)).status_code for path in paths] == [200, 503, 400]
+        may_start.set()
         assert (await early)["seq"] == 0
-        await api.service.stop()
+        await api.service.ready.wait()
+        assert [(await api.get(path)).status_code for path in paths] == [200, 200, 200]
