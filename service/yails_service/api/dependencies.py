@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from fastapi import Depends, FastAPI, Path, Query, Request
 
-from yails_service.core.live import LiveModel
+from yails_service.core.live_model import LiveModel
 from yails_service.core.service import Service
 from yails_service.errors import ForbiddenError, InvalidError
 from yails_service.schemas.values import NAME_PATTERN
