@@ -61,6 +61,8 @@ class Linear:
         first, last = np.flatnonzero(allowed)[[0, -1]]
         lower = self._threshold(first - 1, unit) if first > 0 else None
         upper = self._threshold(last, unit) if last < len(self.below) else None
+        if ranked := vocabulary.ranked_between(self.column, lower, upper):
+            return ValueSet(vocabulary.names[self.column], ranked)
         return Interval(vocabulary.names[self.column], lower, upper, unit)
 
     def _threshold(self, cut: int, unit: str) -> float:

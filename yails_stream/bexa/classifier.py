@@ -238,6 +238,8 @@ def read_table(
     vocabulary = Vocabulary(nominal)
     table = Table(X, vocabulary.nominal)
     classes, labels = table.read_labels(y)
+    table.check(vocabulary)
+    table.declare_kinds(vocabulary)
     for column, (name, values) in enumerate(table.columns.items()):
         vocabulary.add(name)
         for row in np.flatnonzero(values.holds_number())[:1]:
@@ -248,6 +250,7 @@ def read_table(
 
 def _match_many(theory: Theory, X: Frame) -> tuple[Table, Integers]:
     table = Table(X, theory.vocabulary.nominal)
+    table.check(theory.vocabulary)
     return table, theory.matcher.match_table(table.encode(theory.vocabulary, slice(None)))
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yails_stream.bexa.attributes import Integers
 from yails_stream.bexa.compiled import entry
 from yails_stream.compiled.compiling import kernel
-from yails_stream.data.cells import CATEGORY_TAG, Cells, category_code
+from yails_stream.data.cells import CATEGORY_TAG, Cells
 from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.rules.conditions import Interval
 from yails_stream.rules.rule import Rule
@@ -41,14 +41,16 @@ class Matcher:
         for rule in rules:
             end_of_rule = len(tests) + len(rule.conditions)
             for condition in rule.conditions:
-                place = vocabulary.columns[condition.feature], end_of_rule
+                column = vocabulary.columns[condition.feature]
+                place = column, end_of_rule
                 if isinstance(condition, Interval):
                     lower = np.nan if condition.lower is None else condition.lower
                     upper = np.inf if condition.upper is None else condition.upper
                     tests.append((lower, upper, 0, 0, *place, False))
                 else:
                     start = len(members)
-                    members += map(category_code, condition.values)
+                    listed = [vocabulary.cell(column, value) for value in condition.values]
+                    members += np.array(listed).view(np.int64).tolist()
                     tests.append((0, 0, start, len(members), *place, condition.negated))
         self._tests, self._members = np.array(tests, _TEST), np.array(members, np.int64)
 

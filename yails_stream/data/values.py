@@ -1,4 +1,8 @@
-"""Reduce whatever a user passes to a few plain kinds of value, or refuse it."""
+"""What a value means. Every interface reads its values through this module.
+
+`plain` reduces whatever a user passes to a few kinds of value, or refuses it. A feature then takes
+a plain value `as_number` or `as_category`; its first value with a `unit_of` decides which.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +15,18 @@ from typing import Any
 
 import numpy as np
 
+from yails_stream.data.decimals import shortest_decimal
+from yails_stream.data.times import Duration as Duration
+from yails_stream.data.times import Moment as Moment
+from yails_stream.data.times import format_moment as format_moment
+from yails_stream.data.times import numpy_seconds, parse_time, to_seconds
 from yails_stream.errors import InputError
 
 MAX_FEATURES = 4096
 MAX_WEIGHT = 1e12
-EPOCH = dt.datetime(1970, 1, 1)
+NUMBER, MOMENT, DURATION = UNITS = ("number", "moment", "duration")
+# As a spreadsheet counts days, 1954 to 2119. As seconds, these all fall on 1 January 1970.
+FIRST_SERIAL, LAST_SERIAL = 20_000, 80_000
 
 Category = str | bool | int | float
 Value = Category | None  # None is the paper's "unknown"
@@ -23,16 +34,16 @@ Label = Any  # text, a number, a boolean, or a tuple of these
 Features = Mapping[Any, Any]
 
 
-class Moment(float):
-    """A date or a timestamp, in seconds since 1970. One with no time zone is taken as UTC."""
-
-
-class Duration(float):
-    """A length of time or a time of day, in seconds."""
+_UNIT_OF_TYPE: Mapping[type, str] = {
+    int: NUMBER,
+    float: NUMBER,
+    Moment: MOMENT,
+    Duration: DURATION,
+}
 
 
 def plain(field: Hashable, value: object) -> Value:
-    """Return text, a boolean, a number, or None for an unknown value."""
+    """Return text, a boolean, a number, a moment, a duration, or None for an unknown value."""
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, float):
@@ -45,17 +56,41 @@ def plain(field: Hashable, value: object) -> Value:
         return _number(field, value)
     if _is_null(value):
         return None
+    if isinstance(value, np.float32 | np.float16):
+        return _number(field, shortest_decimal(value))
     if isinstance(value, np.datetime64):
-        return Moment((value - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
-    if isinstance(value, dt.date | dt.time | dt.timedelta | np.timedelta64):
-        return _seconds(value)
+        return Moment(numpy_seconds(value))
+    if isinstance(value, np.timedelta64):
+        return Duration(numpy_seconds(value))
+    if isinstance(value, dt.date | dt.time | dt.timedelta):
+        return to_seconds(value)
     if isinstance(value, numbers.Real | decimal.Decimal):
         return _number(field, value)
+    if pandas := sys.modules.get("pandas"):
+        if isinstance(value, pandas.Interval):  # a bin of pandas.cut
+            return str(value)
+        if isinstance(value, pandas.Period):
+            return to_seconds(value.start_time)
     raise InputError(field, f"is a {type(value).__name__}; expected a number, text or a date")
 
 
+def unit_of(value: Value) -> str | None:
+    """Return the unit that a plain value gives a feature that has none yet.
+
+    >>> unit_of(21), unit_of("2024-02-25"), unit_of("08:30"), unit_of("21"), unit_of(True)
+    ('number', 'moment', 'duration', None, None)
+    """
+    return _UNIT_OF_TYPE.get(type(parse_time(value) if type(value) is str else value))
+
+
+def is_number(value: Value) -> bool:
+    return type(value) in _UNIT_OF_TYPE
+
+
 def as_number(value: Category) -> float | None:
-    """Read a value as a numeric feature does: "21" is 21, and "n/a" and "nan" are no number."""
+    """Read a value as a numeric feature does: "21" is 21, a date is seconds, "n/a" is no number."""
+    if type(value) is str and (seconds := parse_time(value)) is not None:
+        return float(seconds)
     try:
         number = float(value)
     except ValueError:
@@ -66,20 +101,23 @@ def as_number(value: Category) -> float | None:
 def as_category(value: Category) -> Category:
     """Give equal categories one spelling: 3.0 is 3."""
     if isinstance(value, Moment):
-        return format_moment(value)
+        return format_moment(value).removesuffix("Z")
     if isinstance(value, float):
         return int(value) if value.is_integer() else float(value)
     return value
 
 
-def format_moment(seconds: float) -> str:
-    """Write a moment in ISO form, or as seconds where that form would not be exact."""
-    try:
-        moment = EPOCH + dt.timedelta(seconds=seconds)
-    except OverflowError:
-        return repr(seconds)
-    exact = (moment - EPOCH).total_seconds() == seconds
-    return moment.isoformat().removesuffix("T00:00:00") if exact else repr(seconds)
+def check_date(field: Hashable, value: Value) -> None:
+    """On a feature of dates a bare number is seconds since 1970, unless it is surely days."""
+    if value is None or unit_of(value) in (MOMENT, DURATION):
+        return
+    number = as_number(value)
+    if number is not None and FIRST_SERIAL <= number <= LAST_SERIAL:
+        raise InputError(
+            field,
+            f"holds dates, but {as_category(number)} looks like a spreadsheet's serial number; "
+            "write it as a date, such as 2024-02-25",
+        )
 
 
 def check_features(x: Features) -> dict[Any, Value]:
@@ -137,24 +175,13 @@ def _is_null(value: object) -> bool:
     return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
 
 
-def _seconds(value: dt.date | dt.time | dt.timedelta | np.timedelta64) -> Moment | Duration:
-    if isinstance(value, dt.datetime):
-        offset = value.utcoffset() or dt.timedelta()
-        return Moment((value.replace(tzinfo=None) - EPOCH - offset).total_seconds())
-    if isinstance(value, dt.date):
-        return Moment((value - EPOCH.date()).total_seconds())
-    if isinstance(value, dt.time):
-        return Duration(_seconds(dt.datetime.combine(EPOCH, value, tzinfo=None)))
-    if isinstance(value, dt.timedelta):
-        return Duration(value.total_seconds())
-    return Duration(value / np.timedelta64(1, "s"))
-
-
 def _number(field: Hashable, value: Any) -> int | float | None:
     try:
         number = float(value)
     except OverflowError:
         raise InputError(field, "is too large for a 64-bit float") from None
+    except ValueError:  # a Decimal's signalling NaN
+        return None
     if isinstance(value, numbers.Integral):
         return int(value)  # a nominal code stays exact beyond 2**53
     return number if number == number else None

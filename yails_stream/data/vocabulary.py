@@ -11,24 +11,37 @@ from typing import Any
 import numpy as np
 
 from yails_stream.data import cells
+from yails_stream.data.decimals import shortest_decimal
+from yails_stream.data.values import MOMENT as MOMENT
+from yails_stream.data.values import NUMBER as NUMBER
 from yails_stream.data.values import (
+    UNITS,
     Category,
-    Duration,
     Features,
-    Moment,
     Value,
     as_category,
     as_number,
+    check_date,
     check_features,
+    is_number,
+    unit_of,
 )
 
-NUMBER, MOMENT, DURATION = UNITS = ("number", "moment", "duration")
-_TIME_UNITS: Mapping[type, str] = {Moment: MOMENT, Duration: DURATION}
-
 Readers = Mapping[type, Callable[[Any], float]]
-_NUMBER_TYPES = (float, int, np.float64, np.float32, np.int64, np.int32)
+
+
+def _read_float(number: float) -> float:
+    return number if number == number else cells.UNKNOWN  # a NaN's spare bits mean nothing
+
+
+_WHOLE_TYPES = (int, np.int64, np.int32)
 _UNKNOWN_READER: Readers = {type(None): {None: cells.UNKNOWN}.__getitem__}
-_NUMBER_READERS: Readers = {**dict.fromkeys(_NUMBER_TYPES, float), **_UNKNOWN_READER}
+_NUMBER_READERS: Readers = {
+    **dict.fromkeys(_WHOLE_TYPES, float),
+    **dict.fromkeys((float, np.float64), _read_float),
+    np.float32: lambda number: _read_float(shortest_decimal(number)),
+    **_UNKNOWN_READER,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +59,10 @@ class Vocabulary:
     """Feature names in column order, the unit of those that have held numbers, and categories."""
 
     def __init__(self, nominal: Iterable[Any] | None = None) -> None:
-        self.nominal = frozenset(nominal or ())
+        self.nominal = frozenset(nominal or ())  # as declared, and those in `inferred`
+        # Features that a frame's types or an old model showed to be nominal. The categories of an
+        # ordered one are listed with their ranks, which are its cells.
+        self.inferred: dict[Any, dict[Category, float]] = {}
         self.names: list[Any] = []
         self.columns: dict[Any, int] = {}
         self.units: list[str | None] = []
@@ -72,11 +88,46 @@ class Vocabulary:
     def awaits_number(self, column: int) -> bool:
         return self.units[column] is None and self.names[column] not in self.nominal
 
+    def infer_nominal(self, name: Any, order: Iterable[Category] = ()) -> None:
+        """Read a feature's values as categories from now on, unless it is read otherwise already.
+
+        An order is taken only for a new feature, as it changes the cells of its categories.
+        """
+        ranks = {category: float(rank) for rank, category in enumerate(order)}
+        column = self.columns.get(name)
+        if name in self.nominal or (column is not None and (ranks or self.units[column])):
+            return
+        self.inferred[name] = ranks
+        self.nominal |= {name}
+        self._plan = None
+
+    def keep_dates_as_text(self, column: int, held: Iterable[Category]) -> None:
+        """A stored model whose categories are dates' texts goes on reading them as categories."""
+        if any(map(unit_of, held)):
+            self.infer_nominal(self.names[column])
+
+    def ranked_between(
+        self, column: int, lower: float | None, upper: float | None
+    ) -> tuple[Category, ...]:
+        """Return the categories that an interval means on an ordered feature; none on any other."""
+        return tuple(
+            category
+            for category, rank in self.inferred.get(self.names[column], {}).items()
+            if (lower is None or rank > lower) and (upper is None or rank <= upper)
+        )
+
+    def check(self, values: Mapping[Any, Value]) -> None:
+        """Raise an `InputError` for a plain value that its feature would misread."""
+        for name, value in values.items():
+            column = self.columns.get(name)
+            if column is not None and self.units[column] == MOMENT:
+                check_date(name, value)
+
     def observe(self, column: int, value: Value) -> bool:
         """Note a value that is being learned. Return whether it is its feature's first number."""
-        if not is_number(value) or not self.awaits_number(column):
+        if not self.awaits_number(column) or (unit := unit_of(value)) is None:
             return False
-        self.units[column] = _TIME_UNITS.get(type(value), NUMBER)
+        self.units[column] = unit
         self._plan = None
         return True
 
@@ -89,6 +140,9 @@ class Vocabulary:
             if number is not None:
                 return number
         category = as_category(value)
+        ranks = self.inferred.get(self.names[column])
+        if ranks and category in ranks:
+            return ranks[category]
         known = self._cells[type(category)].get(category)
         if known is not None:
             return known
@@ -97,7 +151,11 @@ class Vocabulary:
     def encode(self, x: Features) -> bytes:
         """Encode a query, leaving out the features that have no column."""
         row = self.encode_familiar(x)
-        return self.encode_plain(check_features(x)) if row is None else row
+        if row is not None:
+            return row
+        values = check_features(x)
+        self.check(values)
+        return self.encode_plain(values)
 
     def encode_plain(self, values: Mapping[Any, Value], *, remember: bool = False) -> bytes:
         row = [cells.ABSENT] * len(self.names)
@@ -114,8 +172,11 @@ class Vocabulary:
         plan = self._plan or self._make_plan()
         if len(x) == plan.numeric_width:
             try:
-                return plan.pack(*plan.pick(x))
-            except (KeyError, struct.error):
+                numbers = plan.pick(x)
+                total = sum(numbers, 0.0)  # a float unless one is NumPy's, and NaN if one is
+                if type(total) is float and total == total:
+                    return plan.pack(*numbers)
+            except (KeyError, TypeError, ValueError, OverflowError, struct.error):
                 pass
         row, readers = plan.blank.copy(), plan.readers
         try:
@@ -133,11 +194,16 @@ class Vocabulary:
     def to_json(self, codes: Iterable[int]) -> dict[str, Any]:
         """Describe the features, and the categories with these codes."""
         categories = [self.categories[code] for code in sorted(codes)]
-        return {"names": list(self.names), "units": list(self.units), "categories": categories}
+        saved = {"names": list(self.names), "units": list(self.units), "categories": categories}
+        inferred = [[name, list(ranks)] for name, ranks in self.inferred.items()]
+        return saved | {"inferred": inferred} if inferred else saved
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any], nominal: Iterable[Any] | None) -> Vocabulary:
-        vocabulary = cls(nominal)
+        vocabulary = cls()
+        for name, order in dict(saved).get("inferred", ()):
+            vocabulary.infer_nominal(name, order)
+        vocabulary.nominal |= frozenset(nominal or ())
         for name, unit in zip(saved["names"], saved["units"], strict=True):
             if name in vocabulary.columns or unit not in (None, *UNITS):
                 raise ValueError(f"feature {name!r} is repeated or has no valid unit")
@@ -155,7 +221,9 @@ class Vocabulary:
     def remember(self, category: Category) -> float:
         code = cells.category_code(category)
         self.categories[code] = category
-        cell = self._cells[type(category)][category] = cells.to_cell(code)
+        cell = cells.to_cell(code)
+        if type(category) is not str or not unit_of(category):  # it is a date on other features
+            self._cells[type(category)][category] = cell
         return cell
 
     def _make_plan(self) -> _Plan:
@@ -175,13 +243,11 @@ class Vocabulary:
     def _readers(self, column: int) -> Readers:
         """For each type of value, the call that encodes it or raises KeyError."""
         if self.units[column]:
-            return _NUMBER_READERS
+            return _UNKNOWN_READER if self.units[column] == MOMENT else _NUMBER_READERS
+        if ranks := self.inferred.get(self.names[column]):
+            return {str: ranks.__getitem__, **_UNKNOWN_READER}
         texts, flags, numbers = (self._cells[kind].__getitem__ for kind in (str, bool, int))
         readers = {str: texts, np.str_: texts, bool: flags, np.bool_: flags, **_UNKNOWN_READER}
         if self.names[column] in self.nominal:
-            readers |= dict.fromkeys(_NUMBER_TYPES, numbers)
+            readers |= dict.fromkeys((*_WHOLE_TYPES, float, np.float64), numbers)
         return readers
-
-
-def is_number(value: Value) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)

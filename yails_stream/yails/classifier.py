@@ -178,6 +178,7 @@ class YAILSClassifier(Storable, base.Classifier):
         table, engine = self._table(X), self._engine
         names, labels = table.read_labels(y, optional=True)
         with engine.lock:
+            table.check_classes([*engine.classes, *names])
             answers = learning.learn_table(
                 engine, table, names, labels, table.read_weights(None), self._queries_promote
             )

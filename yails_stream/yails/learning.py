@@ -46,6 +46,9 @@ def learn_table(
 ) -> Indices:
     """Do as a loop would. `labels` index `names`; a row that has none is only answered."""
     weights = np.where(labels == NO_LABEL, 0.0, weights)
+    table.check(engine.vocabulary)
+    if weights.any():
+        table.declare_kinds(engine.vocabulary)
     labels = _register_classes(engine, names, labels, weights > 0)
     try:
         return _learn_rows(engine, table, labels, weights, promote)
@@ -85,7 +88,7 @@ def _first_novel_row(engine: Engine, table: Table, weights: cells.Cells, start: 
     """Find the next row that changes how rows are encoded: a new feature, or its first number."""
     vocabulary = engine.vocabulary
     columns = [vocabulary.columns.get(name) for name in table.columns]
-    if None in columns:
+    if None in columns or table.sparse.names:
         return next((row for row in range(start, table.n_rows) if weights[row]), table.n_rows)
     novel = np.zeros(table.n_rows - start, bool)
     for column, values in zip(columns, table.columns.values(), strict=True):
@@ -97,6 +100,7 @@ def _first_novel_row(engine: Engine, table: Table, weights: cells.Cells, start: 
 
 def _encode_unfamiliar(engine: Engine, values: dict[Any, Any]) -> bytes:
     vocabulary = engine.vocabulary
+    vocabulary.check(values)
     _forget_categories(engine)
     if not vocabulary.columns.keys() >= values.keys():
         _admit_features(engine, values)

@@ -21,6 +21,7 @@ def predict_table(
     engine: Engine, table: Table, *, promote: bool, detailed: bool
 ) -> tuple[Indices, cells.Cells]:
     """Return each row's label index and, if `detailed`, its probabilities."""
+    table.check(engine.vocabulary)
     answers = np.empty(table.n_rows, np.intp)
     probabilities = np.empty((table.n_rows, len(engine.classes) if detailed else 0))
     # A promotion changes the answers that follow it, so those queries go in order.

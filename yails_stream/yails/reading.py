@@ -170,6 +170,8 @@ class Reader:
             first = (allowed & -allowed).bit_length() - 1
             lower = state.cuts.item(column, first - 1) if first else None
             upper = state.cuts.item(column, last) if last < n_cuts else None
+            if ranked := vocabulary.ranked_between(column, lower, upper):
+                return ValueSet(name, ranked)
             return Interval(name, lower, upper, vocabulary.units[column] or NUMBER)
         negated = last == OTHER_BIN
         bins = self._engine.category_bins(column)

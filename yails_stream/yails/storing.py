@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from yails_stream.data.cells import is_category
 from yails_stream.data.values import MAX_FEATURES, check_label, check_name
 from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.errors import ModelFileError
@@ -68,6 +69,14 @@ def restore(engine: Engine, saved: Mapping[str, Any], arrays: Arrays) -> None:
     _check_bins(state)
     _check_rules(state)
     _require(engine.vocabulary.categories.keys() >= set(engine.held_categories()), "categories")
+    for column, values in enumerate(engine.window.T):
+        codes = {
+            *values[is_category(values)].view(np.int64).tolist(),
+            *engine.category_bins(column),
+        }
+        engine.vocabulary.keep_dates_as_text(
+            column, map(engine.vocabulary.categories.__getitem__, codes)
+        )
     if state.n_learned:
         engine.reindex()
 
