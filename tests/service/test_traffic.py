@@ -79,8 +79,8 @@ async def test_metrics_are_scored_before_learning(api):
         return [len(part), *(sum(column) / len(part) for column in zip(*part, strict=True))]
 
     metrics = (await api.info())["metrics"]
-    assert list(metrics["lifetime"].values()) == scores(rows)
-    assert list(metrics["recent"].values()) == scores(rows[500:])
+    assert list(metrics["lifetime"].values())[:5] == scores(rows)
+    assert list(metrics["recent"].values())[:5] == scores(rows[500:])
     assert [point["n"] for point in metrics["history"]] == list(range(100, 1600, 100))
     assert list(metrics["history"][-1].values())[1:] == scores(rows[500:1500])[1:]
 

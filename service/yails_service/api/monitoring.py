@@ -1,5 +1,6 @@
 """Health checks and Prometheus metrics."""
 
+import asyncio
 from collections.abc import Iterator
 from functools import cache
 
@@ -12,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from yails_service.api.dependencies import Called
 from yails_service.api.lifetime import Lifetime
+from yails_service.api.metrics import ScoreGauges
 from yails_service.errors import UnavailableError
 from yails_service.schemas.status import Health
 
@@ -23,8 +25,10 @@ class Monitor(Collector):
 
     def __init__(self, lifetime: Lifetime):
         self._lifetime = lifetime
+        self._scores = ScoreGauges()
         self._registry = CollectorRegistry()
         self._registry.register(self)
+        self._registry.register(self._scores)
         ProcessCollector(registry=self._registry)
         seconds = Histogram(
             "yails_request_seconds",
@@ -38,8 +42,10 @@ class Monitor(Collector):
     def observe(self, route: str, status: int, seconds: float) -> None:
         self._seconds(route, status).observe(seconds)
 
-    def report(self) -> bytes:
-        return generate_latest(self._registry)
+    async def report(self) -> bytes:
+        await self._scores.refresh(self._lifetime.service().registry.loaded)
+        # The text of thousands of models takes seconds to write.
+        return await asyncio.to_thread(generate_latest, self._registry)
 
     def collect(self) -> Iterator[Metric]:
         service = self._lifetime.service()
@@ -53,16 +59,12 @@ class Monitor(Collector):
             counter("yails_learned", "Events learned", labels=["model"]),
             counter("yails_promotions", "Rules promoted", labels=["model"]),
             counter("yails_demotions", "Rules demoted", labels=["model"]),
-            gauge("yails_recent_accuracy", "Accuracy before learning", labels=["model"]),
-            gauge("yails_recent_foreground_share", "Answers by the foreground", labels=["model"]),
         ]
-        for name, live in service.registry.loaded.items():
-            model, recent = live.state.model, live.state.scoreboard.recent()
-            counts = (live.state.seq, model.n_learned, model.n_promotions, model.n_demotions)
-            values = (*counts, recent["accuracy"], recent["foreground_share"])
+        for name, live in list(service.registry.loaded.items()):
+            model = live.state.model
+            values = (live.state.seq, model.n_learned, model.n_promotions, model.n_demotions)
             for family, value in zip(per_model, values, strict=True):
-                if value is not None:
-                    family.add_metric([name], value)  # type: ignore[attr-defined]
+                family.add_metric([name], value)  # type: ignore[attr-defined]
         yield from per_model
 
 
@@ -87,4 +89,4 @@ async def readyz(caller: Called) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(request: Request) -> Response:
     """Prometheus metrics of this process and of the models that it has loaded."""
-    return Response(request.scope["monitor"].report(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(await request.scope["monitor"].report(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

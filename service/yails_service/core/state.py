@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from yails_service.core.scoreboard import Scoreboard
+from yails_service.metrics import Scoreboard
 from yails_service.store.records import decode, encode
 from yails_stream import InputError, YAILSClassifier
 

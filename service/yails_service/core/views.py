@@ -69,10 +69,12 @@ async def rules(state: State) -> Rules:
 
 
 def metrics(state: State) -> Metrics:
+    scoreboard, classes = state.scoreboard, state.model.classes
     return {
-        "recent": state.scoreboard.recent(),
-        "lifetime": state.scoreboard.lifetime(),
-        "history": state.scoreboard.history(),
+        "recent": scoreboard.scores("recent", classes),
+        "lifetime": scoreboard.scores("lifetime", classes),
+        "history": scoreboard.history(),
+        "n_unscored": max(0, state.model.n_learned - scoreboard.n),
         "n_promotions": state.model.n_promotions,
         "n_demotions": state.model.n_demotions,
     }

@@ -1,10 +1,14 @@
-"""Live metrics."""
+"""Live metrics. A figure is null while there is nothing to compute it from."""
+
+from typing import Literal
 
 from typing_extensions import TypedDict
 
+from yails_service.schemas.values import Label
 
-class Scores(TypedDict):
-    """Shares of `n` events, each scored before it was learned; null while `n` is 0."""
+
+class Shares(TypedDict):
+    """Shares of `n` events, each scored before it was learned."""
 
     n: int
     accuracy: float | None
@@ -13,14 +17,67 @@ class Scores(TypedDict):
     foreground_share: float | None
 
 
+class ClassScores(TypedDict):
+    """One class against all others. `n` events had it as their label."""
+
+    label: Label
+    n: int
+    precision: float | None
+    recall: float | None
+    roc_auc: float | None
+    pr_auc: float | None
+
+
+class ClassFigures(TypedDict):
+    kappa: float | None
+    macro_f1: float | None
+    log_loss: float | None
+    per_class: list[ClassScores]
+
+
+class Scores(Shares, ClassFigures):
+    """All figures of one span of events."""
+
+
 class Metrics(TypedDict):
-    """`history` holds past values of `recent`, oldest first; there `n` is the lifetime count."""
+    """`history` holds past shares of `recent`, oldest first; there `n` is the lifetime count.
+
+    `n_unscored` events were learned before `lifetime` began, as those of an imported model.
+    """
 
     recent: Scores
     lifetime: Scores
-    history: list[Scores]
+    history: list[Shares]
+    n_unscored: int
     n_promotions: int
     n_demotions: int
+
+
+class ThresholdRow(TypedDict):
+    """An event is flagged if the class's probability is at least `threshold`.
+
+    The band runs from this threshold to the next. If probabilities are calibrated, its
+    `observed_rate` is near its `mean_probability`.
+    """
+
+    threshold: float
+    n_flagged: int
+    share_flagged: float | None
+    precision: float | None
+    recall: float | None
+    n_in_band: int
+    mean_probability: float | None
+    observed_rate: float | None
+
+
+class Thresholds(TypedDict):
+    """Of `n` events, `n_positive` had this label. The lowest threshold comes first."""
+
+    label: Label
+    span: Literal["recent", "lifetime"]
+    n: int
+    n_positive: int
+    thresholds: list[ThresholdRow]
 
 
 class Progress(TypedDict):

@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, GetPydanticSchema
+from pydantic_core import to_json
 
 MAX_BATCH = 100_000
 MAX_TEXT = 4096
@@ -51,3 +52,8 @@ Id = Annotated[
     _one_error(f"must be an integer or text of 1 to {MAX_ID} characters"),
 ]
 Source = Literal["foreground", "background", "prior", "expert"]
+
+
+def label_text(label: Label) -> str:
+    """For a place that holds only text, such as a URL: text as it is, other labels as JSON."""
+    return label if isinstance(label, str) else to_json(label).decode()
