@@ -3,9 +3,11 @@
 from yails_stream import bexa
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.data.values import MAX_FEATURES, check_example, check_features
-from yails_stream.errors import InputError, ModelFileError
-from yails_stream.rules.conditions import Condition, Interval, ValueSet
+from yails_stream.errors import InputError, ModelFileError, RuleSyntaxError, UnknownRuleError
+from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSet
+from yails_stream.rules.parsing import parse_rule
 from yails_stream.rules.rule import Contribution, Explanation, Rule
+from yails_stream.rules.rule_set import RuleSet
 from yails_stream.yails.classifier import YAILSClassifier
 from yails_stream.yails.kernels.entries import calls as _calls
 from yails_stream.yails.reading import Answer, Feature, RuleText, Score
@@ -15,6 +17,7 @@ __all__ = [
     "Answer",
     "BEXAClassifier",
     "Condition",
+    "Contains",
     "Contribution",
     "Explanation",
     "Feature",
@@ -22,14 +25,18 @@ __all__ = [
     "Interval",
     "ModelFileError",
     "Rule",
+    "RuleSet",
+    "RuleSyntaxError",
     "RuleText",
     "Score",
+    "UnknownRuleError",
     "ValueSet",
     "YAILSClassifier",
     "check_example",
     "check_features",
     "compile_kernels",
     "kernels_are_cached",
+    "parse_rule",
 ]
 
 

@@ -136,7 +136,7 @@ def test_a_clean_threshold_survives_the_thinning_of_cut_points():
         (-np.inf, -1e308, "a > -inf"),
         (1e308, np.inf, "a > 1e+308"),
         (1_700_000_000, 1_700_000_001, "a > 1700000000"),
-        (dt.date(2024, 5, 1), dt.date(2024, 5, 2), "a > 2024-05-01"),
+        (dt.date(2024, 5, 1), dt.date(2024, 5, 2), "a > 2024-05-01T00:00:00Z"),
         (21, "n/a", "a = n/a"),
         (None, 1, "a is a number"),
         (None, "here", "a = here"),

@@ -148,7 +148,7 @@ def test_close_and_extreme_values_are_told_apart_and_printed_apart(values):
 def test_how_conditions_print():
     assert str(Interval("temp", 22.0, 28.5)) == "22 < temp <= 28.5"
     assert str(Interval("a", -0.0, 1e-9)) == "0 < a <= 1e-09"
-    assert str(Interval("at", 86_400.0, None, "moment")) == "at > 1970-01-02"
+    assert str(Interval("at", 86_400.0, None, "moment")) == "at > 1970-01-02T00:00:00Z"
     assert str(ValueSet("outlook", ("rain",), negated=True)) == "outlook != rain"
     assert str(ValueSet("a\nb", ("", "x, y", "p AND q"))) == '"a\\nb" in {"", "x, y", "p AND q"}'
 

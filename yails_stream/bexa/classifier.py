@@ -20,8 +20,9 @@ from yails_stream.data.values import MAX_FEATURES, Features, Label
 from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.errors import InputError
 from yails_stream.rules import tables
-from yails_stream.rules.conditions import format_name
+from yails_stream.rules.literals import format_value
 from yails_stream.rules.rule import Contribution, Explanation, Rule
+from yails_stream.rules.rule_set import RuleSet
 from yails_stream.storage.model_file import Arrays, Storable
 
 MAX_BEAM_WIDTH = 256
@@ -184,6 +185,11 @@ class BEXAClassifier(Storable, base.Estimator):
     def debug_one(self, x: Features) -> str:
         return str(self.explain_one(x))
 
+    def freeze(self) -> RuleSet:
+        """Return the rules as a `RuleSet`, which gives the same answers and exports them."""
+        theory = self._theory
+        return RuleSet(theory.rules, theory.classes, theory.probabilities)
+
     def to_dataframe(self) -> Frame:
         """Return a pandas frame with one row per rule."""
         return tables.to_dataframe({"foreground": self.rules})
@@ -191,7 +197,7 @@ class BEXAClassifier(Storable, base.Estimator):
     def _repr_html_(self) -> str:
         caption = "BEXA: nothing has been learned yet."
         if self.classes:
-            caption = f"BEXA: the first match decides, or else {format_name(self.default_label)}."
+            caption = f"BEXA: the first match decides, or else {format_value(self.default_label)}."
         return tables.to_html(caption, self.rules)
 
     def _search(self) -> specializations.Search:

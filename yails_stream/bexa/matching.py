@@ -13,7 +13,7 @@ from yails_stream.bexa.compiled import entry
 from yails_stream.compiled.compiling import kernel
 from yails_stream.data.cells import CATEGORY_TAG, Cells
 from yails_stream.data.vocabulary import Vocabulary
-from yails_stream.rules.conditions import Interval
+from yails_stream.rules.conditions import Interval, ValueSet
 from yails_stream.rules.rule import Rule
 
 # One condition. An interval has no members, and NaN as a lower bound leaves that side open.
@@ -48,6 +48,7 @@ class Matcher:
                     upper = np.inf if condition.upper is None else condition.upper
                     tests.append((lower, upper, 0, 0, *place, False))
                 else:
+                    assert isinstance(condition, ValueSet)
                     start = len(members)
                     listed = [vocabulary.cell(column, value) for value in condition.values]
                     members += np.array(listed).view(np.int64).tolist()

@@ -107,12 +107,16 @@ class Theory:
         support = int(counts.sum())
         consistency = int(counts[self.answers[index]]) / support
         utility = int(self._coverage.alone[index]) / support
-        return Rule(index, conditions, self.labels[index], quality, consistency, support, utility)
+        base_rate = self._class_counts[self.answers[index]] / self._class_counts.sum()
+        lift = float(consistency / base_rate) if consistency else 0.0
+        label = self.labels[index]
+        return Rule(index, conditions, label, quality, consistency, support, utility, lift=lift)
 
     def _dump_condition(self, condition: Condition) -> dict[str, Any]:
         column = self.vocabulary.columns[condition.feature]
         if isinstance(condition, Interval):
             return {"column": column, "lower": condition.lower, "upper": condition.upper}
+        assert isinstance(condition, ValueSet)
         return {"column": column, "values": condition.values, "negated": condition.negated}
 
 

@@ -1,33 +1,38 @@
-"""The two kinds of condition. Each prints exactly what it tests."""
+"""The three kinds of condition. Each prints exactly what it tests."""
 
 from __future__ import annotations
 
 import abc
-import json
 import math
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from yails_stream.data.text import words
+from yails_stream.data.times import parse_time
 from yails_stream.data.values import (
+    DURATION,
+    MOMENT,
+    NUMBER,
     Category,
     Features,
     as_category,
     as_number,
-    format_moment,
     plain,
 )
-from yails_stream.data.vocabulary import MOMENT, NUMBER
+from yails_stream.rules.literals import (
+    Time,
+    format_date,
+    format_duration,
+    format_name,
+    format_number,
+    format_value,
+    quote,
+)
 
-_NEEDS_QUOTES = re.compile(r'^$|^\s|\s$|[,{}"]|(^|\s)(AND|THEN|in|[<>!]?=|[<>])(\s|$)')
-
-
-def format_name(name: object) -> str:
-    """Write a feature name, category or label, in quotes where it could be misread."""
-    text = str(name)
-    if not text.isprintable():
-        return json.dumps(text)
-    return json.dumps(text, ensure_ascii=False) if _NEEDS_QUOTES.search(text) else text
+COUNT = "count"
+UNITS = (NUMBER, MOMENT, DURATION, COUNT)
+_FORMAT_OF_UNIT = {MOMENT: format_date, DURATION: format_duration}
+_MOST_VALUES_IN_SUMMARY = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,64 +40,167 @@ class _OnFeature(abc.ABC):
     feature: Any
 
     def holds(self, x: Features) -> bool | None:
-        """Return None for an unknown value. An absent feature fails."""
+        """Return None for an unknown value. An absent feature fails, unless it is a count."""
         if self.feature not in x:
-            return False
-        value = plain(self.feature, x[self.feature])
-        return None if value is None else self._allows(value)
+            return self.allows_absent()
+        return self.allows(x[self.feature])
+
+    def allows_absent(self) -> bool:
+        return False
 
     @abc.abstractmethod
-    def _allows(self, value: Category) -> bool: ...
+    def allows(self, value: object) -> bool | None:
+        """Test one value as the user gave it. Return None for an unknown one."""
+
+    @property
+    def summary(self) -> str:
+        """The printed form with a long list cut short, for display only."""
+        return str(self)
 
 
 @dataclass(frozen=True, slots=True)
 class Interval(_OnFeature):
-    """`lower < feature <= upper`. A bound of None leaves that side open."""
+    """`lower < feature <= upper`, unless the two flags say otherwise. None leaves a side open.
+
+    On the unit "count", an absent feature reads as 0.
+    """
 
     lower: float | None = None
     upper: float | None = None
-    unit: str = NUMBER
+    # Intervals that pass the same rows are equal, in whichever unit they print.
+    unit: str = field(default=NUMBER, compare=False)
+    includes_lower: bool = False
+    includes_upper: bool = True
+    _or_absent: bool = field(init=False, repr=False)
 
-    def _allows(self, value: Category) -> bool:
-        number = as_number(value)
-        if number is None:
-            return False
-        above = self.lower is None or number > self.lower
-        return above and (self.upper is None or number <= self.upper)
+    def __post_init__(self) -> None:
+        if self.lower is None and self.upper == math.inf and self.includes_upper:
+            object.__setattr__(self, "upper", None)
+        object.__setattr__(self, "_or_absent", self.unit == COUNT and self.spans(0.0))
+
+    @property
+    def operator(self) -> str:
+        if self.lower is None:
+            return "is a number" if self.upper is None else _less(self.includes_upper)
+        if self.upper is None:
+            return ">=" if self.includes_lower else ">"
+        return "between"
+
+    def spans(self, number: Any) -> Any:
+        """Tell whether a number is in the range, or which numbers of an array are. NaN is not."""
+        inside = number == number
+        if self.lower is not None:
+            inside &= number >= self.lower if self.includes_lower else number > self.lower
+        if self.upper is not None:
+            inside &= number <= self.upper if self.includes_upper else number < self.upper
+        return inside
+
+    def allows_absent(self) -> bool:
+        return self._or_absent
+
+    def allows(self, value: object) -> bool | None:
+        known = plain(self.feature, value)
+        if known is None:
+            return None
+        number = as_number(known)
+        return number is not None and bool(self.spans(number))
+
+    def format_bound(self, bound: float) -> str:
+        return _FORMAT_OF_UNIT.get(self.unit, format_number)(float(bound))
 
     def __str__(self) -> str:
         feature = format_name(self.feature)
-        if self.lower is None and self.upper in (None, math.inf):
-            return f"{feature} is a number"
-        if self.upper is None:
-            return f"{feature} > {self._format(self.lower)}"
-        if self.lower is None:
-            return f"{feature} <= {self._format(self.upper)}"
-        return f"{self._format(self.lower)} < {feature} <= {self._format(self.upper)}"
-
-    def _format(self, bound: float | None) -> str:
-        number = (bound or 0.0) + 0.0  # -0.0 is the same bound as 0.0
-        return format_moment(number) if self.unit == MOMENT else repr(number).removesuffix(".0")
+        bounds = [self.format_bound(b) for b in (self.lower, self.upper) if b is not None]
+        if len(bounds) == 2:
+            signs = _less(self.includes_lower), _less(self.includes_upper)
+            text = f"{bounds[0]} {signs[0]} {feature} {signs[1]} {bounds[1]}"
+        else:
+            text = " ".join([feature, self.operator, *bounds])
+        return f"{text} (or absent)" if self._or_absent else text
 
 
 @dataclass(frozen=True, slots=True)
 class ValueSet(_OnFeature):
-    """`feature in values` or, when negated, `feature not in values`: any other known value."""
+    """`feature in values` or, when negated, `feature not in values`: any other known value.
 
-    values: tuple[Category, ...]
+    The text "1", the number 1 and True are three values. A `Moment` or a `Duration` stands for
+    every spelling of itself. The order of the values matters only in print.
+    """
+
+    values: tuple[Category, ...] = field(compare=False)
     negated: bool = False
+    _members: frozenset[object] = field(init=False, repr=False)
+    _lists_times: bool = field(init=False, repr=False)
 
-    def _allows(self, value: Category) -> bool:
-        category = as_category(value)
-        found = any(type(own) is type(category) and own == category for own in self.values)
-        return found != self.negated
+    def __post_init__(self) -> None:
+        values = tuple(v if isinstance(v, str | Time) else as_category(v) for v in self.values)
+        object.__setattr__(self, "values", values)
+        object.__setattr__(self, "_members", frozenset(map(_member, values)))
+        object.__setattr__(self, "_lists_times", any(isinstance(v, Time) for v in values))
+
+    @property
+    def operator(self) -> str:
+        if len(self.values) == 1:
+            return "!=" if self.negated else "="
+        return "not in" if self.negated else "in"
+
+    def allows(self, value: object) -> bool | None:
+        known = plain(self.feature, value)
+        if known is None:
+            return None
+        listed = _member(as_category(known)) in self._members
+        if self._lists_times and not listed:
+            time = parse_time(known) if isinstance(known, str) else known
+            listed = time is not None and _member(time) in self._members
+        return listed != self.negated
+
+    @property
+    def summary(self) -> str:
+        if len(self.values) <= _MOST_VALUES_IN_SUMMARY:
+            return str(self)
+        first = self.values[: _MOST_VALUES_IN_SUMMARY // 2]
+        return self._format([*map(format_value, first), f"… {len(self.values) - len(first)} more"])
 
     def __str__(self) -> str:
-        feature = format_name(self.feature)
-        values = ", ".join(format_name(value) for value in self.values)
-        if len(self.values) == 1:
-            return f"{feature} {'!=' if self.negated else '='} {values}"
-        return f"{feature} {'not in' if self.negated else 'in'} {{{values}}}"
+        return self._format([format_value(value) for value in self.values])
+
+    def _format(self, values: list[str]) -> str:
+        listed = values[0] if len(values) == 1 else f"{{{', '.join(values)}}}"
+        return f"{format_name(self.feature)} {self.operator} {listed}"
 
 
-Condition = Interval | ValueSet
+@dataclass(frozen=True, slots=True)
+class Contains(_OnFeature):
+    """The feature's text has this word or, when negated, is known and does not have it."""
+
+    word: str
+    negated: bool = False
+
+    def __post_init__(self) -> None:
+        if words(self.word) != [self.word]:
+            raise ValueError(f"{self.word!r} is not one word in lower case")
+
+    @property
+    def operator(self) -> str:
+        return "does not contain" if self.negated else "contains"
+
+    def allows(self, value: object) -> bool | None:
+        known = plain(self.feature, value)
+        if known is None:
+            return None
+        return (self.word in words(str(as_category(known)))) != self.negated
+
+    def __str__(self) -> str:
+        return f"{format_name(self.feature)} {self.operator} {quote(self.word)}"
+
+
+Condition = Interval | ValueSet | Contains
+
+
+def _less(or_equal: bool) -> str:
+    return "<=" if or_equal else "<"
+
+
+def _member(value: Category) -> object:
+    """Return a key that keeps True and 1 apart, as a set would not."""
+    return value if isinstance(value, str) else (type(value), value)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from yails_stream.data.values import Features, Label
-from yails_stream.rules.conditions import Condition, format_name
+from yails_stream.rules.conditions import Condition
+from yails_stream.rules.literals import format_value
 
-Source = Literal["foreground", "background", "prior"]
+Source = Literal["foreground", "background", "prior", "expert"]
 
 
-def format_rule(conditions: Iterable[Condition], label: Label) -> str:
-    return f"IF {' AND '.join(map(str, conditions))} THEN {format_name(label)}"
+def format_rule(conditions: Iterable[Condition | str], label: Label) -> str:
+    return f"IF {' AND '.join(map(str, conditions))} THEN {format_value(label)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +22,9 @@ class Rule:
     """A conjunction of conditions that concludes one class, as it stood when it was read.
 
     `support` counts the remembered examples that it matches, `consistency` is the share of those
-    that have its label, and `utility` the share that no other foreground rule covers.
+    that have its label, and `utility` the share that no other foreground rule covers. `lift`
+    is how many times commoner the label is among its matches than overall. An `id` and a `version`
+    always mean one wording; `n_matched` and `n_right` count the examples learned since it was made.
     """
 
     id: int
@@ -31,10 +34,20 @@ class Rule:
     consistency: float
     support: int
     utility: float
+    version: int = 1
+    lift: float = 1.0
+    n_matched: int = 0
+    n_right: int = 0
+    expert: bool = False
 
     def matches(self, x: Features) -> bool:
         """Return whether `x` is known to meet every condition."""
         return all(condition.holds(x) for condition in self.conditions)
+
+    @property
+    def summary(self) -> str:
+        """The printed form with long lists cut short, for display only."""
+        return format_rule((condition.summary for condition in self.conditions), self.label)
 
     def __str__(self) -> str:
         return format_rule(self.conditions, self.label)
@@ -64,11 +77,11 @@ class Contribution:
         return cls(rule, matching_score, share, met, failed, unknown)
 
     def __str__(self) -> str:
-        line = f"{self.share:+7.1%}  #{self.rule.id} {self.rule}"
+        line = f"{self.share:+7.1%}  #{self.rule.id} {self.rule.summary}"
         if not self.failed and not self.unknown:
             return line
-        notes = [f"{condition} failed" for condition in self.failed]
-        notes += [f"{condition} unknown" for condition in self.unknown]
+        notes = [f"{condition.summary} failed" for condition in self.failed]
+        notes += [f"{condition.summary} unknown" for condition in self.unknown]
         return f"{line}  (match {self.matching_score:.0%}: {'; '.join(notes)})"
 
 
@@ -85,8 +98,9 @@ class Explanation:
     def __str__(self) -> str:
         if self.label is None:
             return "No answer: nothing has been learned yet."
-        answer = f"{format_name(self.label)} ({self.probabilities[self.label]:.1%})"
+        answer = f"{format_value(self.label)} ({self.probabilities[self.label]:.1%})"
         if self.rule is None:
             return f"{answer}, from the class frequencies: no rule matches."
-        heading = f"{answer}, from the {self.source}: #{self.rule.id} {self.rule}"
+        source = "an expert" if self.source == "expert" else f"the {self.source}"
+        heading = f"{answer}, from {source}: #{self.rule.id} {self.rule.summary}"
         return "\n".join([heading, *map(str, self.contributions)])

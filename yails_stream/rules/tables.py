@@ -9,33 +9,34 @@ from typing import Any
 from yails_stream.data.frames import Frame
 from yails_stream.rules.rule import Rule
 
-_FIGURES = ("quality", "consistency", "support", "utility")
+_FIGURES = ("quality", "consistency", "support", "utility", "lift", "n_matched", "n_right")
+_COLUMNS = (*_FIGURES, "version", "expert")
 
 
 def to_dataframe(tiers: Mapping[str, Sequence[Rule]]) -> Frame:
     import pandas as pd
 
     rows = [
-        (rule.id, tier, str(rule), rule.label, len(rule.conditions), *_figures(rule))
+        (rule.id, tier, str(rule), rule.label, len(rule.conditions), *_figures(rule, _COLUMNS))
         for tier, rules in tiers.items()
         for rule in rules
     ]
-    return pd.DataFrame(rows, columns=["id", "tier", "rule", "label", "conditions", *_FIGURES])
+    return pd.DataFrame(rows, columns=["id", "tier", "rule", "label", "conditions", *_COLUMNS])
 
 
 def to_html(caption: str, rules: Sequence[Rule]) -> str:
     header = "".join(f"<th>{name}</th>" for name in ("id", "rule", *_FIGURES))
     rows = "".join(
-        f'<tr><td>{rule.id}</td><td style="text-align:left">{_escape(str(rule))}</td>'
-        + "".join(f"<td>{round(figure, 3)}</td>" for figure in _figures(rule))
+        f'<tr><td>{rule.id}</td><td style="text-align:left">{_escape(rule.summary)}</td>'
+        + "".join(f"<td>{round(figure, 3)}</td>" for figure in _figures(rule, _FIGURES))
         + "</tr>"
         for rule in rules
     )
     return f"<table><caption>{_escape(caption)}</caption><tr>{header}</tr>{rows}</table>"
 
 
-def _figures(rule: Rule) -> list[Any]:
-    return [getattr(rule, name) for name in _FIGURES]
+def _figures(rule: Rule, names: Sequence[str]) -> list[Any]:
+    return [getattr(rule, name) for name in names]
 
 
 def _escape(text: str) -> str:

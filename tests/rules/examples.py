@@ -1,0 +1,60 @@
+"""Rules for tests: typed out, or drawn at random with the oddest parts that a model can hold."""
+
+import datetime as dt
+
+import numpy as np
+from hypothesis import strategies as st
+
+from yails_stream import Contains, Interval, Rule, RuleSet, ValueSet, parse_rule
+from yails_stream.data.text import words
+from yails_stream.data.values import plain
+
+AWKWARD = [
+    *("AND", "and", "THEN", "IF", "or", "in", "not", "is", "contains", "does", "else", "a number"),
+    *("1", "1.0", "-0", "007", "1e5", "inf", "nan", "True", "true", "None", "2024-02-25", "10:30"),
+    *("<", "<=", "=", "!=", ">50K", "(", ")", "{", "}", "[", ",", ";", "…", "(or absent)", "--"),
+    *("'", '"', "`", "\\", "%", "“", " ", "\n", "\t", "\xa0", "é", "İ", "日本", "😀", "x", "y"),
+]
+TEXTS = st.text(max_size=6) | st.builds(
+    str.join, st.sampled_from(["", " "]), st.lists(st.sampled_from(AWKWARD), max_size=3)
+)
+NUMBERS = st.floats(allow_nan=False)
+SCALARS = TEXTS | st.booleans() | st.integers() | NUMBERS
+KEYS = st.recursive(SCALARS, lambda parts: st.lists(parts, max_size=3).map(tuple), max_leaves=4)
+MOMENTS = st.datetimes(dt.datetime(1900, 1, 1), dt.datetime(2200, 1, 1)).map(lambda t: plain("", t))
+WORDS = TEXTS.map(lambda text: [*words(text), "refund"][0])
+
+
+@st.composite
+def intervals(draw):
+    unit = draw(st.sampled_from(["number", "moment", "duration", "count"]))
+    bounds = sorted(draw(st.lists(NUMBERS | MOMENTS.map(float), min_size=2, max_size=2)))
+    lower, upper = (draw(st.sampled_from([bound, None])) for bound in bounds)
+    includes = lower is not None and draw(st.booleans()), upper is None or draw(st.booleans())
+    return Interval(draw(KEYS), lower, upper, unit, *includes)
+
+
+CONDITIONS = (
+    intervals()
+    | st.builds(ValueSet, KEYS, st.lists(SCALARS | MOMENTS, max_size=8).map(tuple), st.booleans())
+    | st.builds(Contains, KEYS, WORDS, st.booleans())
+)
+
+
+def make_rule(conditions, label, number=0, **figures):
+    return Rule(number, tuple(conditions), label, 0.9, 0.9, 10, 0.5, **figures)
+
+
+def rule(text, number=0, **figures):
+    return make_rule(*parse_rule(text), number, **figures)
+
+
+def telling(*conjunctions):
+    """A rule set whose answer is the position of the rule that decided, or -1."""
+    rules = [
+        rule(f"IF {item} THEN {i}", i) if isinstance(item, str) else make_rule(item, i, i)
+        for i, item in enumerate(conjunctions)
+    ]
+    classes = [*range(len(rules)), -1]
+    shares = np.eye(len(classes)) + np.random.default_rng(0).random((len(classes),) * 2) / 3
+    return RuleSet(rules, classes, shares / shares.sum(axis=1, keepdims=True))

@@ -1,0 +1,121 @@
+import datetime as dt
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse
+
+from tests.rules.examples import rule, telling
+from yails_stream import BEXAClassifier, InputError, ModelFileError, RuleSet
+
+RULES = [
+    rule("IF country = XX THEN fraud", 1, expert=True),
+    rule("IF amount > 500 THEN fraud", 2),
+]
+PROBABILITIES = [[0.9, 0.1], [0.8, 0.2], [0.99, 0.01]]
+
+
+def test_costs_move_the_label_and_an_expert_keeps_its_own():
+    rows = [{"country": "XX", "amount": 900}, {"amount": 900}, {"amount": None}, {}]
+    plain = RuleSet(RULES, ["ok", "fraud"], PROBABILITIES)
+    costly = RuleSet(RULES, ["ok", "fraud"], PROBABILITIES, {"fraud": 10})
+    assert [plain.predict_one(x) for x in rows] == ["fraud", "ok", "ok", "ok"]
+    assert [costly.predict_one(x) for x in rows] == ["fraud", "fraud", "ok", "ok"]
+    assert costly.predict_proba_one(rows[1]) == {"ok": 0.8, "fraud": 0.2}
+    assert str(plain).splitlines() == [
+        "IF country = XX THEN fraud  [10.0%; expert]",
+        "IF amount > 500 THEN fraud  [20.0%; answers ok]",
+        "ELSE ok  [99.0%]",
+    ]
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+def test_frames_get_the_answers_of_their_rows(make):
+    rng = np.random.default_rng(0)
+    choices = {
+        "amount": [0.3, 0.5, 7.0, None],
+        "code": [1, 2, 2**60 + 1, 2**60],
+        "vip": [True, False, None],
+        "day": [dt.date(2024, 2, 25), dt.date(2024, 3, 1), None],
+        "sent": ["2024-02-25T10:00:00Z", "2024-02-26", None],
+        "note": ["a Refund", "refunds", "", None],
+    }
+    rows = [{k: v[rng.integers(len(v))] for k, v in choices.items()} for _ in range(400)]
+    rules = telling(
+        "missing != 1",
+        f"code = {2**60 + 1} AND amount >= 0.5",
+        "note contains refund AND vip != True",
+        "day = 2024-02-25 AND code > 1 AND missing <= 0 (or absent)",
+        'sent = "2024-02-25T10:00:00Z" AND amount != 7',
+        "sent > 2024-02-25T10:00:00Z AND day > 2024-02-26",
+        "note does not contain refund AND amount < 0.5",
+    )
+    expected = [rules.predict_one(x) for x in rows]
+    assert set(expected) == {1, 2, 3, 4, 5, 6, -1}
+    assert np.asarray(rules.predict_many(make(rows))).tolist() == expected
+    probabilities = [list(rules.predict_proba_one(x).values()) for x in rows]
+    assert np.asarray(rules.predict_proba_many(make(rows))).tolist() == probabilities
+
+
+def test_arrays_and_sparse_matrices():
+    counts = np.array([[0, 2], [1, 0], [0, 0], [np.nan, 3]])
+    rules = telling("0 <= 0 (or absent) AND 1 > 0", "0 > 0")
+    for X in counts, scipy.sparse.csr_array(counts):
+        assert rules.predict_many(X).tolist() == [0, 1, -1, -1]
+    with pytest.raises(InputError, match="have no names"):
+        telling("amount > 0").predict_many(counts)
+
+
+def test_json_and_pickle_keep_everything():
+    rules = RuleSet(
+        [rule("IF (a, 1) > -inf AND t < 2024-02-25 AND c in {1, '1', True} THEN (x, 2)", lift=3.0)],
+        [True, ("x", 2)],
+        [[0.6, 0.4], [1, 0]],
+        {("x", 2): 2},
+    )
+    for copy in RuleSet.from_json(rules.to_json()), pickle.loads(pickle.dumps(rules)):
+        assert (copy.rules, copy.classes, copy.costs) == (rules.rules, rules.classes, rules.costs)
+        assert copy.labels == [("x", 2), True] and str(copy) == str(rules)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text[:-9],
+        lambda text: "[]",
+        lambda text: text.replace('"format": 1', '"format": 2'),
+        lambda text: text.replace('"default"', '"other"'),
+        lambda text: text.replace("0.99", "1.99"),
+        lambda text: text.replace('"label": "fraud"', '"label": "spam"'),
+        lambda text: text.replace('["XX"]', "[null]"),
+        lambda text: text.replace('"lower": 500.0', '"lower": 900.0'),
+    ],
+)
+def test_broken_json_is_refused(change):
+    with pytest.raises(ModelFileError, match="not a rule set"):
+        RuleSet.from_json(change(RuleSet(RULES, ["ok", "fraud"], PROBABILITIES).to_json()))
+
+
+def test_bexa_freezes_to_the_same_answers(database):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({"temp": rng.integers(0, 40, 300), "sky": rng.choice(list("abcd"), 300)})
+    y = np.where((X.temp > 15) & (X.sky != "a"), "play", "stay")
+    model = BEXAClassifier(stop_growth=0, post_prune=False).fit(X, y)
+    rules = model.freeze()
+    assert rules.predict_proba_many(X).equals(model.predict_proba_many(X))
+    assert rules.rules[0].lift == pytest.approx(1 / np.mean(y == rules.rules[0].label))
+    rows = [*X.to_dict("records"), {"temp": None, "sky": "new"}, {"temp": 20, "sky": None}]
+    assert database.check(rules, rows) == [model.predict_one(x) for x in rows]
+
+
+def test_an_empty_rule_set():
+    rules = RuleSet.from_json(BEXAClassifier().freeze().to_json())
+    assert (rules.predict_one({}), rules.predict_proba_one({}), rules.to_sql()) == (
+        None,
+        {},
+        "NULL",
+    )
+    assert rules.predict_many(pd.DataFrame({"a": [1]})).isna().all()

@@ -1,0 +1,79 @@
+"""PostgreSQL, where a query must be valid for its columns' types, which the rules do not know.
+
+So each value is read through its text. That also makes a `real` mean its shortest decimal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from yails_stream.data.values import DURATION, MOMENT
+from yails_stream.rules.conditions import Contains
+from yails_stream.rules.literals import Time
+from yails_stream.rules.sql import words
+from yails_stream.rules.sql.exact import ExactWriter
+from yails_stream.rules.sql.writer import can_be_written
+
+_NUMBER = "^ *[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf|infinity) *$"
+_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_ZONE = "[T ].*(Z|[-+][0-9:]+)$"
+_LENGTH_OF_TIME = "^(-?[0-9]+ days? ?)?([-+]?[0-9]+:[0-9:.]+)?$"
+
+
+class PostgresWriter(ExactWriter):
+    end_of_readings = "OFFSET 0"  # or the planner would work a reading out anew for each rule
+
+    def results(self, results: Sequence[Any]) -> list[str]:
+        written = super().results(results)
+        if all(isinstance(result, float) for result in results):
+            written[-1] = f"CAST({written[-1]} AS DOUBLE PRECISION)"  # and so is the whole CASE
+        return written
+
+    def quantity(self, feature: Any, unit: str) -> str:
+        text = self._text(feature)
+        cases = (
+            f"WHEN {text} ~* '{_NUMBER}' THEN CAST({text} AS DOUBLE PRECISION)"
+            f" WHEN pg_typeof({self.column(feature)}) = CAST('boolean' AS REGTYPE)"
+            f" THEN CAST({text} = 'true' AS INTEGER)"
+        )
+        if unit == MOMENT:
+            iso = f"(to_json({self.column(feature)}) #>> '{{}}')"  # whatever the DateStyle
+            cases += f" WHEN {iso} ~ '{_DATE}{_ZONE}' THEN {_seconds(iso, 'TIMESTAMPTZ')}"
+            cases += f" WHEN {iso} ~ '{_DATE}($|[T ][0-9])' THEN {_seconds(iso, 'TIMESTAMP')}"
+        if unit == DURATION:
+            cases += f" WHEN {text} <> '' AND {text} ~ '{_LENGTH_OF_TIME}'"
+            cases += f" THEN {_seconds(text, 'INTERVAL')}"
+        return self.named(feature, f"CASE {cases} END")
+
+    def members(self, feature: Any, value: Any) -> Iterator[tuple[str, str]]:
+        text = self._text(feature)
+        if isinstance(value, Time):
+            yield from super().members(feature, value)
+        elif isinstance(value, bool):
+            yield self.named(feature, text), self.literal(str(value).lower())
+        elif not isinstance(value, str):
+            # As NUMERIC, a 64-bit code stays exact, and 3.00 is 3.
+            exact = f"CASE WHEN {text} ~* '{_NUMBER}' THEN CAST({text} AS NUMERIC) END"
+            yield self.named(feature, exact), self.literal(value)
+        elif can_be_written(value):
+            yield self.named(feature, text), self.literal(value)
+
+    def is_known(self, feature: Any) -> str:
+        x = self.column(feature)
+        is_float = f"CAST(pg_typeof({x}) AS TEXT) IN ('real', 'double precision', 'numeric')"
+        known = f"{x} IS NOT NULL AND NOT ({self._text(feature)} = 'NaN' AND {is_float})"
+        return self.named(f"{feature} is known", known)
+
+    def contains(self, condition: Contains) -> str:
+        text = f"replace({self._text(condition.feature)}, '{words.DOTTED_I}', 'i ')"
+        spaced = f"regexp_replace({text}, {self.literal(words.outside_words())}, ' ', 'g')"
+        name = self.named(condition.feature, f"' ' || {spaced} || ' '")
+        return f"{name} ~ {self.literal(f' {words.any_case(condition.word)} ')}"
+
+    def _text(self, feature: Any) -> str:
+        return f'CAST({self.column(feature)} AS TEXT) COLLATE "C"'
+
+
+def _seconds(text: str, kind: str) -> str:
+    return f"CAST(EXTRACT(EPOCH FROM CAST({text} AS {kind})) AS DOUBLE PRECISION)"
