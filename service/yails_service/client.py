@@ -1,15 +1,13 @@
 """A River classifier whose model lives in a running service."""
 
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 from uuid import uuid4
 
-import numpy as np
 from river import base
 
 from yails_service.connection import Connection, RemoteError
 from yails_service.schemas.traffic import Prediction
-from yails_stream import check_features
+from yails_stream.data.values import Moment, as_category, check_features, check_label, check_weight
 
 __all__ = ["RemoteClassifier", "RemoteError"]
 
@@ -18,14 +16,14 @@ class RemoteClassifier(base.Classifier):
     """Learns and predicts over HTTP, so River's evaluation loop runs against a live service.
 
     Every event gets an id, so a call that is repeated after a restart is not learned twice.
-    Clones and copies talk to the same remote model.
+    Clones and copies talk to the same remote model. Threads and forks may share one.
 
     Parameters
     ----------
     url
         The service, such as `http://127.0.0.1:8000`.
     model
-        The name of a model that exists there.
+        The name of a model there. `create` makes one.
     api_key
         By default, `YAILS_API_KEY` is read.
     retry_seconds
@@ -44,24 +42,30 @@ class RemoteClassifier(base.Classifier):
         self.api_key = api_key
         self.retry_seconds = retry_seconds
         self._seq = 0
+        # Not made on first use: `cached_property` takes a lock, which a fork could inherit held.
+        self._connection = Connection(url, model, api_key, retry_seconds)
 
     @property
     def _multiclass(self) -> bool:
         return True
 
-    @cached_property
-    def _connection(self) -> Connection:
-        return Connection(self.url, self.model, self.api_key, self.retry_seconds)
+    def create(self, **params: Any) -> Self:
+        """Make the remote model with these arguments of `YAILSClassifier`, unless it has them."""
+        self._connection.call("PUT", body={"params": params})
+        return self
+
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """Change parameters of the remote model, such as `costs`."""
+        self._note(self._seq, self._connection.call("PATCH", body={"params": new_attrs})["seq"])
 
     def learn_one(self, x: dict[Any, Any], y: Any, *, w: float = 1.0) -> None:
-        label = y.item() if isinstance(y, np.generic) else y
         event = {
             "features": _features(x),
-            "label": label,
-            "weight": float(w),
+            "label": check_label(y),
+            "weight": check_weight(w),
             "id": uuid4().hex,
         }
-        self._seq = self._connection.call("POST", "/learn", event)["seq"]
+        self._note(self._seq, self._connection.call("POST", "/learn", event)["seq"])
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
         return self._predict(x)["label"]
@@ -72,16 +76,34 @@ class RemoteClassifier(base.Classifier):
     def _predict(self, x: dict[Any, Any]) -> Prediction:
         # With `min_seq`, any replica answers from a model that holds this client's events.
         query = {"features": _features(x), "min_seq": self._seq}
-        prediction: Prediction = self._connection.call("POST", "/predict", query)
+        try:
+            prediction: Prediction = self._connection.call("POST", "/predict", query)
+        except RemoteError as error:
+            if (error.status, error.field) != (409, "min_seq"):
+                raise
+            self._seq = 0  # the log is shorter than it was, so the model was made again
+            return self._predict(x)
         return prediction
+
+    def _note(self, before: int, seq: int) -> None:
+        """Another thread may have got further. A write that goes back is to a model made again."""
+        if seq > self._seq or seq < before:
+            self._seq = seq
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_connection"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connection = Connection(self.url, self.model, self.api_key, self.retry_seconds)
 
     def __repr__(self) -> str:  # River's would print the key
         return f"RemoteClassifier({self.url!r}, model={self.model!r})"
 
 
 def _features(x: dict[Any, Any]) -> dict[str, Any]:
-    """As the library reads them: a date is a number of seconds, NaN is null."""
-    return {str(name): value for name, value in check_features(x).items()}
+    """As the library reads them: NaN is null. A date goes as text, so that it stays a date."""
+    return {
+        str(name): as_category(value) if isinstance(value, Moment) else value
+        for name, value in check_features(x).items()
+    }

@@ -2,10 +2,12 @@
 
 import datetime as dt
 import json
+import multiprocessing
 import pickle
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -38,6 +40,34 @@ def test_the_client_sends_what_the_library_reads(server, name):
     assert remote.predict_one(x) == 3
     features = {f["name"]: f for f in server.http.get(f"/models/{name}").json()["features"]}
     assert (features["0"]["maximum"], features["day"]["maximum"]) == (0.5, 86_400)
+
+
+def test_threads_and_forks_each_get_their_own_answers(server, name):
+    remote = RemoteClassifier(server.url, name, api_key=KEY)
+    for i in range(120):
+        remote.learn_one({"k": f"k{i % 4}"}, i % 4)
+
+    def ask(k):
+        assert [remote.predict_one({"k": f"k{k}"}) for _ in range(50)] == [k] * 50
+
+    forks = [multiprocessing.get_context("fork").Process(target=ask, args=[k]) for k in range(4)]
+    for fork in forks:
+        fork.start()
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(ask, range(4)))
+    for fork in forks:
+        fork.join()
+    assert [fork.exitcode for fork in forks] == [0] * 4
+
+
+def test_the_client_outlives_its_model(server, name):
+    remote = RemoteClassifier(server.url, name, api_key=KEY)
+    for label in ("old", "new"):
+        for _ in range(3):
+            remote.learn_one({}, label)
+        assert remote.predict_one({}) == label
+        server.http.delete(f"/models/{name}")
+        assert remote.create().predict_one({}) is None
 
 
 def test_the_clients_errors_name_their_cause(server):
