@@ -2,7 +2,9 @@
 
 A data folder holds gzipped CSV files under ``streams/`` and ``tables/``, each with a header, the
 label last and ``?`` for an unknown value. ``manifest.json`` maps each name to its ``file``, its
-``nominal`` columns and its row ``order``.
+``nominal`` columns and its row ``order``. ``field.json`` does the same for the field streams, and
+adds each one's ``job`` with, where they apply, its ``positive`` class, its ``text`` columns, or the
+``span`` and number of its recurring ``concepts``.
 """
 
 from __future__ import annotations
@@ -16,7 +18,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from river import datasets
@@ -26,6 +28,7 @@ Row = dict[Any, Any]
 Examples = Iterable[tuple[Row, Any]]
 
 WIDE_STREAM = "spam"  # There to time wide input, so it is no part of the accuracy means.
+JOBS = ("rare", "text", "long", "recurring")
 KEPT_ASIDE = ("noaa-weather", "keystroke", "segment", "nursery")  # Never used for tuning.
 
 
@@ -52,7 +55,7 @@ class Dataset:
     def frame(self) -> tuple[pd.DataFrame, pd.Series]:
         return pd.DataFrame(self.rows), pd.Series(self.labels, name="class")
 
-    def take(self, positions: Sequence[int]) -> Dataset:
+    def take(self, positions: Sequence[int]) -> Self:
         rows = [self.rows[i] for i in positions]
         return replace(self, rows=rows, labels=[self.labels[i] for i in positions])
 
@@ -61,6 +64,17 @@ class Dataset:
         order = random.Random(seed).sample(range(len(self)), len(self))
         cut = round(train_share * len(self))
         return self.take(order[:cut]), self.take(order[cut:])
+
+
+@dataclass(frozen=True)
+class FieldStream(Dataset):
+    """A stream with one of the `JOBS`."""
+
+    job: str
+    positive: str | None = None
+    text: Sequence[str] = ()
+    span: int = 0
+    concepts: int = 0
 
 
 def _in_turn(*concepts: Any, rows_each: int = 5_000) -> Examples:
@@ -105,17 +119,28 @@ _RIVER_TABLES = {
 }
 
 
-def add_data_argument(parser: argparse.ArgumentParser) -> None:
-    """Give a benchmark its optional first argument, ``data``."""
+def add_data_argument(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
+    """Give a benchmark its first argument, ``data``."""
 
     def folder(text: str) -> Path:
         if not (Path(text) / "manifest.json").is_file():
             raise argparse.ArgumentTypeError(f"{text} holds no manifest.json")
         return Path(text)
 
-    parser.add_argument(
-        "data", nargs="?", type=folder, help="data folder (default: River's own data sets)"
-    )
+    if required:
+        parser.add_argument("data", type=folder, help="data folder")
+    else:
+        about = "data folder (default: River's own data sets)"
+        parser.add_argument("data", nargs="?", type=folder, help=about)
+
+
+def choose(
+    parser: argparse.ArgumentParser, wanted: list[str] | None, known: list[str]
+) -> list[str]:
+    """The streams that the command line names, or all of them."""
+    if unknown := set(wanted or ()) - set(known):
+        parser.error(f"no stream {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+    return wanted or known
 
 
 def stream_names(folder: Path | None) -> list[str]:
@@ -128,18 +153,37 @@ def table_names(folder: Path | None) -> list[str]:
     return list(_RIVER_TABLES) if folder is None else _names_under(folder, "tables")
 
 
-def load(name: str, folder: Path | None) -> Dataset:
-    """One stream or table, by name."""
+def field_jobs(folder: Path) -> dict[str, str]:
+    """The job of each field stream, by name."""
+    return {name: entry["job"] for name, entry in _manifest(folder, "field.json").items()}
+
+
+def load_field(name: str, folder: Path, n_rows: int | None = None) -> FieldStream:
+    entry = _manifest(folder, "field.json")[name]
+    details = {key: entry[key] for key in ("positive", "text", "span", "concepts") if key in entry}
+    return FieldStream(
+        **vars(_load_entry(name, folder, entry, n_rows)), job=entry["job"], **details
+    )
+
+
+def load(name: str, folder: Path | None, n_rows: int | None = None) -> Dataset:
+    """One stream or table by name: all of it, or its first `n_rows`."""
     if folder is None:
         source = (_RIVER_STREAMS | _RIVER_TABLES)[name]
-        return _collect(name, source.examples(), source.nominal, source.steady)
-    entry = _manifest(folder)[name]
-    steady = entry["order"].startswith("shuffled")
-    return _collect(name, _read_csv(folder / entry["file"]), entry["nominal"], steady)
+        return _collect(
+            name, itertools.islice(source.examples(), n_rows), source.nominal, source.steady
+        )
+    return _load_entry(name, folder, _manifest(folder)[name], n_rows)
 
 
-def _manifest(folder: Path) -> dict[str, Any]:
-    return dict(json.loads((folder / "manifest.json").read_text(encoding="utf-8")))
+def _load_entry(name: str, folder: Path, entry: dict[str, Any], n_rows: int | None) -> Dataset:
+    examples = itertools.islice(_read_csv(folder / entry["file"]), n_rows)
+    steady = "shuffled" in entry["order"]
+    return _collect(name, examples, entry["nominal"], steady, entry.get("text", ()))
+
+
+def _manifest(folder: Path, file: str = "manifest.json") -> dict[str, Any]:
+    return dict(json.loads((folder / file).read_text(encoding="utf-8")))
 
 
 def _names_under(folder: Path, kind: str) -> list[str]:
@@ -154,8 +198,10 @@ def _read_csv(path: Path) -> Examples:
             yield dict(zip(features, values, strict=True)), label
 
 
-def _collect(name: str, examples: Examples, nominal: Sequence[str], steady: bool) -> Dataset:
-    kinds = dict.fromkeys(nominal, str)
+def _collect(
+    name: str, examples: Examples, nominal: Sequence[str], steady: bool, text: Sequence[str] = ()
+) -> Dataset:
+    kinds = dict.fromkeys([*nominal, *text], str)
     rows, labels = [], []
     for x, y in examples:
         named = ((str(feature), value) for feature, value in x.items())

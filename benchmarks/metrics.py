@@ -1,7 +1,7 @@
 """Scores of a list of answers. An abstention (None) is a wrong answer."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from statistics import fmean
 
@@ -39,8 +39,16 @@ def log_loss(true_class_probabilities: Sequence[float]) -> float:
     return fmean(-math.log(max(p, PROBABILITY_FLOOR)) for p in true_class_probabilities)
 
 
-def turnover(before: set[int], after: set[int]) -> float:
-    """The share of the rules in either set that are not in both: 0 is no change, 1 all new."""
+def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> float:
+    """The mean gap between how sure the answers are and how often right, in tenths of sureness."""
+    gaps: dict[int, float] = defaultdict(float)
+    for confidence, is_right in zip(confidences, right, strict=True):
+        gaps[min(int(10 * confidence), 9)] += confidence - is_right
+    return sum(map(abs, gaps.values())) / len(right)
+
+
+def turnover(before: set[str], after: set[str]) -> float:
+    """The share of the wordings in either set that are not in both: 0 is no change, 1 all new."""
     return len(before ^ after) / len(before | after) if before or after else 0.0
 
 

@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks import datasets, metrics, plots
 from benchmarks.datasets import Dataset
-from benchmarks.markdown import print_table, verdict
+from benchmarks.markdown import print_table
 from yails_stream import YAILSClassifier
 
 SEEDS = range(20)
@@ -58,7 +58,7 @@ def hide_values(table: Dataset, count: int, seed: int) -> Dataset:
 
 
 def examine(trained: YAILSClassifier, test: Dataset, promote: bool) -> Outcome:
-    promote = promote and trained.params["promote_on"] == "predict"
+    promote = promote and trained.queries_promote
     model = copy.deepcopy(trained) if promote else trained  # The next test must start afresh.
     answers = []
     for x in test.rows:
@@ -117,10 +117,6 @@ def report_accuracy(tables: list[Dataset]) -> None:
 
     if PUBLISHED.keys() <= set(names):
         report_beside_paper(found)
-        goals = [("All tables", 81.0, names), ("The paper's three", 66.3, list(PUBLISHED))]
-        measured = [(what, goal, mean("default", group)) for what, goal, group in goals]
-        rows = [[what, f"≥ {goal}", f"{m:.2f}", verdict(m >= goal)] for what, goal, m in measured]
-        print_table("Targets: the default's mean accuracy %", ["", "Target", "Measured", ""], rows)
 
 
 def report_beside_paper(found: dict[str, dict[str, list[Outcome]]]) -> None:

@@ -6,13 +6,15 @@ import math
 import random
 from functools import partial
 
+import numpy as np
 import pytest
 import sklearn.metrics
 from river import evaluate, forest, naive_bayes
 from river import metrics as river_metrics
 
-from benchmarks import datasets, metrics, synthetic
-from benchmarks.streams import moa, protocols, report, yails
+from benchmarks import datasets, kept, metrics, synthetic
+from benchmarks.field import protocols as field
+from benchmarks.streams import moa, protocols, yails
 from yails_stream import YAILSClassifier
 
 
@@ -105,7 +107,7 @@ def test_every_learner_loses_the_same_quarter_of_the_values():
 
 
 def test_turnover_compares_foregrounds_a_thousand_events_apart():
-    foregrounds = [{1: 1, 2: 3}] * 4 + [{2: 3, 3: 2}]
+    foregrounds = [{"a": 1, "b": 3}] * 4 + [{"b": 3, "c": 2}]
     assert yails.readability(foregrounds) == pytest.approx(
         {"foreground_rules": 2, "conditions": 2.1, "most_conditions": 3, "turnover": 2 / 3}
     )
@@ -129,19 +131,65 @@ def test_moa_votes_are_normalised_and_no_vote_is_an_abstention():
     assert figures["log_loss"] == pytest.approx(metrics.log_loss([0, 0, 0.75, 0.8]))
 
 
-def test_a_missed_target_is_reported_as_missed(capsys):
-    def figures(accuracy, rate):
-        names = [*report.FORMATS, *yails.readability([]), *metrics.scores("a", "a", [1])]
-        names += ["late_accuracy", "unknown_accuracy", "foreground_share", "foreground_accuracy"]
-        fixed = dict.fromkeys([*names, "bytes", "rules"], 1.0)
-        return fixed | {"accuracy": accuracy, "events_per_second": rate}
+def test_calibration_error_is_the_gap_within_each_tenth():
+    sureness, right = [0.95] * 4 + [0.5] * 4, [True] * 3 + [False] + [True, False] * 2
+    assert metrics.calibration_error(sureness, right) == pytest.approx(0.2 * 4 / 8)
 
-    results = {
-        "yails": {"one": figures(0.9, 3_000), "two": figures(0.7, 300_000)},
-        "arf": {"one": figures(0.8, 1_000), "two": figures(0.72, 1_000)},
-    }
-    report.print_all(results, steady=[])
-    printed = capsys.readouterr().out
-    assert "| -2.0 (two) | **missed** |" in printed
-    assert "| 30.0 times | met |" in printed
-    assert "| 3.0 times (one) | **missed** |" in printed
+
+def numbered(labels, job, **details):
+    rows = [{"place": float(place)} for place in range(len(labels))]
+    return datasets.FieldStream("numbered", rows, list(labels), [], False, job, **details)
+
+
+class Spy:
+    """Answers with the number of rows that it has learned, online or in a batch."""
+
+    n_learned = 0
+
+    def predict_proba_one(self, x):
+        return {self.n_learned: 1.0}
+
+    def learn_one(self, x, y):
+        assert x["place"] == self.n_learned
+        self.n_learned += 1
+
+    def fit(self, X, y):
+        self.n_learned = len(y)
+
+    def predict(self, X):
+        return [self.n_learned] * len(X)
+
+
+@pytest.mark.parametrize(("job", "delay"), [("rare", 1_000), ("long", 0)])
+def test_no_field_learner_sees_a_label_before_it_is_due(job, delay):
+    stream = numbered("ab" * 2_000, job)
+    online = field.answer_online(Spy(), stream)
+    assert [answer.label for answer in online] == [max(0, i - delay) for i in range(4_000)]
+    retrained, _ = field.answer_retrained(Spy(), np.zeros(4_000), stream)
+    due = [max(0, i // 200 * 200 - delay) or None for i in range(4_000)]
+    assert [answer.label for answer in retrained] == due
+
+
+def test_a_rare_stream_is_scored_on_its_last_four_fifths():
+    stream = numbered("yn" + "nnnynnny", "rare", positive="y")
+    scores = [0.0, 1.0, 0.1, 0.1, 0.1, 0.9, 0.1, 0.1, 0.4, 0.2]
+    answers = [
+        field.Answer.of("n", {"y": p, "n": 1 - p}, y, "y")
+        for p, y in zip(scores, stream.labels, strict=True)
+    ]
+    figures = field.score(stream, answers)
+    assert figures["roc_auc"] == pytest.approx(11 / 12)
+    assert figures["score_over_rate"] == pytest.approx(1.0)
+
+
+def test_only_returning_concepts_are_scored():
+    stream = numbered("a" * 8_000, "recurring", span=2_000, concepts=2)
+    wrong = {*range(4_000), *range(4_000, 4_250), *range(7_900, 8_000)}
+    answers = [field.Answer("b" if i in wrong else "a") for i in range(8_000)]
+    assert field.score(stream, answers) == {"after_return": 0.75, "end_of_span": 0.95}
+
+
+def test_kept_figures_are_measured_once(tmp_path):
+    measure = iter([{"accuracy": 0.5}, {"accuracy": 0.6}]).__next__
+    found = [kept.figures(measure, "run", folder) for folder in (tmp_path, tmp_path, None)]
+    assert [figures["accuracy"] for figures in found] == [0.5, 0.5, 0.6]

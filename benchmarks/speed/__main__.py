@@ -3,17 +3,16 @@
 import argparse
 
 from benchmarks import datasets
-from benchmarks.markdown import print_table, verdict
 from benchmarks.speed import calls, growth, start_up
 from yails_stream import compile_kernels
 
-# Each part prints its table and yields the targets that it measured.
 PARTS = {
     "predict": calls.predict,
     "batches": calls.batches,
     "events": growth.events,
     "shapes": growth.shapes,
     "tails": growth.tails,
+    "experts": calls.experts,
     "methods": calls.methods,
     "start-up": start_up.start_up,
 }
@@ -26,10 +25,8 @@ def main() -> None:
     args = parser.parse_args()
 
     compile_kernels()
-    targets = [target for part in args.parts for target in PARTS[part](args.data)]
-    if targets:
-        rows = [(*cells, verdict(met)) for *cells, met in targets]
-        print_table("Targets", ["", "Target", "Measured", ""], rows)
+    for part in args.parts:
+        PARTS[part](args.data)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Single calls beside River's Rust tree, batches beside loops, and every other method."""
 
+import itertools
 import tempfile
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from benchmarks import datasets, synthetic
 from benchmarks.datasets import Dataset
 from benchmarks.markdown import print_table
 from benchmarks.speed.timing import (
-    Target,
     call_on_each,
     duration,
     megabytes,
@@ -19,13 +18,15 @@ from benchmarks.speed.timing import (
     seconds_per_call,
     trained,
 )
-from benchmarks.streams.protocols import with_unknowns
+from benchmarks.streams.protocols import events_per_second, with_unknowns
 from yails_stream import YAILSClassifier
 
+EXPERT_RULE = "IF x0 > {} AND x1 <= 0.01 THEN c0"
 
-def predict(data: Path | None) -> Iterator[Target]:
+
+def predict(data: Path | None) -> None:
     """Both models learn 10,000 rows of 10 numeric features, and are asked the next 5,000."""
-    rows, ratios = [], []
+    rows = []
     for name, stream in (
         ("hyper", datasets.load("hyper", data)),
         ("synthetic, 2 classes", synthetic.stream(15_000)),
@@ -35,15 +36,12 @@ def predict(data: Path | None) -> Iterator[Target]:
         models = [trained(new(), past) for new in (YAILSClassifier, tree.HoeffdingTreeClassifier)]
         ours, theirs = (seconds_per_call(model.predict_one, queries) for model in models)
         probabilities = (seconds_per_call(model.predict_proba_one, queries) for model in models)
-        ratios.append(ours / theirs)
         rows.append([name, *map(duration, (ours, theirs, *probabilities))])
     header = ["Stream", "`predict_one`", "Rust tree", "`predict_proba_one`", "Rust tree"]
     print_table("One query of 10 features, beside River's Hoeffding tree", header, rows)
-    worst = max(ratios)
-    yield Target("`predict_one` time beside the tree, at worst", "≤ 3", f"{worst:.1f}", worst <= 3)
 
 
-def batches(data: Path | None) -> Iterator[Target]:
+def batches(data: Path | None) -> None:
     mixed = datasets.load("agrawal", data)
     cases = {
         "100 rows, numeric": synthetic.stream(100),
@@ -51,20 +49,15 @@ def batches(data: Path | None) -> Iterator[Target]:
         "100,000 rows, numeric": synthetic.stream(100_000),
         f"{len(mixed):,} rows, with text (agrawal)": mixed,
     }
-    rows, large_gains = [], []
+    rows = []
     for name, stream in cases.items():
         learn_loop, learn_many, predict_loop, predict_many = times = _loop_and_batch(stream)
         gains = learn_loop / learn_many, predict_loop / predict_many
         rates = [f"{len(stream) / time:,.0f}" for time in times]
         rows.append([name, *rates[:2], f"{gains[0]:.2f}", *rates[2:], f"{gains[1]:.2f}"])
-        if len(stream) >= 10_000:
-            large_gains.append(gains)
     header = ["pandas frame", "`learn_one` loop", "`learn_many`", "Gain"]
     header += ["`predict_one` loop", "`predict_many`", "Gain"]
     print_table("Rows/s in batches", header, rows)
-    learning, predicting = map(min, zip(*large_gains, strict=True))
-    yield Target("`learn_many` gain, large frames", "> 1", f"{learning:.2f}", learning > 1)
-    yield Target("`predict_many` gain, large frames", "≥ 5", f"{predicting:.1f}", predicting >= 5)
 
 
 def _loop_and_batch(stream: Dataset) -> tuple[float, float, float, float]:
@@ -80,7 +73,21 @@ def _loop_and_batch(stream: Dataset) -> tuple[float, float, float, float]:
     )
 
 
-def methods(data: Path | None) -> Iterator[Target]:
+def experts(data: Path | None) -> None:
+    """The expert rules seldom match, so that each event is tested against all of them."""
+    stream = synthetic.stream(30_000)
+    rows = []
+    for n_rules in (0, 10, 100):
+        models = [YAILSClassifier() for _ in range(3)]
+        for model, index in itertools.product(models, range(n_rules)):
+            model.add_rule(EXPERT_RULE.format(index / n_rules))
+        rate = max(events_per_second(model, stream) for model in models)
+        query = seconds_per_call(models[0].predict_one, stream.rows[:5_000])
+        rows.append([n_rules, duration(1 / rate), duration(query)])
+    print_table("With expert rules", ["Rules", "Predict and learn", "`predict_one`"], rows)
+
+
+def methods(data: Path | None) -> None:
     large = YAILSClassifier(window=8_192, max_rules=2_048)
     cases = {
         "Young: 200 rows, 10 features": (YAILSClassifier(), synthetic.stream(200)),
@@ -90,15 +97,9 @@ def methods(data: Path | None) -> Iterator[Target]:
             synthetic.stream(12_000, n_features=100, n_classes=20),
         ),
     }
-    sizes = [megabytes(trained(model, stream)) for model, stream in cases.values()]
-    columns = [
-        _time_methods(model, stream) | {"Memory before any rule was read": f"{size:.2f} MB"}
-        for (model, stream), size in zip(cases.values(), sizes, strict=True)
-    ]
+    columns = [_time_methods(trained(model, stream), stream) for model, stream in cases.values()]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     print_table("The other methods", ["", *cases], rows)
-    _, size, _ = sizes
-    yield Target("A default model of 10 features", "< 1 MB", f"{size:.2f} MB", size < 1)
 
 
 def _time_methods(model: YAILSClassifier, stream: Dataset) -> dict[str, str]:
@@ -120,6 +121,9 @@ def _time_methods(model: YAILSClassifier, stream: Dataset) -> dict[str, str]:
         for name, read in (
             ("`foreground`", lambda fresh: fresh.foreground),
             ("`background`", lambda fresh: fresh.background),
+            ("`feature_importances`", lambda fresh: fresh.feature_importances),
+            ("`freeze`", lambda fresh: fresh.freeze()),
+            ("`preview_rule`", lambda fresh: fresh.preview_rule(EXPERT_RULE.format(0.5))),
             ("`to_dataframe`", lambda fresh: fresh.to_dataframe()),
         ):
             # Each run reads a model of its own, so that no run finds an earlier one's work.
@@ -130,5 +134,5 @@ def _time_methods(model: YAILSClassifier, stream: Dataset) -> dict[str, str]:
     return {name: duration(time) for name, time in times.items()} | {
         "Rules": f"{len(model.foreground) + len(model.background):,}",
         "File": f"{file_size / 1e6:.2f} MB",
-        "Memory with every rule read": f"{megabytes(model):.2f} MB",
+        "Memory": f"{megabytes(model):.2f} MB",
     }

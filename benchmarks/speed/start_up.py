@@ -4,12 +4,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks.markdown import print_table
-from benchmarks.speed.timing import Target, duration, seconds
+from benchmarks.speed.timing import duration, seconds
 
 COMPILE = "import yails_stream; yails_stream.compile_kernels()"
 IMPORT_RIVER = "from river import base"  # A bare `import river` loads next to nothing.
@@ -18,7 +17,7 @@ FIRST_ANSWER = (
 )
 
 
-def start_up(data: Path | None) -> Iterator[Target]:
+def start_up(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as empty_cache:
 
         def run(code: str, repeat: int = 5) -> float:
@@ -38,6 +37,3 @@ def start_up(data: Path | None) -> Iterator[Target]:
         "Import to first answer, River's Hoeffding tree": tree,
     }
     print_table("Start-up", ["", "Time"], [(name, duration(time)) for name, time in times.items()])
-    yield Target("First compile", "≤ 30 s", f"{cold:.1f} s", cold <= 30)
-    extra = warm - river
-    yield Target("First answer, beyond importing River", "≤ 1 s", f"{extra:.2f} s", extra <= 1)

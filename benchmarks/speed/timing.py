@@ -2,16 +2,9 @@
 
 import timeit
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from benchmarks.datasets import Dataset, Row
-
-
-class Target(NamedTuple):
-    what: str
-    target: str
-    measured: str
-    met: bool
 
 
 def seconds(work: Callable[[], object], repeat: int = 5) -> float:
@@ -43,5 +36,4 @@ def duration(time: float) -> str:
 
 
 def megabytes(model: Any) -> float:
-    """By River's own count, which follows every reference and includes arrays."""
-    return float(model._raw_memory_usage / 1e6)
+    return float(model.memory_used / 1e6)

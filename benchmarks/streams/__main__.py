@@ -7,9 +7,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmarks import datasets, plots
+from benchmarks import datasets, kept, plots, race
 from benchmarks.streams import report
+from benchmarks.streams.river_peers import new_arf
 from benchmarks.streams.runs import LEARNERS, Results, run_all
+from yails_stream import YAILSClassifier
 
 
 def plot(results: Results, path: Path) -> None:
@@ -41,23 +43,24 @@ def main() -> None:
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
     parser.add_argument("--streams", nargs="+", metavar="NAME", help="default: all")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time; at most one per core")
-    parser.add_argument(
-        "--keep", type=Path, metavar="FOLDER", help="keep the peers' figures here, and reuse them"
-    )
+    kept.add_keep_argument(parser)
+    race.add_race_argument(parser)
     plots.add_images_argument(parser)
     args = parser.parse_args()
 
-    known = datasets.stream_names(args.data)
-    streams = args.streams or known
-    if unknown := set(streams) - set(known):
-        parser.error(f"no stream {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+    streams = datasets.choose(parser, args.streams, datasets.stream_names(args.data))
+    if args.race:
+        loaded = (datasets.load(name, args.data, args.race) for name in streams)
+        race.print_race(loaded, {"YAILS": lambda _: YAILSClassifier(), "River ARF": new_arf})
+        return
     wants_moa = any(name.startswith("moa") for name in args.learners)
     if wants_moa and not (shutil.which("javac") and find_spec("capymoa")):
         parser.error("MOA needs a JDK and `pip install --no-deps capymoa`; or choose --learners")
 
     results = run_all(args.learners, streams, args.data, args.jobs, args.keep)
-    report.print_all(results, [name for name in streams if datasets.load(name, args.data).steady])
-    if not args.streams:
+    steady = [name for name in streams if datasets.load(name, args.data, n_rows=0).steady]
+    report.print_all(results, steady)
+    if not args.streams and len(results) > 1:
         plot(results, args.images / "accuracy-against-speed.png")
 
 

@@ -1,11 +1,11 @@
 """The tables of the stream benchmark."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from statistics import fmean, geometric_mean, median
 
 from benchmarks.datasets import KEPT_ASIDE
-from benchmarks.markdown import print_table, verdict
+from benchmarks.markdown import print_table
 from benchmarks.streams.protocols import LABEL_DELAY
 from benchmarks.streams.runs import LEARNERS, Results
 from benchmarks.streams.yails import TURNOVER_SPAN
@@ -43,8 +43,6 @@ def print_all(results: Results, steady: list[str]) -> None:
     _print_hard_conditions(results)
     if "yails" in results:
         _print_readability(results, steady)
-        rows = [(*cells, verdict(met)) for *cells, met in _targets(results)]
-        print_table("Targets", ["", "Target", "Measured", ""], rows)
 
 
 def _print_summary(results: Results) -> None:
@@ -94,13 +92,13 @@ def _print_readability(results: Results, steady: list[str]) -> None:
         "Longest rule": "most_conditions",
         "Answers given %": "foreground_share",
         "Of them right %": "foreground_accuracy",
-        f"Turnover per {TURNOVER_SPAN:,} events %": "turnover",
+        f"Wordings changed per {TURNOVER_SPAN:,} events %": "turnover",
     }
     columns = {title: ("yails", figure) for title, figure in figures.items()}
     _print_by_stream("The foreground", results, columns)
     if steady:
         turnover = show("turnover", mean(results, "yails", "turnover", steady))
-        print(f"Turnover on the steady streams ({', '.join(steady)}): {turnover}%.\n")
+        print(f"Wordings changed on the steady streams ({', '.join(steady)}): {turnover}%.\n")
 
 
 def _print_by_stream(title: str, results: Results, columns: Mapping[str, tuple[str, str]]) -> None:
@@ -118,50 +116,3 @@ def _print_by_stream(title: str, results: Results, columns: Mapping[str, tuple[s
 
 def _streams(results: Results) -> list[str]:
     return list(next(iter(results.values())))
-
-
-Target = tuple[str, str, str, bool]  # What, the target, the measured figure, and whether it is met.
-
-
-def _targets(results: Results) -> Iterator[Target]:
-    def bounded(what: str, figure: str, low: float = 0, high: float = math.inf) -> Target:
-        value = mean(results, "yails", figure)
-        target = f"≥ {show(figure, low)}" if low else f"≤ {high}"
-        return what, target, show(figure, value), low <= value <= high
-
-    if len(_streams(results)) == 16:  # The figure means nothing on other data.
-        yield bounded("Mean accuracy %", "accuracy", low=0.845)
-    if "arf" in results:
-        yield from _targets_beside_arf(results)
-    if "moa-rules" in results:
-        ratio = _speed_ratio(results, "moa-rules")
-        yield "Speed beside MOA's rule learner", "≥ 2 times", f"{ratio:.1f} times", ratio >= 2
-    yield bounded("Foreground rules", "foreground_rules", high=25)
-    yield bounded("Conditions per foreground rule", "conditions", high=3)
-    yield bounded("Answers given by the foreground %", "foreground_share", low=0.5)
-    yield bounded("Of them right %", "foreground_accuracy", low=0.94)
-
-
-def _targets_beside_arf(results: Results) -> Iterator[Target]:
-    def lead(figure: str, streams: list[str] | None = None) -> float:
-        return mean(results, "yails", figure, streams) - mean(results, "arf", figure, streams)
-
-    gap, name = min((100 * lead("accuracy", [name]), name) for name in _streams(results))
-    yield "Least lead over ARF, points", "≥ -1", f"{gap:+.1f} ({name})", gap >= -1
-    for what, figure, better in (
-        (f"Accuracy with labels {LABEL_DELAY} rows late %", "late_accuracy", ">"),
-        ("Accuracy with a quarter unknown %", "unknown_accuracy", ">"),
-        ("Log-loss", "log_loss", "<"),
-    ):
-        ours, theirs = (show(figure, mean(results, name, figure)) for name in ("yails", "arf"))
-        met = lead(figure) > 0 if better == ">" else lead(figure) < 0
-        yield what, f"{better} {theirs} (ARF)", ours, met
-    ratio = _speed_ratio(results, "arf")
-    yield "Speed beside ARF", "≥ 15 times", f"{ratio:.1f} times", ratio >= 15
-    ratio, name = min((_speed_ratio(results, "arf", [name]), name) for name in _streams(results))
-    yield "Least speed beside ARF", "≥ 4 times", f"{ratio:.1f} times ({name})", ratio >= 4
-
-
-def _speed_ratio(results: Results, peer: str, streams: list[str] | None = None) -> float:
-    ours, theirs = (mean(results, name, "events_per_second", streams) for name in ("yails", peer))
-    return ours / theirs

@@ -14,8 +14,12 @@ def _size(model: Any, trees: list[Any]) -> Figures:
     return {"bytes": model._raw_memory_usage, "rules": sum(each.n_leaves or 0 for each in trees)}
 
 
+def new_arf(stream: Dataset) -> Any:
+    return forest.ARFClassifier(nominal_attributes=[*stream.nominal], seed=0)
+
+
 def arf(stream: Dataset) -> Figures:
-    model = forest.ARFClassifier(nominal_attributes=[*stream.nominal], seed=0)
+    model = new_arf(stream)
     plain, blanked = map(without_unknown_keys, (stream, protocols.with_unknowns(stream)))
     hard = protocols.HardQueries(plain, blanked)
     return protocols.score_and_time(model, plain, hard) | hard.figures() | _size(model, list(model))

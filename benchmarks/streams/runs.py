@@ -1,16 +1,12 @@
 """Runs each learner on each stream, in worker processes."""
 
-import gc
-import json
-import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import datasets
+from benchmarks import datasets, kept
 from benchmarks.datasets import Dataset
 from benchmarks.streams import moa, river_peers, yails
 from benchmarks.streams.protocols import Figures
@@ -61,19 +57,9 @@ def _size(stream: Dataset) -> int:
 
 
 def _figures(run: _Run, data: Path | None, keep: Path | None) -> Figures:
-    if keep is None or run.learner == "yails":
-        return _measure(run, data)
     origin = data.resolve().name if data else "river"
-    kept = keep / f"{origin}.{run.stream}.{run.learner}.json"
-    if not kept.exists():
-        keep.mkdir(parents=True, exist_ok=True)
-        kept.write_text(json.dumps(_measure(run, data)))
-    return dict(json.loads(kept.read_text()))
-
-
-def _measure(run: _Run, data: Path | None) -> Figures:
-    start = time.perf_counter()
-    gc.collect()  # The last run's garbage is not this one's to pay for.
-    figures = LEARNERS[run.learner].run(datasets.load(run.stream, data))
-    print(f"{run.learner} on {run.stream}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
-    return figures
+    return kept.figures(
+        lambda: LEARNERS[run.learner].run(datasets.load(run.stream, data)),
+        f"{origin}.{run.stream}.{run.learner}",
+        None if run.learner == "yails" else keep,
+    )

@@ -20,7 +20,7 @@ def run(stream: Dataset) -> Figures:
     figures = _score(stream)
     model = YAILSClassifier()
     figures["events_per_second"] = protocols.events_per_second(model, stream)
-    return figures | {"bytes": model._raw_memory_usage}
+    return figures | {"bytes": model.memory_used}
 
 
 def _score(stream: Dataset) -> Figures:
@@ -36,7 +36,7 @@ def _score(stream: Dataset) -> Figures:
         hard.ask(model)
         model.learn_one(x, y)
         if count % LOOK_EVERY == 0:
-            foregrounds.append({rule.id: len(rule.conditions) for rule in model.foreground})
+            foregrounds.append({str(rule): len(rule.conditions) for rule in model.foreground})
 
     return {
         **metrics.scores(stream.labels, answers, probabilities),
@@ -48,8 +48,8 @@ def _score(stream: Dataset) -> Figures:
     }
 
 
-def readability(foregrounds: list[dict[int, int]]) -> Figures:
-    """Summarise successive foregrounds, each a map from a rule's id to its length."""
+def readability(foregrounds: list[dict[str, int]]) -> Figures:
+    """Summarise successive foregrounds, each a map from a rule's wording to its length."""
     lengths = list(itertools.chain.from_iterable(each.values() for each in foregrounds))
     span = TURNOVER_SPAN // LOOK_EVERY
     pairs = list(zip(foregrounds, foregrounds[span:], strict=False))

@@ -1,0 +1,1 @@
+"""Rare classes, text, long histories and recurring concepts."""
