@@ -1,6 +1,7 @@
 """`create_app` gives an ordinary application, whose transfers are bounded."""
 
 import asyncio
+import json
 import re
 from contextlib import asynccontextmanager
 from urllib.parse import urljoin
@@ -141,3 +142,27 @@ async def test_a_file_larger_than_every_other_limit_can_be_imported(sqlite):
     async with running(sqlite, max_body_bytes=len(file) // 10) as api:
         assert (await api.put("/models/copy/snapshot", content=file)).status_code == 201
         assert await api.export("copy") == file
+
+
+@pytest.mark.parametrize("value", [0.5, float("nan")])
+async def test_a_large_batch_is_read_as_a_small_one(api, value):
+    events = [{"features": {"a": value, "b": "é" * 100}, "label": i % 2} for i in range(1500)]
+
+    async def send(events, **more):
+        body = json.dumps({"events": events, **more})
+        assert len(body) > PIECE
+        return (await api.post("/models/default/learn-batch", content=body, headers=JSON)).json()
+
+    refusal = await send([*events, {"features": {"a": []}, "label": 0}])
+    assert (refusal["position"], refusal["field"]) == (1500, "a")
+    assert (await send(events, idd="x"))["field"] == "idd"
+    assert (await send(events, id=7))["learned"] == 1500
+    assert (await send(events, id=7))["duplicates"] == 1500
+
+
+async def test_a_reply_is_bounded_by_its_size(api):
+    await api.learn([{"features": {}, "label": f"{i:04000}"} for i in range(20)])
+    refusal = await api.call(
+        "predict-batch", 413, queries=[{"features": {}, "explain": True}] * 999
+    )
+    assert "fewer queries" in refusal["detail"]

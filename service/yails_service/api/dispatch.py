@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from time import perf_counter
 from typing import Any, NamedTuple, get_type_hints
 
-import orjson
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 from starlette.requests import ClientDisconnect
@@ -16,10 +15,11 @@ from yails_service.api.access import Access, is_guarded, route_path
 from yails_service.api.dependencies import Caller
 from yails_service.api.lifetime import Lifetime
 from yails_service.api.monitoring import Monitor
-from yails_service.api.parsing import parse
+from yails_service.api.parsing import parse, parse_in_slices
 from yails_service.api.responses import error_response
-from yails_service.api.transfers import Budget, Exchange, OverBudgetError
+from yails_service.api.transfers import PIECE, Budget, Exchange, OverBudgetError
 from yails_service.errors import BusyError, ServiceError
+from yails_service.schemas.encoding import to_bytes
 
 _MODEL_PATH = re.compile(r"(/v2)?/models/([^/]+)/?(.*)", re.DOTALL)
 
@@ -30,6 +30,14 @@ class DirectRoute(NamedTuple):
     route: APIRoute
     schema: TypeAdapter[Any]
     endpoint: Callable[[str, Any, Caller], Awaitable[object]]
+
+    async def call(self, model: str, body: bytes, caller: Caller) -> bytes:
+        if len(body) <= PIECE:
+            asked = parse(self.schema, body)
+        else:
+            live = await caller.service.model(model)
+            asked = await parse_in_slices(self.schema, body, live.share)
+        return to_bytes(await self.endpoint(model, asked, caller))
 
 
 _DIRECT_ROUTES = {
@@ -71,8 +79,7 @@ class Dispatcher:
                 scope["route"], scope["path_params"] = direct.route, {"name": model}
             caller, body = await self._admit(scope, path, operation, exchange)
             if direct:
-                reply = await direct.endpoint(model, parse(direct.schema, body), caller)
-                await exchange.send_json(orjson.dumps(reply))
+                await exchange.send_json(await direct.call(model, body, caller))
             else:
                 scope["caller"], scope["monitor"] = caller, self._monitor
                 await self._app(scope, _replaying(body, receive), exchange.send)

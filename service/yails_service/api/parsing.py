@@ -3,13 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+import msgspec
 from pydantic import TypeAdapter, ValidationError
 
+from yails_service.core.time_slices import Share
 from yails_service.errors import InvalidError
+from yails_service.schemas.values import MAX_BATCH
 
 Body = TypeVar("Body")
 
 _LONGEST_NAME = 100
+_OUTLINE: msgspec.json.Decoder[dict[str, Any]] = msgspec.json.Decoder(
+    dict[str, list[msgspec.Raw] | str | int | None]
+)
 
 
 def parse(schema: TypeAdapter[Body], body: bytes | bytearray) -> Body:
@@ -17,6 +23,32 @@ def parse(schema: TypeAdapter[Body], body: bytes | bytearray) -> Body:
         return schema.validate_json(body)
     except ValidationError as error:
         raise first_fault(error.errors(include_url=False, include_input=False)) from None
+
+
+async def parse_in_slices(schema: TypeAdapter[Any], body: bytes, share: Share) -> Any:
+    """The same for a large batch, which would hold up every other request for long.
+
+    Finding where its items lie is ten times as quick as reading them, so only that is done at once.
+    """
+    try:
+        outline = _OUTLINE.decode(body)
+        (key,) = (key for key, value in outline.items() if isinstance(value, list) and value)
+    except (ValueError, RecursionError):  # no batch, or no strict JSON: Python writes NaN
+        return parse(schema, body)
+    if len(outline[key]) > MAX_BATCH:
+        raise InvalidError(f"a batch holds at most {MAX_BATCH} items", field=key[:_LONGEST_NAME])
+    parts = []
+
+    def parse_part(items: Sequence[msgspec.Raw], start: int) -> None:
+        try:
+            parts.append(parse(schema, msgspec.json.encode({**outline, key: items})))
+        except InvalidError as error:
+            if error.position is not None:
+                error.position += start
+            raise
+
+    await share.in_slices(outline[key], parse_part)
+    return {**parts[0], key: [item for part in parts for item in part[key]]}
 
 
 def first_fault(errors: Sequence[Mapping[str, Any]]) -> InvalidError:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from fastapi import Response
-from pydantic_core import to_json
 from starlette.types import Scope
 
 from yails_service.api.access import route_path
 from yails_service.errors import ServiceError
+from yails_service.schemas.encoding import to_bytes
 from yails_service.schemas.status import Problem
 
 ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -26,8 +26,7 @@ _ERROR_HEADERS = {
 def json_response(
     content: object, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
-    # Unlike orjson, this can write a category that is an integer beyond 64 bits.
-    return Response(to_json(content, inf_nan_mode="null"), status, headers, "application/json")
+    return Response(to_bytes(content), status, headers, "application/json")
 
 
 def error_response(error: ServiceError, scope: Scope) -> Response:

@@ -17,6 +17,7 @@ class Share:
 
     def __init__(self) -> None:
         self.is_in_thread = False
+        self.large_reply = asyncio.Lock()  # held while one is being built
         self._turn = asyncio.Lock()
 
     async def in_slices(
