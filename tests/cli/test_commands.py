@@ -51,7 +51,7 @@ def evaluate(yails):
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 def test_evaluate_and_predict_agree_with_the_library(yails, evaluate, trips, suffix, monkeypatch):
     monkeypatch.setattr(files, "BATCH_BYTES", 15_000)
-    monkeypatch.setattr(files, "PARQUET_BATCH_CELLS", 3000)
+    monkeypatch.setattr(files, "BATCH_CELLS", 3000)
     frame = pd.DataFrame([x | {"class": y} for x, y in trips])
     path = f"trips.{suffix}"
     {

@@ -2,11 +2,14 @@
 
 import datetime as dt
 import gzip
+import io
 import json
 import math
 import os
+import unicodedata
 from decimal import Decimal
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,6 +29,26 @@ ROWS = [
 HEADER, _, BODY = CLEAN.partition("\n")
 SEMICOLONS = CLEAN.replace(",", ";")
 JSON_LINES = "".join(json.dumps(x | {"play": y}) + "\n" for x, y in ROWS)
+ARFF = """% as Weka writes it
+@relation 'the weather'
+@ATTRIBUTE\toutlook {sunny, rain, 'café'}
+@attribute 'temp' numeric
+@attribute play {yes,no}
+@data
+sunny,21.5,yes
+rain,?,no
+'café',-3.25,no
+"""
+
+
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
 
 
 @pytest.fixture
@@ -86,6 +109,16 @@ FORMS = {
     "separator after the data only": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "separator after the header only": HEADER + ",\n" + BODY,
     "header again": CLEAN.replace("yes\n", f"yes\n\ufeff{HEADER}\n"),
+    "spaces before quotes": CLEAN.replace(",", ", ").replace("no", '"no"'),
+    "a row commented out": CLEAN.replace("yes\n", "yes\n# fog,3,no\n"),
+    "NumPy's header": "# " + CLEAN,
+    "R's row names": HEADER + "".join(f'\n"{n}",{row}' for n, row in enumerate(BODY.split(), 1)),
+    "Orange's types": f"{HEADER}\ndiscrete,continuous,discrete\n,,class\n{BODY}",
+    "Orange's short types": f"{HEADER}\nstring,c,d\n{BODY}",
+    "units": f"{HEADER}\n,(°C),\n{BODY}",
+    "one unit": f"{HEADER}\n,$,\n{BODY}",
+    "accents apart": unicodedata.normalize("NFD", CLEAN),
+    "code fence": f"```csv\n{CLEAN}```\n",
     "pandas index": pd.DataFrame([x | {"play": y} for x, y in ROWS]).to_csv(),
 }
 
@@ -96,12 +129,15 @@ def test_forms_of_a_delimited_file_give_the_same_rows(read, form):
 
 
 @pytest.mark.parametrize("zipped", [False, True])
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet"])
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "parquet", "arff", "xlsx"])
 def test_every_format_gzipped_or_not(read, suffix, zipped):
     content = {
         "csv": CLEAN.encode(),
         "tsv": FORMS["tabs"].encode(),
         "jsonl": JSON_LINES.encode(),
+        "json": json.dumps([x | {"play": y} for x, y in ROWS], indent=2).encode(),
+        "arff": ARFF.encode(),
+        "xlsx": workbook(data=[HEADER.split(","), *([*x.values(), y] for x, y in ROWS)]),
         "parquet": parquet(pa.Table.from_pylist([x | {"play": y} for x, y in ROWS])),
     }[suffix]
     name = f"data [1].{suffix}{'.gz' * zipped}"
@@ -155,8 +191,8 @@ def test_a_column_may_be_empty_at_first(read):
         (["1e308", "-inf", "1e-9", "1700000001"], [1e308, -math.inf, 1e-9, 1700000001]),
         (["192.168.100.200", "1.2.3", "0x1F", "1_0"], ["192.168.100.200", "1.2.3", "0x1F", "1_0"]),
         (["yes", "no", "none"], ["yes", "no", "none"]),
-        (["2024-01-05", "2024-01-05T12:00+02:00"], [dt.datetime(2024, 1, 5, h) for h in (0, 10)]),
-        (["08:30", "2024-13-45"], [dt.time(8, 30), "2024-13-45"]),
+        (["2024-01-05", "2024-01-05T12:00+02:00"], ["2024-01-05", "2024-01-05T12:00+02:00"]),
+        (["08:30", "2024-13-45"], ["08:30", "2024-13-45"]),
     ],
 )
 def test_cells(read, cells, values):
@@ -190,7 +226,7 @@ def test_quantities_that_become_categories_are_pointed_out(read, text):
 
 
 def test_other_dates_are_read_once_their_format_is_named(read):
-    assert column(read, "01/02/2024", date_format="%d/%m/%Y") == [dt.datetime(2024, 2, 1)]
+    assert column(read, "01/02/2024", date_format="%d/%m/%Y") == ["2024-02-01T00:00:00"]
 
 
 def test_rows_lost_to_a_stray_quote_are_pointed_out(read):
@@ -230,10 +266,16 @@ def test_parquet_keeps_its_types(read):
         ("a.csv", CLEAN.encode() * 9999 + b"\xe9,1,no\n", "not utf-8 text"),
         ("a.csv.gz", gzip.compress(CLEAN.encode() * 9999)[:-20], "Truncated"),
         ("a.jsonl", JSON_LINES + '{"play": \n', "line 4 is not JSON"),
-        ("a.json", '[{"play": 1}]', "line 1 is not a JSON object"),
+        ("a.json", '[{"play": 1}, 2]', "item 2 is not a JSON object"),
+        ("a.json", '[{"play": 1},', "EOF while parsing"),
+        ("a.jsonl", '{"play": 1}\n[]', "line 2 is not a JSON object"),
+        ("a.arff", ARFF + "sunny,1,maybe\n", "maybe.*line 10"),
+        ("a.arff", CLEAN, "Invalid layout"),
+        ("a.csv", "a,play\nr1,1,yes\nr2,2,no\n", "rows begin with names, as R writes them"),
+        ("a.zip", "PK", "Unpack it"),
         ("a.parquet", CLEAN, "not a parquet file"),
         ("a.parquet", parquet(pa.table({"days": [[21]], "play": [1]})), "'days' holds list"),
-        ("a.xlsx", "PK", "Save the data as CSV"),
+        ("a.xlsx", "PK", "cannot read"),
     ],
     ids=lambda value: value[-25:] if isinstance(value, str) else "bytes",
 )
@@ -256,3 +298,117 @@ def test_a_batch_does_not_grow_with_the_file(tmp_path, name, line):
     sizes = [len(batch) for batch in Reader(Source(tmp_path / name, label="play"))]
     assert sum(sizes) == 5000
     assert max(sizes) <= 65
+
+
+def test_a_quoted_separator_after_a_space(read):
+    text = "a, b, play\n" + "1, blue, no\n" * 200 + '2, "red, dark", "yes"\n'
+    assert read(text)[-1] == ({"a": 2, "b": "red, dark"}, "yes")
+
+
+def test_a_hash_that_begins_data_is_kept(read):
+    assert column(read, "red", "#ff0000", "blue") == ["red", "#ff0000", "blue"]
+    assert column(read, "1", "#2", "#N/A", "#DIV/0!", *"345") == [1, None, "#DIV/0!", 3, 4, 5]
+    assert "left out as comments" in read.reader.notes[0]
+    assert column(read, "a", "# b", "c", text=["a"]) == ["a", "# b", "c"]
+
+
+def test_a_row_of_totals_is_pointed_out(read):
+    read(CLEAN + "Total,18.25,\n")
+    assert "'Total' seems to hold totals" in read.reader.notes[0]
+
+
+def test_a_first_row_that_is_only_unusual_is_data(read):
+    assert column(read, "n/a", "1", "2", "3") == ["n/a", 1, 2, 3]
+    assert len(read("a,b,play\nc,d,text\nx,y,text\nx,y,number\nc,d,text\n")) == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("1,red,a\n2,blue,b\n9,green,a\n4,red,b\n", "9"),
+        ("3,0.5,9\n2,0.7,1\n", "9"),
+        ("1,1,a\n2,3,b\n1,2,a\n", "3"),
+        ("sunny,hot,no\nrain,mild,yes\nrain,hot,no\nsunny,mild,yes\n", "yes"),
+        (BODY, "3"),
+    ],
+)
+def test_a_file_with_no_header_points_to_the_option(read, text, label):
+    with pytest.raises(CommandError, match="--no-header"):
+        read(text, label=label)
+    rows = read(text, label="3", no_header=True)
+    assert [(list(x), y) for x, y in rows] == [(["1", "2"], r.split(",")[2]) for r in text.split()]
+
+
+@pytest.mark.parametrize(
+    ("header", "label"),
+    [("0,1,2", "2"), ("400,450,class", "class"), ("a,b,1", "1"), ("a,b,x", "x")],
+)
+def test_names_that_could_be_values(read, header, label):
+    assert len(read(f"{header}\n0,1,x\n5,6,2\n", label=label)) == 2
+
+
+def test_arff_as_moa_writes_it_with_codes_and_dates(read):
+    text = (
+        "@relation 'generators.LEDGenerator '\n\n@attribute on {0,1}\n"
+        '@attribute "the day" date "yyyy-MM-dd"\n@attribute note string\n@attribute play {0,1}\n'
+        "\n@data\n\n1,2024-02-25,'it\\'s, 5',0,\n"
+    )
+    assert read(text, "a.arff") == [({"on": 1, "the day": "2024-02-25", "note": "it's, 5"}, "0")]
+    assert read.reader.roles.nominal == ["on"]
+
+
+def test_sparse_arff_leaves_out_zeros_and_first_values(read):
+    text = ARFF.partition("@data")[0] + "@data\n{1 2, 2 no}\n{}\n{0 rain,1 ?}\n"
+    assert read(text, "a.arff") == [
+        ({"outlook": "sunny", "temp": 2}, "no"),
+        ({"outlook": "sunny"}, "yes"),
+        ({"outlook": "rain", "temp": None}, "yes"),
+    ]
+
+
+def test_the_sheet_that_has_the_label_is_read(read):
+    row = [dt.datetime(2024, 2, 25, 8), 1.234, "1,5", True, 1]
+    content = workbook(
+        about=[["Exported on Monday"]],
+        empty=[],
+        may=[["Weather"], [], ["at", "a", "b", "c", "play"], row],
+        june=[["Weather"], [], ["at", "a", "b", "c", "play"], [*row[:4], 2]],
+    )
+    x = {"at": "2024-02-25 08:00:00", "a": 1.234, "b": 1.5, "c": True}
+    assert read(content, "a.xlsx") == [(x, "1")]
+    assert "only the sheet 'may'" in read.reader.notes[0]
+    assert read(content, "a.xlsx", sheet="June") == [(x, "2")]
+
+
+def test_parquet_rows_are_what_json_can_carry(read):
+    frame = pd.DataFrame(
+        {
+            "at": [pd.Timestamp("2024-02-25 12:00+02:00")],
+            "narrow": pd.array([30.2], "float32"),
+            "shop": pd.Categorical([7]),
+            "play": ["yes"],
+        }
+    )
+    rows = read(parquet(pa.Table.from_pandas(frame)), "a.parquet")
+    assert rows == [({"at": "2024-02-25T10:00:00Z", "narrow": 30.2, "shop": 7}, "yes")]
+    assert read.reader.roles.nominal == ["shop"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "note"),
+    [
+        ("a", [f"where is my parcel {n}" for n in range(99)], "pass --text a"),
+        ("a", ["12.5 kg"], "'12.5 kg' is no plain number"),
+        ("a", ["Oslo", "Rome", "oslo"], "both 'Oslo' and 'oslo'"),
+        ("a", ["2024-02-25", "soon"], "holds dates, and text such as 'soon'"),
+        ("a", [*range(150), "soon"], "holds numbers, and text such as 'soon'"),
+        ("start_date", [45347], "spreadsheet's serial number"),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_likely_slips_are_pointed_out(read, name, cells, note, suffix):
+    frame = pd.DataFrame({name: cells, "play": "yes"})
+    text = frame.to_json(orient="records", lines=True)
+    read(frame.to_csv(index=False) if suffix == "csv" else text, f"a.{suffix}")
+    assert len(read.reader.notes) == 1
+    assert note in read.reader.notes[0]

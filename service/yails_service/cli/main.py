@@ -81,7 +81,7 @@ def serve(
 
 @app.command()
 def evaluate(
-    file: options.DataFile,
+    path: options.DataFile,
     label: options.Label,
     as_json: options.AsJson = False,
     save: Annotated[
@@ -96,9 +96,12 @@ def evaluate(
     ] = None,
     paper: Annotated[bool, Option("--paper", help="Start from the 1993 settings.")] = False,
     nominal: options.Nominal = None,
+    weight: options.Weight = None,
     ignore: options.Ignore = None,
     unknown: options.Unknown = None,
-    file_format: options.FileFormat = None,
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
+    format: options.FileFormat = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
@@ -108,24 +111,13 @@ def evaluate(
     with _reported():
         from yails_service.cli.commands.evaluate import run
 
-        source = Source(
-            file,
-            file_format,
-            separator,
-            decimal,
-            date_format,
-            encoding,
-            unknown or (),
-            label,
-            nominal or (),
-            ignore or (),
-        )
+        source = Source.from_options(locals())
         run(source, param or (), compare or (), paper=paper, save=save, as_json=as_json)
 
 
 @app.command()
 def send(
-    file: options.DataFile,
+    path: options.DataFile,
     label: options.Label,
     url: Annotated[
         str, Option(envvar="YAILS_URL", help="The service. Its key is read from `YAILS_API_KEY`.")
@@ -138,9 +130,12 @@ def send(
     ] = "",
     as_json: options.AsJson = False,
     nominal: options.Nominal = None,
+    weight: options.Weight = None,
     ignore: options.Ignore = None,
     unknown: options.Unknown = None,
-    file_format: options.FileFormat = None,
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
+    format: options.FileFormat = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
@@ -150,25 +145,14 @@ def send(
     with _reported():
         from yails_service.cli.commands.send import run
 
-        source = Source(
-            file,
-            file_format,
-            separator,
-            decimal,
-            date_format,
-            encoding,
-            unknown or (),
-            label,
-            nominal or (),
-            ignore or (),
-        )
+        source = Source.from_options(locals())
         run(source, url, model, create=create, run_name=run_name, as_json=as_json)
 
 
 @app.command()
 def predict(
     model: options.ModelFile,
-    file: options.DataFile,
+    path: options.DataFile,
     keep: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="A column to copy to the output. Repeat for more."),
@@ -178,7 +162,9 @@ def predict(
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON Lines.")] = False,
     unknown: options.Unknown = None,
-    file_format: options.FileFormat = None,
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
+    format: options.FileFormat = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
@@ -188,16 +174,7 @@ def predict(
     with _reported():
         from yails_service.cli.commands.predict import run
 
-        source = Source(
-            file,
-            file_format,
-            separator,
-            decimal,
-            date_format,
-            encoding,
-            unknown or (),
-            keep=keep or (),
-        )
+        source = Source.from_options(locals())
         run(model, source, explain=explain, as_json=as_json)
 
 

@@ -15,7 +15,7 @@ DataFile = Annotated[
         metavar="FILE",
         exists=True,
         dir_okay=False,
-        help="CSV, TSV, JSON Lines or Parquet, gzipped or not.",
+        help="CSV, TSV, JSON, Parquet, ARFF or a spreadsheet, gzipped or not.",
     ),
 ]
 ModelFile = Annotated[
@@ -35,6 +35,28 @@ Nominal = Annotated[
     Option(
         metavar="COLUMN",
         help="A column whose numbers are codes, not amounts. Repeat for more.",
+        rich_help_panel=_READING,
+    ),
+]
+Weight = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN", help="A column that holds each row's weight.", rich_help_panel=_READING
+    ),
+]
+NoHeader = Annotated[
+    bool,
+    Option(
+        "--no-header",
+        help="The first row is data. The columns are named 1, 2, 3 and so on.",
+        rich_help_panel=_READING,
+    ),
+]
+Sheet = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Of a spreadsheet, if not the first that has the columns.",
         rich_help_panel=_READING,
     ),
 ]

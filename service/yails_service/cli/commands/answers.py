@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 
 from yails_service.cli.errors import CommandError
@@ -15,14 +15,14 @@ from yails_stream import InputError, YAILSClassifier
 def predict(model: YAILSClassifier, batch: Batch, reader: Reader) -> Values:
     if not batch.columns:
         return each_row(lambda x, _: model.predict_one(x), batch, reader)
-    return _all_rows(lambda: model.predict_many(_frame(batch)), batch, reader)
+    return _all_rows(lambda: model.predict_many(batch.columns), batch, reader)
 
 
 def predict_then_learn(model: YAILSClassifier, batch: Batch, reader: Reader) -> Values:
     if not batch.columns:
         return each_row(lambda x, y: model.predict_then_learn_one(x, y).label, batch, reader)
-    labels = pa.chunked_array([batch.labels])
-    return _all_rows(lambda: model.predict_then_learn_many(_frame(batch), labels), batch, reader)
+    labels = batch.labels
+    return _all_rows(lambda: model.predict_then_learn_many(batch.columns, labels), batch, reader)
 
 
 def each_row(call: Callable[[dict[str, Any], Any], Any], batch: Batch, reader: Reader) -> list[Any]:
@@ -35,25 +35,12 @@ def each_row(call: Callable[[dict[str, Any], Any], Any], batch: Batch, reader: R
     return results
 
 
-def _frame(batch: Batch) -> pd.DataFrame:
-    """Unlike Arrow, pandas can hold values of several kinds in a column, and in the answers."""
-
-    def held(column: Values) -> Any:
-        if isinstance(column, list):
-            return pd.Series(column, dtype=object)
-        if pa.types.is_floating(column.type):
-            return column.to_numpy(zero_copy_only=False)
-        return pd.arrays.ArrowExtensionArray(column)
-
-    return pd.DataFrame({name: held(column) for name, column in batch.columns.items()}, copy=False)
-
-
-def _all_rows(call: Callable[[], pd.Series], batch: Batch, reader: Reader) -> Values:
+def _all_rows(call: Callable[[], Any], batch: Batch, reader: Reader) -> Values:
     try:
         labels = call()
     except InputError as error:
         raise _refusal(error, reader.place(batch.numbers[error.row or 0])) from None
-    return labels.tolist() if labels.dtype == object else pa.array(labels)
+    return pa.array(labels) if labels.dtype != np.object_ else labels.tolist()
 
 
 def _refusal(error: InputError, place: str) -> CommandError:

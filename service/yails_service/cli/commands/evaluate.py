@@ -45,7 +45,7 @@ def run(
     if first is None:
         raise nothing_to_learn(reader)
     compile_if_needed()
-    settings["nominal_attributes"] = reader.roles.nominal or None
+    settings["nominal_attributes"] = list(reader.roles.nominal) or None
     model = YAILSClassifier(**settings)
 
     learners: dict[str, Callable[[Batch], Values]] = {

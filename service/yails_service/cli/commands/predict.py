@@ -28,7 +28,10 @@ def run(path: Path, source: Source, *, explain: bool, as_json: bool) -> None:
         for feature in model.features
         if isinstance(feature.name, str)
     }
-    nominal = model.params["nominal_attributes"] or ()
+    coded = (
+        f.name for f in model.features if f.kind == "nominal" and int in map(type, f.categories)
+    )
+    nominal = [*(model.params["nominal_attributes"] or ()), *coded]
     reader = Reader(replace(source, vocabulary=vocabulary, declared_nominal=nominal))
     names = ANSWER_COLUMNS if explain else ANSWER_COLUMNS[:1]
 

@@ -116,7 +116,7 @@ def _nominal_columns(source: Source) -> list[str]:
     reader = Reader(source)
     if next(iter(reader), None) is None:
         raise nothing_to_learn(reader)
-    return reader.roles.nominal
+    return list(reader.roles.nominal)
 
 
 def _events(reader: Reader, info: ModelInfo) -> Iterator[NumberedEvent]:
@@ -131,13 +131,15 @@ def _events(reader: Reader, info: ModelInfo) -> Iterator[NumberedEvent]:
     for batch in reader:
         # Where the model does not know that a column holds codes, only text keeps them nominal.
         as_text = set(reader.roles.nominal).difference(reader.source.declared_nominal)
-        for number, x, y in zip(
-            batch.numbers, batch.without_dates().rows(), as_list(batch.labels), strict=True
+        weights = [1.0] * len(batch) if batch.weights is None else as_list(batch.weights)
+        for number, x, y, w in zip(
+            batch.numbers, batch.rows(), as_list(batch.labels), weights, strict=True
         ):
             for name in as_text:
                 if isinstance(x.get(name), int | float):
                     x[name] = str(x[name])
-            yield number, to_json({"features": x, "label": meant.get(y, y) if meant else y})
+            event = {"features": x, "label": meant.get(y, y) if meant else y}
+            yield number, to_json(event if w == 1 else event | {"weight": w})
 
 
 def _requests(events: Iterator[NumberedEvent], run_name: str) -> Iterator[Request]:

@@ -1,106 +1,286 @@
 """From bytes to rows: one library call for each format, and its errors in plain words."""
 
+import csv
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 import pyarrow as pa
-from pyarrow import csv
-from pyarrow.parquet import ParquetFile
 from pydantic_core import from_json
 
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.header import Header
+from yails_service.cli.reading.header import SAMPLE_LINES, Header, Row
+from yails_service.cli.reading.roles import find_column, listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import counted
 
 # About what a batch takes in a text file, and so the longest row of a narrow one.
 BATCH_BYTES = 2 << 20
 BATCH_BYTES_PER_COLUMN = 2 << 10
-PARQUET_BATCH_CELLS = 400_000
+BATCH_CELLS = 400_000
+SEPARATORS = ",;\t|"
+
+Item = TypeVar("Item")
+Objects = dict[int, dict[str, Any]]  # by their number in the file
 
 _ONE_ON_EACH_LINE = "JSON Lines has one whole object on each line."
+_ARFF_DATE = re.compile(r"""(@attribute\s+('.*?'|".*?"|\S+)\s+)date\b.*""", re.IGNORECASE)
 
 
-def read_first_lines(source: Source, count: int) -> list[str]:
-    with _open_text(source) as file:
-        return list(islice(file, count))
+class Delimited:
+    """A CSV or TSV file. Cells stay text, so the label 01 does not become 1."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        csv.field_size_limit(2**31 - 1)
+        with _open_text(source) as file:
+            self._head = list(islice(file, SAMPLE_LINES))
+
+    def first_rows(self) -> dict[str, list[Row]]:
+        return {mark: list(self._rows(mark)) for mark in self._source.separator or SEPARATORS}
+
+    def read(self, header: Header) -> Iterator[pa.RecordBatch]:
+        if self._has_spaces_before_quotes(header.layout):
+            return _as_batches(self._read_slowly(header), len(header.cells))
+        return self._read_quickly(header)
+
+    def _rows(self, separator: str) -> Iterator[Row]:
+        reader = csv.reader(self._head, delimiter=separator, skipinitialspace=True)
+        start = 0
+        for cells in reader:
+            if any(trimmed := [cell.strip().removeprefix("\ufeff") for cell in cells]):
+                yield Row(trimmed, reader.line_num, self._head[start].startswith('"'))
+            start = reader.line_num
+
+    def _has_spaces_before_quotes(self, separator: str) -> bool:
+        """Arrow would take such quotes for part of the cell. Python's reader is slower."""
+        spaced = csv.reader(self._head, delimiter=separator)
+        if not any(cell.startswith(" ") for cells in spaced for cell in cells):
+            return False
+        with _open_text(self._source) as file:
+            return any(' "' in block for block in iter(lambda: file.read(BATCH_BYTES), ""))
+
+    def _read_slowly(self, header: Header) -> Iterator[list[str]]:
+        with _open_text(self._source) as file:
+            lines = islice(file, header.line, None)
+            rows = csv.reader(lines, delimiter=header.layout, skipinitialspace=True)
+            for number, cells in enumerate(filter(None, rows), 1):
+                if len(cells) == len(header.cells):
+                    yield cells
+                elif not _is_no_data(text := header.layout.join(cells), header):
+                    raise _misfit(number, len(cells), text, header)
+
+    def _read_quickly(self, header: Header) -> Iterator[pa.RecordBatch]:
+        from pyarrow import csv
+
+        source, names = self._source, _positions(len(header.cells))
+        misfits = []
+
+        def on_misfit(row: Any) -> str:
+            if _is_no_data(row.text, header):
+                return "skip"
+            misfits.append(row)
+            return "error"
+
+        with _plain_errors(source):
+            try:
+                yield from csv.open_csv(
+                    pa.input_stream(source.path, compression="gzip" if source.gzipped else None),
+                    csv.ReadOptions(
+                        column_names=names,
+                        skip_rows=header.line,
+                        encoding=source.encoding,
+                        block_size=max(BATCH_BYTES, BATCH_BYTES_PER_COLUMN * min(len(names), 8192)),
+                        use_threads=False,
+                    ),
+                    csv.ParseOptions(
+                        delimiter=header.layout,
+                        newlines_in_values=True,
+                        invalid_row_handler=on_misfit,
+                    ),
+                    csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                )
+            except pa.ArrowInvalid:
+                if not misfits:
+                    raise
+                row = misfits[0]
+                number = row.number - header.line
+                raise _misfit(number, row.actual_columns, row.text, header) from None
 
 
-def read_delimited(source: Source, header: Header) -> Iterator[pa.RecordBatch]:
-    """The rows below the header. Cells stay text, so the label 01 does not become 1."""
-    names = [str(position) for position in range(len(header.cells))]
-    misfits = []
+class Workbook:
+    """A spreadsheet, whose cells are read as the text that a CSV export of it would hold."""
 
-    def on_misfit(row: Any) -> str:
-        if row.text.startswith("#") or not row.text.replace(header.separator, "").strip():
-            return "skip"
-        misfits.append(row)
-        return "error"
+    def __init__(self, source: Source) -> None:
+        from python_calamine import CalamineError, CalamineWorkbook
 
-    with _plain_errors(source):
-        try:
-            yield from csv.open_csv(
-                pa.input_stream(source.path, compression="gzip" if source.gzipped else None),
-                csv.ReadOptions(
-                    column_names=names,
-                    skip_rows=header.line,
-                    encoding=source.encoding,
-                    block_size=max(BATCH_BYTES, BATCH_BYTES_PER_COLUMN * min(len(names), 8192)),
-                    use_threads=False,
-                ),
-                csv.ParseOptions(
-                    delimiter=header.separator,
-                    newlines_in_values=True,
-                    invalid_row_handler=on_misfit,
-                ),
-                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )
-        except pa.ArrowInvalid:
-            if not misfits:
-                raise
-            row = misfits[0]
-            raise CommandError(
-                f"row {row.number - header.line} has {counted(row.actual_columns, 'cell')}, but "
-                f"the header has {len(names)}. It begins {row.text[:60]!r}. Look for a missing or "
-                "extra separator, or an unclosed quote."
-            ) from None
+        with _plain_errors(source, CalamineError), source.open() as file:
+            book = CalamineWorkbook.from_filelike(file)
+            names = book.sheet_names
+            if source.sheet is not None:
+                if (name := find_column(source.sheet, names)) is None:
+                    raise CommandError(f"--sheet {source.sheet!r} is not one of {listed(names)}.")
+                names = [name]
+            self._sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names
+            }
+
+    def first_rows(self) -> dict[str, list[Row]]:
+        return {name: list(islice(self._rows(name), SAMPLE_LINES)) for name in self._sheets}
+
+    def read(self, header: Header) -> Iterator[pa.RecordBatch]:
+        rows = (row.cells for row in self._rows(header.layout) if row.line > header.line)
+        return _as_batches(rows, len(header.cells))
+
+    def _rows(self, name: str) -> Iterator[Row]:
+        sheet = self._sheets[name]
+        for line, values in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+            if any(cells := list(map(_cell_text, values))):
+                yield Row(cells, line)
 
 
 def read_parquet(source: Source) -> Iterator[pa.RecordBatch]:
+    from pyarrow.parquet import ParquetFile
+
     with _plain_errors(source), source.open() as file:
         parquet = ParquetFile(file, buffer_size=BATCH_BYTES, pre_buffer=False)
-        rows = max(100, PARQUET_BATCH_CELLS // (1 + len(parquet.schema_arrow)))
-        for chunk in parquet.iter_batches(rows):
+        for chunk in parquet.iter_batches(_rows_per_batch(len(parquet.schema_arrow))):
             # pandas stores a frame's unnamed index as a column.
             names = enumerate(chunk.schema.names)
             yield chunk.select([at for at, name in names if not name.startswith("__index_level_")])
 
 
-def read_json_lines(source: Source) -> Iterator[dict[int, dict[str, Any]]]:
-    """Objects by line number. They stay objects: a table could not tell absent from null."""
+def is_json_array(source: Source) -> bool:
+    with _open_text(source) as file:
+        return file.read(4096).lstrip().startswith("[")
+
+
+def read_json_array(source: Source) -> Iterator[Objects]:
+    with _plain_errors(source, ValueError), _open_text(source) as file:
+        items = from_json(file.read())
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, dict):
+            raise CommandError(f"item {number} is not a JSON object.")
+    return map(dict, _cut(enumerate(items, 1), 10_000))
+
+
+def read_json_lines(source: Source) -> Iterator[Objects]:
+    """They stay objects: a table could not tell absent from null."""
     with _open_text(source) as file:
         first = 1
         while lines := file.readlines(BATCH_BYTES):
             numbered = enumerate(lines, first)
-            yield {number: _object(line, number) for number, line in numbered if not line.isspace()}
+            yield {n: _json_line(line, n) for n, line in numbered if not line.isspace()}
             first += len(lines)
+
+
+class Arff:
+    """`types` has each attribute's type, or the list of its values."""
+
+    def __init__(self, source: Source) -> None:
+        import arff
+
+        self._source, self._line = source, 0
+        first_row = next((line for line in self._lines() if line[:1] not in "@%"), "")
+        self._is_sparse = first_row.startswith("{")
+        with self._placed_errors():
+            layout = arff.LOD_GEN if self._is_sparse else arff.DENSE_GEN
+            found = arff.load(self._lines(), return_type=layout)
+        self.types: dict[str, str | list[str]] = dict(found["attributes"])
+        self._rows = found["data"]
+
+    def read(self) -> Iterator[Objects]:
+        """A sparse row leaves out each number that is 0, and each list's first value."""
+        names = list(self.types)
+        firsts = {name: kind[0] for name, kind in self.types.items() if isinstance(kind, list)}
+        if self._is_sparse:
+            rows = (firsts | {names[at]: row[at] for at in row} for row in self._rows)
+        else:
+            rows = (dict(zip(names, row, strict=True)) for row in self._rows)
+        with self._placed_errors():
+            yield from map(dict, _cut(enumerate(rows, 1), _rows_per_batch(len(names))))
+
+    def _lines(self) -> Iterator[str]:
+        with _open_text(self._source) as file:
+            for self._line, line in enumerate(map(str.strip, file), 1):
+                if line.startswith("@"):  # the library knows no dates, nor a tab after a keyword
+                    yield _ARFF_DATE.sub(r"\1string", line.replace("\t", " "))
+                else:
+                    yield line.removesuffix(",")  # MOA ends each row with one
+
+    @contextmanager
+    def _placed_errors(self) -> Iterator[None]:
+        import arff
+
+        try:
+            yield
+        except (arff.ArffException, ValueError) as error:
+            cause = getattr(error, "message", f"{error}, at line %d").replace("%d", str(self._line))
+            raise CommandError(f"cannot read {self._source.path}: {cause}") from None
 
 
 def estimate_rows(source: Source) -> int | None:
     """The length for a progress bar. What is wrong with a file is for its reader to say."""
     with suppress(CommandError), _plain_errors(source), source.open() as file:
         if source.kind == "parquet":
+            from pyarrow.parquet import ParquetFile
+
             return int(ParquetFile(file).metadata.num_rows)
-        return sum(block.count(b"\n") for block in iter(lambda: file.read(BATCH_BYTES), b""))
+        if source.kind != "xlsx" and not (source.kind == "jsonl" and is_json_array(source)):
+            return sum(block.count(b"\n") for block in iter(lambda: file.read(BATCH_BYTES), b""))
     return None
 
 
-def _object(line: str, number: int) -> dict[str, Any]:
+def _is_no_data(text: str, header: Header) -> bool:
+    return text.startswith(("#", "```")) or not text.replace(header.layout, "").strip()
+
+
+def _misfit(number: int, n_cells: int, text: str, header: Header) -> CommandError:
+    advice = "Look for a missing or extra separator, or an unclosed quote."
+    if all(len(row.cells) == len(header.cells) + 1 for row in header.below):
+        advice = (
+            f"If the rows begin with names, as R writes them, put a {header.layout!r} before the "
+            "header. If the extra cell comes from a decimal comma, quote the numbers."
+        )
+    return CommandError(
+        f"row {number} has {counted(n_cells, 'cell')}, but the header has {len(header.cells)}. "
+        f"It begins {text[:60]!r}. {advice}"
+    )
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if hasattr(value, "total_seconds"):
+        return _cell_text(value.total_seconds())
+    return str(value).strip()
+
+
+def _as_batches(rows: Iterable[Sequence[str]], width: int) -> Iterator[pa.RecordBatch]:
+    for chunk in _cut(rows, _rows_per_batch(width)):
+        columns = [pa.array(cells, pa.string()) for cells in zip(*chunk, strict=True)]
+        yield pa.record_batch(columns, names=_positions(width))
+
+
+def _positions(width: int) -> list[str]:
+    return [str(position) for position in range(width)]
+
+
+def _rows_per_batch(width: int) -> int:
+    return max(100, BATCH_CELLS // (1 + width))
+
+
+def _cut(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    rest = iter(items)
+    for first in rest:
+        yield list(chain([first], islice(rest, size - 1)))
+
+
+def _json_line(line: str, number: int) -> dict[str, Any]:
     try:
         value = from_json(line)  # takes the NaN and Infinity that Python writes
     except ValueError as error:
@@ -114,15 +294,15 @@ def _object(line: str, number: int) -> dict[str, Any]:
 @contextmanager
 def _open_text(source: Source) -> Iterator[io.TextIOWrapper]:
     encoding = "utf-8-sig" if source.encoding == "utf-8" else source.encoding  # drops a BOM
-    with _plain_errors(source), io.TextIOWrapper(source.open(), encoding) as file:
+    with _plain_errors(source), io.TextIOWrapper(source.open(), encoding, newline="") as file:
         yield file
 
 
 @contextmanager
-def _plain_errors(source: Source) -> Iterator[None]:
+def _plain_errors(source: Source, *others: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, EOFError, zlib.error, UnicodeError) as error:
+    except (pa.ArrowException, OSError, EOFError, zlib.error, UnicodeError, *others) as error:
         cause = str(error)
         if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
             cause = (

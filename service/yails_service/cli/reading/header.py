@@ -1,60 +1,144 @@
 """Find the line that names the columns. The label, or a model's features, say what to look for."""
 
-import csv
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.roles import plain
+from yails_service.cli.reading.roles import listed, plain
 from yails_service.cli.reading.source import Source
 
 MOST_TITLE_LINES = 50
-SEPARATORS = ",;\t|"
+SAMPLE_LINES = MOST_TITLE_LINES + 30
+NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d.,:/ TZ+-]*([eE][-+]?\d+)?")  # or a date
+# What Orange, R, pandas and people write under a column's name: its type, its role or its unit.
+_DESCRIPTION = re.compile(
+    r"continuous|discrete|numeric|nominal|categor(ical|y)|string|str|text|object|character|factor"
+    r"|number|integer|int\d*|float\d*|double|real|bool(ean)?|date(time)?|time|class|meta|ignore"
+    r"|[<(\[].*[>)\]]",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[str]  # trimmed
+    line: int  # where it ends, counted from 1
+    is_quoted: bool = False  # its first cell
 
 
 @dataclass(frozen=True)
 class Header:
     cells: list[str]  # one for each cell of a data row; a column without a name has ""
-    separator: str
-    line: int  # where it ends, counted from 1
-    has_data: bool
+    layout: str  # the separator, or the sheet's name
+    line: int  # the data begins after it
+    below: Sequence[Row]  # the first rows of data
+    skipped: Sequence[Row] = ()  # between the names and the data
 
 
-def find_header(lines: Sequence[str], source: Source) -> Header:
-    """Titles and notes may stand above it. They may name a column too, but are narrower."""
-    wanted = {plain(name) for name in ([source.label] if source.label else source.vocabulary or ())}
-    csv.field_size_limit(2**31 - 1)
-    candidates = [
-        header for separator in source.separator or SEPARATORS for header in _rows(lines, separator)
-    ]
-    if not candidates:
+def find_header(readings: Mapping[str, Sequence[Row]], source: Source) -> Header:
+    """Choose among the first rows of each way to read the file: each separator, or each sheet.
+
+    Titles and notes may stand above the header. They may name a column too, but are narrower.
+    """
+    if not any(readings.values()):
         raise CommandError(f"{source.path} is empty.")
+    if source.no_header:
+        return _numbered(readings)
+    candidates = [
+        Header(_names(row, rows[at + 1 :]), layout, row.line, rows[at + 1 :])
+        for layout, rows in readings.items()
+        for at, row in enumerate(rows)
+        if row.line <= rows[0].line + MOST_TITLE_LINES
+    ]
+    wanted = {plain(name) for name in ([source.label] if source.label else source.vocabulary or ())}
     hits = [len(wanted.intersection(map(plain, header.cells))) for header in candidates]
     most = max(hits)
     likeliest = [header for header, n in zip(candidates, hits, strict=True) if n == most]
     widest = max(map(_width, likeliest))
     wide = [header for header in likeliest if _width(header) > widest * 2 / 3]
-    return min(wide, key=lambda header: header.line)
+    header = min(wide, key=lambda header: header.line)
+    if most and _is_data(header, wanted, readings[header.layout], source):
+        raise CommandError(
+            f"line {header.line} would be the header, but it looks like data: "
+            f"{listed(header.cells, 6)}. If the file has no header, pass --no-header, "
+            "which names the columns 1, 2, 3 and so on."
+        )
+    return _past_descriptions(header, source)
 
 
-def _rows(lines: Sequence[str], separator: str) -> list[Header]:
-    """Each row that holds anything, as if it were the header."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
-    rows = [(cells, line) for cells, line in rows if any(cells)]
-    return [
-        Header(_as_wide_as(cells, below[0]) if below else cells, separator, line, bool(below))
-        for (cells, line), below in zip_longest(rows, rows[1:])
-    ]
+def _numbered(readings: Mapping[str, Sequence[Row]]) -> Header:
+    data = {layout: [r for r in rows if r.cells[0][:1] != "#"] for layout, rows in readings.items()}
+    layout = max(data, key=lambda layout: min((len(row.cells) for row in data[layout]), default=0))
+    rows = data[layout] or readings[layout]
+    return Header([str(at + 1) for at in range(len(rows[0].cells))], layout, 0, rows)
 
 
-def _as_wide_as(names: list[str], row: list[str]) -> list[str]:
-    """Some programs end only the header, or only the data rows, with a separator."""
-    if any(names[len(row) :]) or any(row[len(names) :]):
+def _names(row: Row, below: Sequence[Row]) -> list[str]:
+    """Return a name for each cell of the rows below."""
+    names = [row.cells[0].removeprefix("# "), *row.cells[1:]]  # as NumPy writes a header
+    if not below:
         return names
-    return (names + [""] * len(row))[: len(row)]
+    first = below[0].cells
+    # R gives each row a name, in quotes, and that column none.
+    if all(row.is_quoted and len(row.cells) == len(names) + 1 for row in below[:10]) and any(
+        row.cells[-1] for row in below[:10]
+    ):
+        return ["", *names]
+    # Some programs end only the header, or only the data rows, with a separator.
+    if any(names[len(first) :]) or any(first[len(names) :]):
+        return names
+    return (names + [""] * len(first))[: len(first)]
 
 
 def _width(header: Header) -> int:
     return sum(map(bool, header.cells))
+
+
+def _is_data(header: Header, wanted: set[str], rows: Sequence[Row], source: Source) -> bool:
+    """In a file with no header, any row that happens to hold the label's name would pass for it."""
+    below = [row for row in header.below if row.cells != header.cells]
+    columns = _columns(header.cells, below, source)
+    if any(_is_text_over_numbers(name, cells, source) for name, cells in columns):
+        return False
+    if not all(NUMERIC.fullmatch(name) for name in header.cells if plain(name) in wanted):
+        return 2 * sum(name in cells for name, cells in columns) > len(columns) > 1
+    # Numbers can be names: pandas counts 0, 1, 2, and a table may have a column for each year.
+    numbers = [name for name in header.cells if NUMERIC.fullmatch(name)]
+    first = int(numbers[0]) if numbers[0].isdecimal() else 0
+    is_count = len(numbers) > 1 and numbers == [str(first + at) for at in range(len(numbers))]
+    above = (row for row in rows if row.line < header.line)
+    return not is_count or any(len(row.cells) == len(header.cells) for row in above)
+
+
+def _past_descriptions(header: Header, source: Source) -> Header:
+    for _ in range(2):  # Orange has a line of types, and one of roles
+        if len(header.below) < 2 or not _describes(header.below[0], header.below[2:], source):
+            break
+        row, *below = header.below
+        header = replace(header, line=row.line, below=below, skipped=[*header.skipped, row])
+    return header
+
+
+def _describes(row: Row, below: Sequence[Row], source: Source) -> bool:
+    """Tell whether a row holds types or units: no number, and nothing that its column has again."""
+    columns = [(cell, cells) for cell, cells in _columns(row.cells, below, source) if cell]
+    if not below or any(NUMERIC.fullmatch(cell) or cell in cells for cell, cells in columns):
+        return False
+    typed = [cell for cell, _ in columns if _DESCRIPTION.fullmatch(cell)]
+    misfits = [cell for cell, cells in columns if _is_text_over_numbers(cell, cells, source)]
+    if misfits:
+        return len(misfits) > 1 or bool(typed) or 2 * len(columns) < len(row.cells)
+    return 2 * len(typed) > len(columns)
+
+
+def _columns(cells: list[str], rows: Sequence[Row], source: Source) -> list[tuple[str, set[str]]]:
+    """Pair each cell with the known values under it."""
+    whole = [row.cells for row in rows if len(row.cells) == len(cells)]
+    marks = source.unknown_marks
+    return [(cell, {row[at] for row in whole} - marks) for at, cell in enumerate(cells)]
+
+
+def _is_text_over_numbers(cell: str, below: set[str], source: Source) -> bool:
+    is_text = not NUMERIC.fullmatch(cell) and not {cell, cell.upper()} & source.unknown_marks
+    return is_text and bool(below) and all(map(NUMERIC.fullmatch, below))

@@ -1,8 +1,8 @@
 """Which column the user means, and what each column is for."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from unicodedata import normalize
 
 from yails_service.cli.errors import CommandError
@@ -32,13 +32,17 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 class Roles:
     """What each column of a file is for, under the file's own names."""
 
-    label: str | None
-    features: dict[str, str]  # column -> the name that the model knows it by
-    nominal: list[str]  # the model's names
-    kept: list[str]
+    label: str | None = None
+    weight: str | None = None
+    # column -> the name that the model knows it by
+    features: dict[str, str] = field(default_factory=dict)
+    nominal: Sequence[str] = ()  # the model's names
+    text: Sequence[str] = ()  # likewise
+    kept: Sequence[str] = ()
 
 
-def assign_roles(names: Collection[str], source: Source) -> Roles:
+def assign_roles(names: Collection[str], source: Source, coded: Sequence[str] = ()) -> Roles:
+    """`coded` are the columns that the file itself declares to be categories, though numeric."""
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise CommandError(f"more than one column is named {listed(repeated)}.")
@@ -46,18 +50,27 @@ def assign_roles(names: Collection[str], source: Source) -> Roles:
     def column(wanted: str, option: str) -> str:
         found = find_column(wanted, names)
         if found is None:
-            raise CommandError(f"{option} {wanted!r} names no column. {_columns_found(names)}")
+            raise CommandError(
+                f"{option} {wanted!r} names no column. {_columns_found(names, source)}"
+            )
         return found
 
     label = column(source.label, "--label") if source.label is not None else None
     kept = [column(name, "--keep") for name in source.keep]
     if source.vocabulary is None:
-        skipped = {label, *(column(name, "--ignore") for name in source.ignore)}
-        features = {name: name for name in names if name not in skipped}
+        weight = column(source.weight, "--weight") if source.weight is not None else None
         nominal = [column(name, "--nominal") for name in source.nominal]
-        return Roles(
-            label, features, list(dict.fromkeys([*nominal, *source.declared_nominal])), kept
-        )
+        text = [column(name, "--text") for name in source.text]
+        if clash := set(text).intersection([label, weight, *nominal]):
+            raise CommandError(f"--text {listed(clash)} is the label, the weight or --nominal too.")
+        if weight is not None and weight == label:
+            raise CommandError(f"--weight {weight!r} is the label.")
+        skipped = {label, weight, *(column(name, "--ignore") for name in source.ignore)}
+        features = {name: name for name in names if name not in skipped}
+        nominal += [name for name in coded if name in features and name not in text]
+        nominal = list(dict.fromkeys([*nominal, *source.declared_nominal]))
+        text = list(dict.fromkeys([*text, *source.declared_text]))
+        return Roles(label, weight, features, nominal, text, kept)
 
     # An exact name wins, so "A" is not taken for "a" when the model knows both.
     spare = {plain(name): name for name in names if name not in source.vocabulary}
@@ -67,11 +80,14 @@ def assign_roles(names: Collection[str], source: Source) -> Roles:
         for feature in source.vocabulary
         if (found := feature if feature in present else spare.get(plain(feature))) is not None
     }
-    return Roles(label, features, list(source.declared_nominal), kept)
+    nominal = [*source.declared_nominal, *(features[name] for name in coded if name in features)]
+    return Roles(label, None, features, nominal, source.declared_text, kept)
 
 
-def _columns_found(names: Collection[str]) -> str:
+def _columns_found(names: Collection[str], source: Source) -> str:
     found = f"The columns are {listed(names)}."
-    if len(names) == 1:
+    if source.kind not in ("csv", "tsv", "xlsx") or source.no_header:
+        return found
+    if len(names) == 1 and source.kind != "xlsx":
         return f"{found} Name the separator with --separator."
-    return found
+    return f"{found} If that is data, pass --no-header, which names the columns 1, 2, 3 and so on."

@@ -2,14 +2,14 @@
 
 import gzip
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from io import BufferedReader
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
 from yails_service.cli.errors import CommandError
 
-Format = Literal["csv", "tsv", "jsonl", "parquet"]
+Format = Literal["csv", "tsv", "jsonl", "parquet", "arff", "xlsx"]
 DecimalMark = Literal[".", ","]
 
 UNKNOWN_MARKS = ("", "?", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N")
@@ -20,8 +20,10 @@ _FORMAT_OF_SUFFIX: dict[str, Format] = {
     ".json": "jsonl",
     ".parquet": "parquet",
     ".pq": "parquet",
+    ".arff": "arff",
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "xlsx"),
 }
-_OTHER_SUFFIXES = (".xlsx", ".xls", ".ods", ".arff", ".feather", ".zip", ".bz2", ".xz", ".zst")
+_OTHER_SUFFIXES = (".feather", ".zip", ".bz2", ".xz", ".zst")
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,18 @@ class Source:
     decimal: DecimalMark | None = None
     date_format: str | None = None
     encoding: str = "utf-8"
+    no_header: bool = False
+    sheet: str | None = None
     unknown: Sequence[str] = ()  # marks besides UNKNOWN_MARKS
     label: str | None = None
+    weight: str | None = None
     nominal: Sequence[str] = ()
+    text: Sequence[str] = ()
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()  # columns to hand on as they were written
-    declared_nominal: Sequence[str] = ()  # by the model; the file need not have them
+    # By the model; the file need not have them.
+    declared_nominal: Sequence[str] = ()
+    declared_text: Sequence[str] = ()
     # For a trained model: the only features worth reading, each with the texts it knows.
     vocabulary: Mapping[str, frozenset[str]] | None = field(default=None, repr=False)
 
@@ -56,9 +64,15 @@ class Source:
             ) from None
         if self.format is None and self.path.suffix.lower() in _OTHER_SUFFIXES:
             raise CommandError(
-                f"{self.path.suffix} files cannot be read. Save the data as CSV, TSV, JSON Lines "
-                "or Parquet, gzipped or not."
+                f"{self.path.suffix} files cannot be read. Unpack it, or save the data as CSV, "
+                "JSON Lines or Parquet, gzipped or not."
             )
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """Take a command's arguments that are named as these fields are, and were given."""
+        names = (field.name for field in fields(cls))
+        return cls(**{name: options[name] for name in names if options.get(name) is not None})
 
     @property
     def kind(self) -> Format:
@@ -67,7 +81,8 @@ class Source:
 
     @property
     def is_text_table(self) -> bool:
-        return self.kind in ("csv", "tsv")
+        """Whether labels come as text, so that the file cannot tell 1 from "1"."""
+        return self.kind not in ("jsonl", "parquet")
 
     @property
     def gzipped(self) -> bool:

@@ -1,0 +1,92 @@
+"""Point out what was read as written, but was probably meant otherwise."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+from unicodedata import normalize
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from yails_service.cli.reading.cells import Values, is_number
+
+SAMPLE = 200  # distinct values of a column, in each batch
+
+# Text that its writer probably meant as a quantity: $5, (5), 12%, 5 kg, 01/02/2024, 1 Feb 2024.
+_QUANTITY = re.compile(
+    r"[$€£(] ?-?\d[\d.,]*\)?|-?\d[\d.,]*( ?[%$€£]| [^\W\d]{1,4}|-)"
+    r"|\d{1,2}([/.-])\w+\2\d{2}(\d\d)?([ T].*)?|.*\d,? (\w{3,9} )?\d{4}"
+)
+_ISO = re.compile(r"^(\d{4}[-/]\d\d?[-/]\d|\d\d:\d\d)")
+_NUMBER_TYPES = (pa.float64(), pa.int64())
+_DATE_NAME = re.compile(r"(^|[\W_])(date|day)($|[\W_])", re.IGNORECASE)
+
+
+def first_columns(objects: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {}
+    for row in objects[:SAMPLE]:
+        for name, value in row.items():
+            columns.setdefault(name, []).append(value)
+    return columns
+
+
+def sample(column: Values) -> list[Any]:
+    """Return a column's first values, and some distinct texts from anywhere that are no dates."""
+    if isinstance(column, list):
+        first = [value for value in column[:50] if not isinstance(value, list | dict)]
+        texts = dict.fromkeys(value for value in column if type(value) is str)
+        others = list(islice((text for text in texts if not _ISO.match(text)), SAMPLE))
+    elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        first, distinct = column[:1].to_pylist(), column.unique()
+        is_date = pc.match_substring_regex(distinct, _ISO.pattern)
+        others = distinct.filter(pc.invert(is_date))[:SAMPLE].to_pylist()
+    else:
+        first, others = column[:4].to_pylist() if column.type in _NUMBER_TYPES else [], []
+    return [value for value in dict.fromkeys([*first, *others]) if value is not None]
+
+
+def doubt_values(name: str, column: Values) -> str | None:
+    """Say what is odd about a column that is not declared to be anything."""
+    values = sample(column)
+    texts = [value for value in values if isinstance(value, str) and not _ISO.match(value)]
+    numbers = [value for value in values if type(value) in (int, float)]
+    if not texts:
+        is_serial = numbers and all(35_000 < number < 55_000 for number in numbers)
+        if is_serial and _DATE_NAME.search(name):
+            return (
+                f"is read as plain numbers, though {numbers[0]:g} looks like a spreadsheet's "
+                "serial number. Format the cells as dates"
+            )
+        return None
+    example = repr(texts[0][:40])
+    if is_number(texts[0]):
+        return f"holds the text {example}, which is not stored as a number"
+    if len(texts) < sum(not isinstance(value, bool) for value in values):
+        return f"holds {'numbers' if numbers else 'dates'}, and text such as {example}: a category"
+    if len(texts) >= SAMPLE / 4 and 2 * sum(text.count(" ") >= 3 for text in texts) > len(texts):
+        return (
+            "looks like free text, but each value is read as one category. "
+            f"To learn from its words, pass --text {_quoted(name)}"
+        )
+    if _QUANTITY.fullmatch(texts[0][:40]):
+        return (
+            f"is read as categories: {example} is no plain number or ISO date "
+            "(other dates need --date-format)"
+        )
+    return doubt_spellings(texts) if len(texts) < SAMPLE else None
+
+
+def doubt_spellings(values: Iterable[Any]) -> str | None:
+    """Find two categories that differ only in letter case, width, spaces or a final period."""
+    seen: dict[str, str] = {}
+    for text in values:
+        if isinstance(text, str):
+            bare = normalize("NFKC", text).casefold().strip().removesuffix(".")
+            if len(bare) > 1 and seen.setdefault(bare, text) != text:
+                return f"holds both {seen[bare][:40]!a} and {text[:40]!a}, which are kept apart"
+    return None
+
+
+def _quoted(name: str) -> str:
+    return name if re.fullmatch(r"[\w.-]+", name) else repr(name)
