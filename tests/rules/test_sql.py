@@ -115,7 +115,18 @@ def test_words(database):
     texts = [
         *("refund", "REFUND!", "a\nrefund", "re-refund.", "“Refund”", "refund…", "refund😀"),
         *("refunds", "refund_1", "prérefund", "refundé", "refund日本", "refund\u0301", "re fund"),
-        *("ÉTÉ", "l'été", "ete", "ВОЗВРАТ,возврат", "ΟΔΟΣ", "οδος", "ΟΔΟΣΑ", "Σ", "İstanbul"),  # noqa: RUF001
+        *(
+            "ÉTÉ",
+            "l'été",
+            "ete",
+            "ЖДУ,жду",
+            "ΟΔΟΣ",
+            "οδος",
+            "ΣΟΦΟΣ",
+            "οδοσ",
+            "Σ",
+            "İstanbul",
+        ),
         *("\u212aelvin", "STRAẞE", "STRASSE", "a_b", "aXb", "100%", "[a]*?", "日本 語", "", None),
     ]
     rows = [{"note": text} for text in texts]

@@ -188,13 +188,20 @@ class Contains(_OnFeature):
         known = plain(self.feature, value)
         if known is None:
             return None
-        return (self.word in words(str(as_category(known)))) != self.negated
+        # Most texts lack even the word's letters, which is quicker to see than to split them.
+        lacks = isinstance(known, str) and self.word not in known.lower()
+        return (not lacks and self.word in words_of(known)) != self.negated
 
     def __str__(self) -> str:
         return f"{format_name(self.feature)} {self.operator} {quote(self.word)}"
 
 
 Condition = Interval | ValueSet | Contains
+
+
+def words_of(value: Category) -> list[str]:
+    """Split a plain value. One that is not text, such as a number, is split as it prints."""
+    return words(str(as_category(value)))
 
 
 def _less(or_equal: bool) -> str:

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from yails_stream.data.frames import NO_LABEL, Frame, Indices, Numbers, Series, Table
+from yails_stream.data.frames import NO_LABEL, Frame, Indices, Series
 from yails_stream.data.values import Features, Label
 from yails_stream.errors import InputError, ModelFileError
-from yails_stream.rules.conditions import Condition, Interval
+from yails_stream.rules.batches import match_frame
 from yails_stream.rules.json_form import label_from_json, rule_from_json, rule_to_json
 from yails_stream.rules.literals import format_value
 from yails_stream.rules.parsing import parse_rule
@@ -82,15 +82,15 @@ class RuleSet:
 
     def match_many(self, X: Frame) -> Indices:
         """Return `match_one` of every row, as a NumPy array."""
-        return self._match_table(self._read(X))
+        return match_frame(self.rules, X)[1]
 
     def predict_many(self, X: Frame) -> Series:
-        table = self._read(X)
-        return table.label_series(self.classes, self._answers[self._match_table(table)])
+        table, matches = match_frame(self.rules, X)
+        return table.label_series(self.classes, self._answers[matches])
 
     def predict_proba_many(self, X: Frame) -> Frame:
-        table = self._read(X)
-        return table.probability_frame(self.classes, self.probabilities[self._match_table(table)])
+        table, matches = match_frame(self.rules, X)
+        return table.probability_frame(self.classes, self.probabilities[matches])
 
     def to_sql(self, dialect: str = "sqlite", *, probability_of: Label | None = None) -> str:
         """Return one SQL expression that gives the label, or one class's probability."""
@@ -188,29 +188,6 @@ class RuleSet:
                 answers[position] = self.classes.index(rule.label)
         return answers
 
-    def _read(self, X: Frame) -> Table:
-        # Read as nominal, a column keeps its text as it is spelled and its large codes exact.
-        conditions = [condition for rule in self.rules for condition in rule.conditions]
-        table = Table(X, {c.feature for c in conditions if not isinstance(c, Interval)})
-        tested = [condition.feature for condition in conditions]
-        names = [*table.columns, *table.sparse.names]
-        if names and tested and all(type(n) is int for n in names) and int not in map(type, tested):
-            problem = f"have no names, but the rules' have, such as {tested[0]!r}; pass a frame"
-            raise InputError("features", problem)
-        return table
-
-    def _match_table(self, table: Table) -> Indices:
-        matches = np.full(table.n_rows, len(self.rules))
-        undecided = np.arange(table.n_rows)
-        for position, rule in enumerate(self.rules):
-            rows = undecided
-            # Intervals first: they are quickest, and leave fewer rows for the others.
-            for condition in sorted(rule.conditions, key=lambda c: not isinstance(c, Interval)):
-                rows = _meeting(condition, table, rows)
-            matches[rows] = position
-            undecided = undecided[matches[undecided] != position]
-        return matches
-
 
 def _read_rule(saved: Mapping[str, Any]) -> Rule:
     """A reviewer reads the text, so it must be what runs."""
@@ -218,28 +195,3 @@ def _read_rule(saved: Mapping[str, Any]) -> Rule:
     if text != str(rule) and parse_rule(text) != (rule.conditions, rule.label):
         raise ValueError(f"the text of rule {rule.id} does not say what its other fields do")
     return rule
-
-
-def _meeting(condition: Condition, table: Table, rows: Indices) -> Indices:
-    """Return those of `rows` that meet the condition."""
-    column = table.columns.get(condition.feature)
-    if column is None:
-        return rows.compress(_met_in_sparse(condition, table)[rows])
-    if isinstance(column, Numbers):
-        assert isinstance(condition, Interval)  # the others' columns are read as nominal
-        return rows.compress(condition.spans(column.numbers[rows]))
-    indices = column.indices[rows]
-    present = np.flatnonzero(np.bincount(indices))
-    allowed = np.zeros(len(column.values), bool)
-    allowed[present] = [bool(condition.allows(column.values[i])) for i in present.tolist()]
-    return rows.compress(allowed[indices])
-
-
-def _met_in_sparse(condition: Condition, table: Table) -> NDArray[np.bool_]:
-    met, sparse = np.full(table.n_rows, condition.allows_absent()), table.sparse
-    if condition.feature in sparse.names:
-        entries = np.flatnonzero(sparse.columns == sparse.names.index(condition.feature))
-        numbers, indices = np.unique(sparse.numbers[entries], return_inverse=True)
-        allowed = np.array([bool(condition.allows(number)) for number in numbers.tolist()], bool)
-        met[np.searchsorted(sparse.starts, entries, "right") - 1] = allowed[indices]
-    return met

@@ -67,9 +67,21 @@ class PostgresWriter(ExactWriter):
 
     def contains(self, condition: Contains) -> str:
         text = f"replace({self._text(condition.feature)}, '{words.DOTTED_I}', 'i ')"
-        spaced = f"regexp_replace({text}, {self.literal(words.outside_words())}, ' ', 'g')"
-        name = self.named(condition.feature, f"' ' || {spaced} || ' '")
-        return f"{name} ~ {self.literal(f' {words.any_case(condition.word)} ')}"
+        text = f"regexp_replace({text}, {self.literal(words.outside_words())}, ' ', 'g')"
+        sigmas = f"'(?<=[^ ]){words.CAPITAL_SIGMA} ', '{words.FINAL_SIGMA} '"
+        text = f"lower(regexp_replace(' ' || {text} || ' ', {sigmas}, 'g'))"
+        text = self.named(condition.feature, text)
+        # Under the collation "C", `lower` knows ASCII only. A pattern for each word would be slow:
+        # the server keeps just 32 of them compiled.
+        others = {
+            capital: letter
+            for letter in condition.word
+            for capital in words.capitals(letter)
+            if not capital.isascii()
+        }
+        if others:
+            text = f"translate({text}, '{''.join(others)}', '{''.join(others.values())}')"
+        return f"strpos({text}, {self.literal(f' {condition.word} ')}) > 0"
 
     def _text(self, feature: Any) -> str:
         return f'CAST({self.column(feature)} AS TEXT) COLLATE "C"'

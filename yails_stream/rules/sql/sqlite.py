@@ -39,15 +39,16 @@ class SQLiteWriter(ExactWriter):
             yield self.named(feature, f"{self.column(feature)} COLLATE BINARY"), text
 
     def contains(self, condition: Contains) -> str:
-        text = f"replace({self.column(condition.feature)}, '{words.DOTTED_I}', 'i ')"
-        text = self.named(condition.feature, f"' ' || {text} || ' '")
+        feature, x = condition.feature, self.column(condition.feature)
+        text = f"replace({x}, '{words.DOTTED_I}', 'i ')"
+        text = self.named(feature, f"' ' || {text} || ' '")
         edge = self.named("not a letter", self.literal(words.outside_words()))
-        word = words.any_case(condition.word)
-        # The second test is the whole truth, but slow: the first spares most rows from it.
-        return (
-            f"{text} GLOB {self.literal(f'*{word}*')}"
-            f" AND {text} GLOB '*' || {edge} || {self.literal(word)} || {edge} || '*'"
-        )
+        is_ascii = self.named(f"{feature} is ASCII", f"length({x}) = length(CAST({x} AS BLOB))")
+        word, ascii_edge = words.any_case(condition.word), words.OUTSIDE_ASCII_WORDS
+        # The class of every letter is slow, so it only confirms what the class of ASCII has found.
+        confirmed = f"{text} GLOB '*' || {edge} || {self.literal(word)} || {edge} || '*'"
+        found = f"{text} GLOB {self.literal(f'*{ascii_edge}{word}{ascii_edge}*')}"
+        return f"{found} AND ({is_ascii} OR {confirmed})"
 
     def number(self, number: float) -> str:
         if math.isinf(number):

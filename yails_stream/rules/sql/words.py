@@ -13,7 +13,8 @@ from collections import defaultdict
 
 # The one letter whose lower case is two characters: an i, and a dot that ends the word.
 DOTTED_I = "İ"
-_CAPITAL_SIGMA, _SIGMA, _FINAL_SIGMA = "Σσς"
+CAPITAL_SIGMA, FINAL_SIGMA = "Σς"
+OUTSIDE_ASCII_WORDS = "[^0-9A-Z_a-z]"
 
 
 def any_case(word: str) -> str:
@@ -22,14 +23,16 @@ def any_case(word: str) -> str:
     >>> any_case("été_1")
     '[éÉ][tT][éÉ]_1'
     """
-    parts = []
-    for position, letter in enumerate(word):
-        letters = letter + _capitals().get(letter, "")
-        ends_word = 0 < position == len(word) - 1
-        if letter == (_FINAL_SIGMA if ends_word else _SIGMA):
-            letters += _CAPITAL_SIGMA
-        parts.append(f"[{letters}]" if len(letters) > 1 else letter)
-    return "".join(parts)
+    cases = [letter + capitals(letter) for letter in word]
+    if len(word) > 1:  # at the end of a word, and only there, a capital sigma lowers to a final one
+        is_final = word.endswith(FINAL_SIGMA)
+        cases[-1] = FINAL_SIGMA + CAPITAL_SIGMA if is_final else cases[-1].rstrip(CAPITAL_SIGMA)
+    return "".join(f"[{letters}]" if len(letters) > 1 else letters for letters in cases)
+
+
+def capitals(letter: str) -> str:
+    """Return the other characters whose lower case is this letter."""
+    return _capitals().get(letter, "")
 
 
 @functools.cache
@@ -41,11 +44,11 @@ def outside_words() -> str:
 
 @functools.cache
 def _capitals() -> dict[str, str]:
-    capitals: dict[str, str] = defaultdict(str)
+    found: dict[str, str] = defaultdict(str)
     for letter in re.findall(r"\w", _characters()):
-        if letter.lower() != letter and letter != _CAPITAL_SIGMA:
-            capitals[letter.lower()] += letter
-    return capitals
+        if letter.lower() != letter:
+            found[letter.lower()] += letter
+    return found
 
 
 def _characters() -> str:
