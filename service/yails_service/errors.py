@@ -48,6 +48,11 @@ class ConflictError(ServiceError):
     status = 409
 
 
+class StaleError(ConflictError):
+    def __init__(self, name: str):
+        super().__init__(f"model {name!r} has just been changed; try again")
+
+
 class TooLargeError(ServiceError):
     status = 413
 

@@ -44,6 +44,15 @@ class Settings(BaseSettings):
     query_ttl_seconds: PositiveFloat = Field(
         default=7 * 86_400, description="A query's wait for its label"
     )
+    checkpoint_seconds: PositiveFloat = Field(
+        default=86_400, description="Time between the checkpoints that the service makes unasked"
+    )
+    kept_checkpoints: PositiveInt = Field(
+        default=7, description="Checkpoints of each reason that a model keeps"
+    )
+    history_bytes: PositiveInt = Field(
+        default=64 * MIB, description="History of its foreground that a model keeps"
+    )
     poll_seconds: PositiveFloat = Field(
         default=0.2, description="Time between looks at other replicas"
     )
@@ -66,13 +75,16 @@ class Settings(BaseSettings):
     max_model_bytes: PositiveInt = Field(
         default=256 * MIB, description="Memory that a model may ask for"
     )
+    max_memory_bytes: PositiveInt = Field(
+        default=1024 * MIB, description="Memory of all the models that are loaded"
+    )
     max_models: PositiveInt = Field(default=10_000, description="Models in the database")
     max_classes: PositiveInt = Field(default=1000, description="Classes of one model")
     max_pending_queries: PositiveInt = Field(
-        default=1_000_000, description="Stored queries of one model"
+        default=1_000_000, description="Queries of one model that wait for labels"
     )
     max_queued_events: PositiveInt = Field(
-        default=200_000, description="Events waiting to be learned"
+        default=200_000, description="Events of one model that wait to be learned"
     )
     max_streams: PositiveInt = Field(default=256, description="Open streams of server-sent events")
 

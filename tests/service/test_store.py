@@ -198,20 +198,6 @@ async def test_a_write_reaches_a_model_that_was_made_anew_elsewhere(url):
         assert await two.export() == library_model(make_events(3), window=64).to_bytes()
 
 
-async def test_queries_expire_and_make_room(url):
-    async with running(url, query_ttl_seconds=0.3, max_pending_queries=2) as api:
-        await api.call("predict-batch", queries=[{"features": {}, "id": i} for i in (1, 2)])
-        await api.call("predict", 429, features={}, id=3)
-        await api.call("predict", features={})
-
-        async def swept():
-            return sql(url, "SELECT count(*) FROM yails_pending") == [(0,)]
-
-        await until(swept)
-        await api.call("label", 404, id=2, label="a")
-        await api.call("predict-batch", queries=[{"features": {}, "id": i} for i in (3, 4)])
-
-
 async def test_idle_models_are_unloaded_and_come_back(sqlite):
     async with running(sqlite, idle_seconds=0.05) as api:
         await api.learn(make_events(50))

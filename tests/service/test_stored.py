@@ -9,11 +9,10 @@ import pytest
 from tests.service.inside import running
 from tests.service.stored import FOLDER
 from tests.service.streams import make_events
-from yails_service.store.tables import FORMAT
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+@pytest.mark.parametrize("format", [1])
 async def test_an_old_database_opens_whole(sqlite, format):
     dump = gzip.decompress((FOLDER / f"format-{format}.sql.gz").read_bytes()).decode()
     with closing(sqlite3.connect(sqlite.removeprefix("sqlite:///"))) as database:

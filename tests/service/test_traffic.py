@@ -131,15 +131,18 @@ async def test_a_refused_label_leaves_its_query_waiting(api):
 
 
 async def test_labels_keep_their_type_and_equal_ones_clash(api):
-    for label in (1, "1", 0.5, False, ""):
+    for label in (1, "2", 0.5, False, ""):
         await api.call("learn", features={"a": 1}, label=label)
     for label, known in ((True, "1"), (1.0, "1"), (0, "false")):
         problem = await api.call("learn", 422, features={"a": 1}, label=label)
         assert f"{json.dumps(label)} clashes with the class {known}" in problem["detail"]
-    await api.learn([{"features": {}, "label": 2}, {"features": {}, "label": 2.0}], status=422)
+    for label, known in (("1", "1"), ("1.0", "1"), (2, '"2"'), ("False", "false")):
+        problem = await api.call("learn", 422, features={"a": 1}, label=label)
+        assert f"{json.dumps(label)} would be a second class beside {known}" in problem["detail"]
+    await api.learn([{"features": {}, "label": 3}, {"features": {}, "label": 3.0}], status=422)
     reply = await api.call("predict", features={"a": 1})
     labels = sorted(json.dumps(item["label"]) for item in reply["probabilities"])
-    assert labels == ['""', '"1"', "0.5", "1", "false"]
+    assert labels == ['""', '"2"', "0.5", "1", "false"]
 
 
 async def test_odd_values_mean_what_they_mean_to_the_library(api):
@@ -155,6 +158,8 @@ async def test_an_event_of_weight_zero_is_neither_learned_nor_scored(api):
     await api.call("learn", features={"a": 1}, label="x", weight=0)
     info = await api.info()
     assert (info["seq"], info["n_learned"], info["metrics"]["lifetime"]["n"]) == (1, 0, 0)
+    await api.call("learn", features={"a": 1}, label=1, weight=0)
+    await api.call("learn", features={"a": 1}, label=True)  # it reserved no class
 
 
 async def test_many_classes_come_back_as_given(api):

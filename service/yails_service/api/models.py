@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Path, Request, Response
 
-from yails_service.api.dependencies import NEEDS_WRITE_KEY, Called, Model, Name
+from yails_service.api.dependencies import NEEDS_WRITE_KEY, Called, Caller, Model, Name
 from yails_service.api.responses import json_response
 from yails_service.core import views
 from yails_service.core.live_model import LiveModel
-from yails_service.schemas.models import ModelInfo, ModelList, NewModel
+from yails_service.schemas.models import ModelInfo, ModelList, ModelOptions
 from yails_service.schemas.rules import Distilled, Rules
 from yails_service.schemas.values import NAME_PATTERN
 
@@ -23,27 +23,36 @@ router = APIRouter(prefix="/models", tags=["models"])
 
 @router.get("")
 async def list_models(caller: Called) -> ModelList:
-    return {"models": await caller.service.list_models()}
+    return {"models": await caller.service.models.list_models()}
 
 
 @router.put("/{name}", response_model=ModelInfo, responses=_CREATED)
 async def create_model(
-    name: NewName, caller: Called, body: Annotated[NewModel | None, Body()] = None
+    name: NewName, caller: Called, body: Annotated[ModelOptions | None, Body()] = None
 ) -> Response:
-    """Create a model. If it exists with these parameters already, nothing changes."""
-    is_new = await caller.service.create_model(name, body.get("params", {}) if body else {})
-    return _info(await caller.service.model(name), is_new)
+    """Create a model. If it exists with these options already, nothing changes."""
+    is_new = await caller.service.models.create(name, body or {})
+    return _info(await caller.service.model(name), caller, is_new)
 
 
 @router.get("/{name}", response_model=ModelInfo)
-async def describe_model(live: Model) -> Response:
+async def describe_model(live: Model, caller: Called) -> Response:
     """Parameters, features and live metrics."""
-    return _info(live)
+    return _info(live, caller)
+
+
+@router.patch("/{name}", response_model=ModelInfo)
+async def configure_model(
+    name: Name, body: Annotated[ModelOptions, Body()], caller: Called
+) -> Response:
+    """Change the options and the parameters that are named, and leave the others."""
+    await caller.service.models.configure(name, body)
+    return _info(await caller.service.model(name), caller)
 
 
 @router.delete("/{name}", status_code=204)
 async def delete_model(name: Name, caller: Called) -> None:
-    await caller.service.delete_model(name)
+    await caller.service.models.delete(name)
 
 
 @router.get("/{name}/rules", response_model=Rules)
@@ -80,9 +89,9 @@ async def export_model(live: Model) -> Response:
 )
 async def import_model(name: NewName, request: Request, caller: Called) -> Response:
     """Create a model from a file, or roll one back to it."""
-    is_new = await caller.service.import_model(name, await request.body())
-    return _info(await caller.service.model(name), is_new)
+    is_new = await caller.service.models.import_file(name, await request.body())
+    return _info(await caller.service.model(name), caller, is_new)
 
 
-def _info(live: LiveModel, is_new: bool = False) -> Response:
-    return json_response(views.model_info(live.name, live.state), 201 if is_new else 200)
+def _info(live: LiveModel, caller: Caller, is_new: bool = False) -> Response:
+    return json_response(views.model_info(live, caller.service.settings), 201 if is_new else 200)

@@ -54,6 +54,12 @@ class Monitor(Collector):
         yield gauge("yails_models_loaded", "Models in memory", len(service.registry.loaded))
         yield gauge("yails_queued_events", "Events not yet learned", service.committer.n_queued)
         yield counter("yails_commits", "Groups of writes committed", service.committer.n_commits)
+        yield gauge("yails_models_memory_bytes", "Memory of the models", service.registry.n_bytes)
+        yield counter(
+            "yails_queries_cut_short",
+            "Queries whose wait for a label was ended for lack of room",
+            service.committer.n_cut_short,
+        )
         per_model = [
             gauge("yails_seq", "The model's place in its log", labels=["model"]),
             counter("yails_learned", "Events learned", labels=["model"]),

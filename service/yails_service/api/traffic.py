@@ -12,6 +12,8 @@ from yails_service.api.dependencies import Called, Name
 from yails_service.schemas.traffic import (
     Event,
     EventBatch,
+    LabelBatch,
+    LabelReceipt,
     LateLabel,
     Prediction,
     Predictions,
@@ -55,3 +57,11 @@ async def predict_batch(
 async def label(name: Name, body: Annotated[LateLabel, Body()], caller: Called) -> Receipt:
     """Learn the query that was made with this id, now that its label is known."""
     return await caller.service.give_label(name, body["id"], body["label"])
+
+
+@router.post("/label-batch")
+async def label_batch(
+    name: Name, body: Annotated[LabelBatch, Body()], caller: Called
+) -> LabelReceipt:
+    """Give many labels, in order. One bad label refuses them all, but an unknown id does not."""
+    return await caller.service.label_batch(name, body["labels"])

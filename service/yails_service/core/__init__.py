@@ -1,4 +1,7 @@
 """Models in memory, following their logs. There is no HTTP here.
 
-A write goes from `service` through `committer` into the store, then to `live_model` and `state`.
+A write goes from `service` through `traffic` and `committer` into the store, and then through
+`live_model` to `state`, which applies it.
 """
+
+from yails_service.core import _pending  # noqa: F401

@@ -1,7 +1,7 @@
 """Group commit: while one transaction syncs, the writes that arrive gather for the next."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from time import perf_counter
@@ -13,101 +13,153 @@ from yails_service.core.tasks import Background
 from yails_service.errors import BusyError, ServiceError
 from yails_service.schemas.traffic import Receipt
 from yails_service.settings import Settings
-from yails_service.store.append import Appended, append
+from yails_service.store.append import Committed, append
 from yails_service.store.database import Database
-from yails_service.store.records import Write
+from yails_service.store.log import Appended
+from yails_service.store.records import Ask, Head, Write
 
 QUIET_TURNS = 6  # from one reply to the same client's next write
 GATHERING_SECONDS = 0.002
+EVENTS_PER_COMMIT = 5000  # of one model, unless they are one write
 
 
 class _Queued(NamedTuple):
     live: LiveModel
     write: Write
-    n_events: int
+    checked_at: Head | None
+    size: int
     reply: asyncio.Future[Receipt]
+
+
+class _Lane:
+    """The models whose writes share transactions, each with its queue."""
+
+    def __init__(self) -> None:
+        self.queues: dict[str, deque[_Queued]] = {}
+        self.n_arrived = 0
+
+    def take(self) -> dict[str, list[_Queued]]:
+        group: dict[str, list[_Queued]] = {}
+        for name, queue in list(self.queues.items()):
+            part, room = group.setdefault(name, []), EVENTS_PER_COMMIT
+            while queue and room > 0:
+                part.append(queue.popleft())
+                room -= part[-1].size
+            if not queue:
+                del self.queues[name]
+        return group
 
 
 class Committer:
     def __init__(self, database: Database, registry: Registry, settings: Settings):
-        self.n_queued = 0  # events, until they are learned
         self.n_commits = 0
+        self.n_cut_short = 0  # waits that were ended for lack of room
         self._database = database
         self._registry = registry
         self._settings = settings
-        self._queue: list[_Queued] = []
-        self._is_running = False
+        self._lanes: dict[str, _Lane] = {}
+        self._sizes = Counter[str]()  # by model, of the writes that are not yet learned
         self._background = Background()
 
-    def submit(self, live: LiveModel, write: Write, n_events: int = 1) -> asyncio.Future[Receipt]:
-        """The receipt comes once the write is synced and the model in memory has learned it."""
-        limit = self._settings.max_queued_events
-        if self.n_queued and self.n_queued + n_events > limit:
-            raise BusyError(f"at most {limit} events may wait to be learned; try again")
-        reply: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
-        self._queue.append(_Queued(live, write, n_events, reply))
-        self.n_queued += n_events
+    @property
+    def n_queued(self) -> int:
+        return self._sizes.total()
+
+    def submit(
+        self, live: LiveModel, write: Write, checked_at: Head | None, size: int = 1
+    ) -> asyncio.Future[Receipt]:
+        """The receipt comes once the write is synced and the models in memory have learned it.
+
+        If the model's options have changed since `checked_at`, the outcome is a `StaleError`.
+        """
+        name, limit = live.name, self._settings.max_queued_events
+        n_queued = self._sizes.get(name, 0)
+        if n_queued and n_queued + size > limit:
+            raise BusyError(f"at most {limit} events of a model may wait to be learned; try again")
+        self._sizes[name] = n_queued + size
         live.n_writes_open += 1
-        if not self._is_running:
-            self._is_running = True
-            self._background.start(self._commit_until_empty())
+
+        # Where the database locks rows, a model that is held up must keep no other waiting.
+        key = name if self._database.locks_rows else ""
+        lane = self._lanes.get(key)
+        if lane is None:
+            lane = self._lanes[key] = _Lane()
+            self._background.start(self._commit_until_empty(key))
+        if name not in lane.queues:
+            lane.queues[name] = deque()
+        reply: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
+        lane.queues[name].append(_Queued(live, write, checked_at, size, reply))
+        lane.n_arrived += 1
         return reply
 
     async def close(self) -> None:
         await self._background.finish()
 
-    async def _commit_until_empty(self) -> None:
+    async def _commit_until_empty(self, key: str) -> None:
+        lane = self._lanes[key]
         try:
-            while self._queue:
-                await self._gather()
-                group, self._queue = self._queue, []
-                await self._commit(group)
+            while lane.queues:
+                await _gather(lane)
+                await self._commit(lane.take())
         finally:
-            self._is_running = False
+            del self._lanes[key]
 
-    async def _gather(self) -> None:
-        """Let in writes for as long as they keep coming: one commit costs as much as ten writes."""
-        deadline, n_quiet = perf_counter() + GATHERING_SECONDS, 0
-        while n_quiet < QUIET_TURNS and perf_counter() < deadline:
-            n_before = len(self._queue)
-            await asyncio.sleep(0)
-            n_quiet = n_quiet + 1 if len(self._queue) == n_before else 0
-
-    async def _commit(self, group: list[_Queued]) -> None:
-        by_model: dict[str, list[_Queued]] = defaultdict(list)
-        for queued in group:
-            by_model[queued.live.name].append(queued)
-        writes = {name: [queued.write for queued in part] for name, part in by_model.items()}
+    async def _commit(self, group: dict[str, list[_Queued]]) -> None:
+        writes = {name: [(q.write, q.checked_at) for q in part] for name, part in group.items()}
         try:
             results = await self._database.write(append, writes, self._settings)
         except Exception as error:
-            self._reply(group, [error] * len(group))
+            for part in group.values():
+                self._reply(part, [error] * len(part))
             return
         self.n_commits += 1
         # Each model learns in a task of its own, so a large batch holds up no other model.
         for name, result in results.items():
-            self._background.start(self._learn(by_model[name], result))
+            self.n_cut_short += result.n_cut_short
+            self._background.start(self._learn(group[name], result))
 
-    async def _learn(self, part: list[_Queued], result: Appended | ServiceError) -> None:
-        live = part[-1].live
-        if isinstance(result, ServiceError):
-            self._reply(part, [result] * len(part))
-            return
+    async def _learn(self, part: list[_Queued], result: Committed) -> None:
+        for queued, outcome in zip(part, result.outcomes, strict=True):
+            if isinstance(queued.write, Ask) and not queued.write.promotions:
+                _settle(queued.reply, outcome)  # a stored query need not wait for any learning
         try:
-            # The writes are safe already. If the store fails now, the next poll catches up.
-            with suppress(ServiceError), self._registry.watching(live):
-                await live.advance(result)
-                self._registry.snapshot_if_due(live)
+            for name, appended in result.logs.items():
+                if appended.entries:
+                    await self._advance(name, appended)
         finally:
             self._reply(part, result.outcomes)
 
+    async def _advance(self, name: str, appended: Appended) -> None:
+        # The writes are safe already. If the store fails now, the next poll catches up.
+        with suppress(ServiceError):
+            live = await self._registry.get(name)
+            with self._registry.watching(live):
+                await live.advance(appended)
+            self._registry.snapshot_if_due(live)
+
     def _reply(self, part: list[_Queued], outcomes: Sequence[Receipt | Exception]) -> None:
-        for (live, _, n_events, reply), outcome in zip(part, outcomes, strict=True):
-            self.n_queued -= n_events
-            live.n_writes_open -= 1
-            if reply.cancelled():
-                continue
-            if isinstance(outcome, Exception):
-                reply.set_exception(outcome)
-            else:
-                reply.set_result(outcome)
+        name = part[0].live.name
+        self._sizes[name] -= sum(queued.size for queued in part)
+        if not self._sizes[name]:
+            del self._sizes[name]
+        for queued, outcome in zip(part, outcomes, strict=True):
+            queued.live.n_writes_open -= 1
+            _settle(queued.reply, outcome)
+
+
+async def _gather(lane: _Lane) -> None:
+    """Let in writes for as long as they keep coming: one commit costs as much as ten writes."""
+    deadline, n_quiet = perf_counter() + GATHERING_SECONDS, 0
+    while n_quiet < QUIET_TURNS and perf_counter() < deadline:
+        n_before = lane.n_arrived
+        await asyncio.sleep(0)
+        n_quiet = n_quiet + 1 if lane.n_arrived == n_before else 0
+
+
+def _settle(reply: asyncio.Future[Receipt], outcome: Receipt | Exception) -> None:
+    if reply.done():
+        return
+    if isinstance(outcome, Exception):
+        reply.set_exception(outcome)
+    else:
+        reply.set_result(outcome)

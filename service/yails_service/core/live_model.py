@@ -1,68 +1,94 @@
-"""One model in memory: it follows its log, and writes the snapshots that let the log be cut."""
+"""One model in memory: it follows its log, and makes the snapshots that let the log be cut."""
 
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from typing import Self
 
+from yails_service.core.forecast import Forecast
 from yails_service.core.state import State
 from yails_service.core.time_slices import Share
 from yails_service.errors import DamagedError
-from yails_service.store.append import Appended
+from yails_service.settings import Settings
 from yails_service.store.database import Database
-from yails_service.store.records import Head, decode
-from yails_service.store.snapshots import History, Snapshot, read_history, save_snapshot
+from yails_service.store.log import Appended
+from yails_service.store.models import Options
+from yails_service.store.records import Entry, Head, decode
+from yails_service.store.snapshots import Missed, NewSnapshot, Snapshot, read_missed, save_snapshot
 from yails_stream import ModelFileError
 
 logger = logging.getLogger(__name__)
 
-# Wide events fill the log, and slow a replay, long before there are many of them.
+# Wide or slow events fill the log, and slow a replay, long before there are many of them.
 LOG_BYTES_PER_SNAPSHOT = 16 * 2**20
+LEARNING_SECONDS_PER_SNAPSHOT = 3
 # A start after a crash replays the logs of all models, so none keeps a long one for long.
 LONG_LOG = 1000
 LONG_LOG_SECONDS = 60
+CHANGES_PER_SNAPSHOT = 5000
+# A snapshot's cost follows its size. Beyond this size, they come less often in proportion.
+SMALL_SNAPSHOT_BYTES = 4 * 2**20
+OVERHEAD_BYTES = 2**17  # the history, and the objects around the arrays
 
 
 class LiveModel:
     """Queries read `state` at any time. Whatever changes it holds `_changing`."""
 
     state: State
+    options: Options
 
-    def __init__(self, name: str, database: Database):
+    def __init__(self, name: str, database: Database, settings: Settings):
         self.name = name
         self.last_used = time.monotonic()
         self.n_writes_open = 0
+        self.n_bytes = 0  # of memory
         self.share = Share()
-        self._database = database
+        self._database, self._settings = database, settings
         self._changing = asyncio.Lock()
         self._snapshotting = asyncio.Lock()
-        self._key = self._generation = 0
+        self._forecast: Forecast | None = None
+        self._key = self._revision = self._generation = 0
         # The newest snapshot that is known to be good, and the log since.
-        self._good_generation = self._good_seq = self._log_bytes = 0
-        self._good_since = time.monotonic()
+        self._good_generation = self._good_seq = self._good_bytes = self._log_bytes = 0
+        self._good_since, self._learning_seconds = time.monotonic(), 0.0
 
     @classmethod
-    async def load(cls, name: str, database: Database) -> Self:
-        live = cls(name, database)
-        await live._follow(await database.read(read_history, name, None))
+    async def load(cls, name: str, database: Database, settings: Settings) -> Self:
+        live = cls(name, database, settings)
+        await live._follow(await database.read(read_missed, name, None))
         return live
 
     @property
     def head(self) -> Head:
-        return Head(self._key, self._generation, self.state.seq)
+        return Head(self._key, self._revision, self._generation, self.state.seq)
 
     @property
     def is_changing(self) -> bool:
         return self.n_writes_open > 0 or self._changing.locked()
+
+    @property
+    def forecast(self) -> Forecast:
+        if self._forecast is None:
+            self._forecast = Forecast(self.name, self.state.model, self._settings.max_model_bytes)
+        return self._forecast
+
+    def renew_forecast(self) -> None:
+        """Stop counting refused writes, and features that the model has dropped."""
+        if not self.n_writes_open:
+            self._forecast = None
 
     async def advance(self, appended: Appended) -> None:
         """Apply what this process has just committed, and anything that came before it."""
         async with self._changing:
             head = appended.head
             is_same_model = head.key == self._key
-            if is_same_model and head.seq - len(appended.records) == self.state.seq:
-                self._log_bytes += appended.n_bytes
-                await self.share.in_slices(appended.records, self.state.apply)
+            if is_same_model and appended.start == self.state.seq:
+                for entry in appended.entries:
+                    await self._apply(entry, self.state)
+                if head.revision > self._revision:
+                    self._revise(head, appended.options)
+                self._measure()
             elif not is_same_model or head.seq > self.state.seq:
                 await self._read_missed()
 
@@ -72,63 +98,103 @@ class LiveModel:
             if seq is None or seq > self.state.seq:
                 await self._read_missed()
 
-    def needs_snapshot(self, every: int) -> bool:
+    @property
+    def needs_snapshot(self) -> bool:
         n_records = self.state.seq - self._good_seq
+        scale = max(1, self._good_bytes / SMALL_SNAPSHOT_BYTES)
+        age = time.monotonic() - self._good_since
         return not self._snapshotting.locked() and (
-            n_records >= every
-            or (n_records >= LONG_LOG and time.monotonic() - self._good_since > LONG_LOG_SECONDS)
-            or self._log_bytes >= LOG_BYTES_PER_SNAPSHOT
+            n_records >= self._settings.snapshot_every * scale
+            or (n_records >= LONG_LOG and age > LONG_LOG_SECONDS * scale)
+            or self._log_bytes >= max(LOG_BYTES_PER_SNAPSHOT, 2 * self._good_bytes)
+            or self._learning_seconds >= LEARNING_SECONDS_PER_SNAPSHOT * scale
+            or len(self.state.history.chapter["changes"]) >= CHANGES_PER_SNAPSHOT
             or self._good_generation != self._generation  # the newest one is damaged
         )
 
     async def snapshot(self) -> None:
+        """Store the model as it is now, unless that is stored already."""
+
+        async def save(new: NewSnapshot) -> int | None:
+            kept_bytes = self._settings.history_bytes
+            return await self._database.write(save_snapshot, self.name, new, kept_bytes)
+
         async with self._snapshotting:
-            async with self._changing:
-                if (self._good_generation, self._good_seq) == (self._generation, self.state.seq):
-                    return
-                state, at, keep, n_bytes = (
-                    self.state,
-                    self.head,
-                    self._good_generation,
-                    self._log_bytes,
-                )
-                logger.debug("Snapshot of %r begins at record %d", self.name, at.seq)
-                body = await asyncio.to_thread(state.to_snapshot)
-            await asyncio.to_thread(State.from_snapshot, body, at.seq)  # it must open again
-            saved = await self._database.write(save_snapshot, self.name, at, body, keep)
-            logger.debug("Snapshot of %r ends", self.name)
-            if saved is None:
-                await self.catch_up()
-            elif self.state is state:
-                self._generation = self._good_generation = saved.generation
-                self._good_seq, self._good_since = saved.seq, time.monotonic()
-                self._log_bytes -= n_bytes
+            if (self._good_generation, self._good_seq) != (self._generation, self.state.seq):
+                await self._snapshot(save)
+
+    async def snapshot_with(self, save: Callable[[NewSnapshot], Awaitable[int | None]]) -> bool:
+        """`save` gives the generation of what it stored, or None. Returns whether it stored it."""
+        async with self._snapshotting:
+            return await self._snapshot(save)
 
     async def export(self) -> tuple[int, bytes]:
-        """The model's file and its `seq`, never in the middle of a batch."""
+        """The model's file and its `seq`, never in the middle of an entry."""
         async with self._changing:
-            return self.state.seq, await asyncio.to_thread(self.state.model.to_bytes)
+            return self.state.seq, await self.share.in_thread(self.state.model.to_bytes)
+
+    async def _snapshot(self, save: Callable[[NewSnapshot], Awaitable[int | None]]) -> bool:
+        async with self._changing:
+            state, at, chapter = self.state, self.head, self.state.history.copy_chapter()
+            log_bytes, seconds = self._log_bytes, self._learning_seconds
+            logger.debug("Snapshot of %r begins at record %d", self.name, at.seq)
+            body = await self.share.in_thread(state.to_snapshot)
+            new = NewSnapshot(at, body, chapter, self._good_generation)
+        await asyncio.to_thread(State.from_snapshot, body, at.seq)  # it must open again
+        generation = await save(new)
+        logger.debug("Snapshot of %r ends", self.name)
+        if generation is None:
+            await self.catch_up()
+        elif self.state is state:
+            state.history.drop_saved(len(chapter["changes"]))
+            self._generation = generation
+            self._note_good(Snapshot(generation, at.seq, body))
+            self._log_bytes -= log_bytes
+            self._learning_seconds -= seconds
+            self.renew_forecast()
+        return generation is not None
 
     async def _read_missed(self) -> None:
-        await self._follow(await self._database.read(read_history, self.name, self.head))
+        await self._follow(await self._database.read(read_missed, self.name, self.head))
 
-    async def _follow(self, history: History) -> None:
+    async def _follow(self, missed: Missed) -> None:
         # A state built from a snapshot takes over only when it is up to date.
-        head, snapshot, entries = history
+        head, options, snapshot, entries = missed
         state = await self._open(snapshot) if snapshot else self.state
-        for entry in entries:
-            await self.share.in_slices(decode(entry), state.apply)
+        if snapshot:
+            self._log_bytes, self._learning_seconds = 0, 0.0
+        for stored in entries:
+            await self._apply(Entry(stored.time, decode(stored.body), len(stored.body)), state)
             await asyncio.sleep(0)
         if state.seq != head.seq:
             raise DamagedError(self.name, "a part of its log is missing")
         if snapshot:
+            if self._key == head.key:
+                state.outcomes |= self.state.outcomes
             self.state, self._key, self._generation = state, head.key, head.generation
-            self._good_generation, self._good_seq = snapshot.generation, snapshot.seq
-            self._good_since, self._log_bytes = time.monotonic(), 0
-        self._log_bytes += sum(map(len, entries))
+            self._note_good(snapshot)
+        if snapshot or head.revision != self._revision:
+            self._revise(head, options)
+        self._measure()
+
+    async def _apply(self, entry: Entry, state: State) -> None:
+        state.time = entry.time
+        self._learning_seconds += await self.share.in_slices(entry.records, state.apply)
+        state.note()
+        self._log_bytes += entry.n_bytes
 
     async def _open(self, snapshot: Snapshot) -> State:
         try:
             return await asyncio.to_thread(State.from_snapshot, snapshot.body, snapshot.seq)
         except ModelFileError as error:
             raise DamagedError(self.name, str(error)) from error
+
+    def _revise(self, head: Head, options: Options) -> None:
+        self._revision, self.options, self._forecast = head.revision, options, None
+
+    def _note_good(self, snapshot: Snapshot) -> None:
+        self._good_generation, self._good_seq = snapshot.generation, snapshot.seq
+        self._good_bytes, self._good_since = len(snapshot.body), time.monotonic()
+
+    def _measure(self) -> None:
+        self.n_bytes = self.state.model.memory_used + self.state.scoreboard.n_bytes + OVERHEAD_BYTES

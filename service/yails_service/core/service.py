@@ -4,32 +4,36 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple, cast
 
-from yails_service.core import validation, views
-from yails_service.core.answering import answer, answer_batch
+from yails_service.core import actions, audit, validation, views
 from yails_service.core.committer import Committer
+from yails_service.core.distilling import Distiller
+from yails_service.core.forgetting import Purger
 from yails_service.core.live_model import LiveModel
+from yails_service.core.manager import Manager
 from yails_service.core.registry import Registry
 from yails_service.core.state import State
 from yails_service.core.tasks import Background
-from yails_service.errors import (
-    ConflictError,
-    DamagedError,
-    ForbiddenError,
-    InvalidError,
-    NoSuchModelError,
-    ServiceError,
-    UnavailableError,
-)
-from yails_service.schemas.models import ModelSummary
+from yails_service.core.traffic import Traffic
+from yails_service.core.upkeep import Upkeep
+from yails_service.errors import ConflictError, InvalidError, ServiceError, UnavailableError
+from yails_service.schemas.audit import Forgotten, PastForeground
 from yails_service.schemas.rules import Distilled
-from yails_service.schemas.traffic import Event, Prediction, Query, Receipt
-from yails_service.schemas.values import Id, Label, is_model_name
+from yails_service.schemas.traffic import (
+    Event,
+    LabelReceipt,
+    LateLabel,
+    Prediction,
+    Query,
+    Receipt,
+)
+from yails_service.schemas.values import Id, Label, Value
 from yails_service.settings import Settings
 from yails_service.store import catalog
 from yails_service.store.database import Database
-from yails_service.store.records import Ask, GiveLabel, Learn
+from yails_service.store.records import Act, Action, Forget, GiveLabels, Learn
 from yails_stream import YAILSClassifier, compile_kernels, kernels_are_cached
 
 logger = logging.getLogger(__name__)
@@ -37,17 +41,28 @@ logger = logging.getLogger(__name__)
 DEFAULT_MODEL = "default"
 
 
+class Changed(NamedTuple):
+    """The place of an expert's action in the log, and what the library returned for it."""
+
+    seq: int
+    result: Any
+
+
 class Service:
     def __init__(self, database: Database, settings: Settings):
         self.settings = settings
         self.database = database
-        self.registry = Registry(database, settings)
-        self.committer = Committer(database, self.registry, settings)
-        self.background = Background()
+        self.registry = registry = Registry(database, settings)
+        self.committer = committer = Committer(database, registry, settings)
+        self.models = Manager(database, registry, settings)
         self.ready = asyncio.Event()
         self.is_stopping = False
         self.n_streams = 0
-        self._distilling = asyncio.Lock()
+        self._traffic = Traffic(database, registry, committer)
+        self._purger = Purger(database, registry, settings)
+        self._upkeep = Upkeep(database, registry, committer, self._purger, settings)
+        self._distiller = Distiller(lambda: self.is_stopping)
+        self._background = Background()
 
     async def start(self) -> None:
         """Load the kernels and the models. Requests that come early wait for them."""
@@ -60,14 +75,15 @@ class Service:
                 self.ready.set()
             except UnavailableError:
                 await asyncio.sleep(1)
-        self.background.start(self.registry.follow_replicas())
-        self.background.start(self.registry.keep_tidy())
+        self._upkeep.start(self._background)
         logger.info("Ready")
 
     async def stop(self) -> None:
-        await self.background.cancel()
+        await self._background.cancel()
         await self.committer.close()
         await self.registry.close()
+        with suppress(UnavailableError):
+            await self.database.wipe()
 
     async def model(self, name: str, min_seq: int | None = None) -> LiveModel:
         live = await self.registry.get(name)
@@ -79,47 +95,45 @@ class Service:
                 raise ConflictError(detail, field="min_seq")
         return live
 
+    # Events, queries and labels
+
     async def learn(self, name: str, event: Event) -> Receipt:
-        live = await self.registry.get(name)
         events = [event]
-        validation.check_events(events)
-        return await self.committer.submit(live, Learn(events))
+        return await self._traffic.write(name, Learn(events), events)
 
     async def learn_batch(self, name: str, events: list[Event], id: Id | None = None) -> Receipt:
-        live = await self.registry.get(name)
-        await live.share.in_slices(events, validation.check_events)
-        return await self.committer.submit(
-            live, Learn(events, is_batch=True, batch_id=id), len(events) or 1
-        )
+        return await self._traffic.write(name, Learn(events, is_batch=True, batch_id=id), events)
 
     async def give_label(self, name: str, id: Id, label: Label) -> Receipt:
-        live = await self.registry.get(name)
-        return await self.committer.submit(live, GiveLabel(id, label))
+        labels: list[LateLabel] = [{"id": id, "label": label}]
+        return await self._traffic.write(name, GiveLabels(labels), labels)
+
+    async def label_batch(self, name: str, labels: list[LateLabel]) -> LabelReceipt:
+        write = GiveLabels(labels, is_batch=True)
+        return cast(LabelReceipt, await self._traffic.write(name, write, labels))
 
     async def predict(self, name: str, query: Query, may_write: bool) -> Prediction:
         live = await self.model(name, query.get("min_seq"))
-        prediction = answer(live.state, query)
-        if "id" in query or live.state.queries_promote:
-            await self._remember(live, [(None, query, prediction)], may_write)
-        return prediction
+        return await self._traffic.predict(live, query, may_write)
 
     async def predict_batch(
         self, name: str, queries: Sequence[Query], min_seq: int | None, may_write: bool
     ) -> list[Prediction]:
         newest = max((query.get("min_seq") or 0 for query in queries), default=0)
         live = await self.model(name, max(newest, min_seq or 0))
-        predictions = await answer_batch(live, queries)
-        if live.state.queries_promote or any("id" in query for query in queries):
-            answered = list(zip(range(len(queries)), queries, predictions, strict=True))
-            await self._remember(live, answered, may_write)
-        return predictions
+        return await self._traffic.predict_many(live, queries, may_write)
+
+    async def batch_seqs(self, name: str, ids: Sequence[Id]) -> list[int | None]:
+        """For each batch id that the model remembers, the `seq` of its receipt."""
+        live = await self.registry.get(name)
+        return await self.database.read(catalog.batch_seqs, live.name, ids)
+
+    # Reading
 
     async def distill(self, live: LiveModel) -> Distilled:
-        async with self._distilling:  # one at a time leaves the processor to queries
-            state, seq = live.state, live.state.seq
-            if not state.model.n_learned:
-                return {"seq": seq, "rules": [], "n_conditions": 0, "default_label": None}
-            summary = await asyncio.to_thread(state.model.distill)
+        if not live.state.model.n_learned:
+            return {"seq": live.state.seq, "rules": [], "n_conditions": 0, "default_label": None}
+        seq, summary = await self._distiller.distill(live)
         rules = [views.rule_info(rule) for rule in summary.rules]
         n_conditions = sum(len(rule["conditions"]) for rule in rules)
         return {
@@ -129,77 +143,82 @@ class Service:
             "default_label": summary.default_label,
         }
 
-    async def list_models(self) -> list[ModelSummary]:
-        await self.ready.wait()
+    async def foreground_at(self, name: str, at: datetime) -> PastForeground:
+        return await audit.foreground_at(self.database, await self.registry.get(name), at)
+
+    # Experts. With a `version`, the rule must still have that wording.
+
+    async def add_rule(self, name: str, text: str) -> Changed:
+        return await self._act(name, {"type": "add_rule", "text": text})
+
+    async def edit_rule(self, name: str, id: int, text: str, version: int | None = None) -> Changed:
+        return await self._act(name, {"type": "edit_rule", "id": id, "text": text}, version)
+
+    async def pin_rule(self, name: str, id: int, version: int | None = None) -> Changed:
+        return await self._act(name, {"type": "pin_rule", "id": id}, version)
+
+    async def remove_rule(self, name: str, id: int, version: int | None = None) -> Changed:
+        return await self._act(name, {"type": "remove_rule", "id": id}, version)
+
+    async def ban_rule(self, name: str, id: int, version: int | None = None) -> Changed:
+        return await self._act(name, {"type": "ban_rule", "id": id}, version)
+
+    async def allow_rule(self, name: str, id: int) -> Changed:
+        return await self._act(name, {"type": "allow_rule", "id": id})
+
+    async def ban_feature(self, name: str, feature: str) -> Changed:
+        return await self._act(name, {"type": "ban_feature", "feature": feature})
+
+    async def allow_feature(self, name: str, feature: str) -> Changed:
+        return await self._act(name, {"type": "allow_feature", "feature": feature})
+
+    async def forget(self, name: str, feature: str, value: Value) -> Forgotten:
+        """Returns once the value is gone from the store, for the model and for its followers."""
+        live = await self._current(name)
+        is_text = feature in (live.state.model.params.get("text_attributes") or ())
+        seq = (await self.committer.submit(live, Forget(feature, value, is_text), None))["seq"]
+        live = await self.model(name, seq)
+        followers = sorted(live.options.followers)
         try:
-            return await self.database.read(catalog.list_models)
-        except UnavailableError:
-            loaded = sorted(self.registry.loaded.items())
-            return [{"name": name, "seq": live.state.seq} for name, live in loaded]
+            counts = _outcome(live, seq)
+        finally:  # the record holds the value, so it has to go in any case
+            purged = await self._purger.purge(name, seq)
+            for follower in followers:
+                await self._purger.purge(follower)
+            await self.database.wipe()
+        return {"seq": seq, **counts._asdict(), **purged._asdict(), "followers": followers}  # type: ignore[typeddict-item]
 
-    async def create_model(self, name: str, params: dict[str, Any]) -> bool:
-        """Returns whether the model is new. One with the same parameters is left as it is."""
-        await self.ready.wait()
-        model = await asyncio.to_thread(validation.model_from_params, params, self.settings)
-        is_new = await self._put(name, model, replace=False)
-        if not is_new and (await self.model(name)).state.model.params != model.params:
-            raise ConflictError(f"model {name!r} exists with other params; delete it first")
-        return is_new
+    async def _act(self, name: str, action: Action, version: int | None = None) -> Changed:
+        """Checked now, so that a mistake is not logged, and again at its place in the log."""
+        if version is not None:
+            action["version"] = version
+        live = await self._current(name)
+        model, label = live.state.model, None
+        actions.target_of(model, action)
+        if "text" in action:
+            with validation.refusing():
+                rule = await live.share.in_thread(lambda: model.preview_rule(action["text"]))
+            label = validation.checked_label(rule.label)
+        seq = (await self.committer.submit(live, Act(action, label), None))["seq"]
+        return Changed(seq, _outcome(await self.model(name, seq), seq))
 
-    async def import_model(self, name: str, file: bytes) -> bool:
-        """Returns whether the model is new."""
-        await self.ready.wait()
-        model = await asyncio.to_thread(validation.model_from_file, file, self.settings)
-        return await self._put(name, model, replace=True)
-
-    async def delete_model(self, name: str) -> None:
-        await self.ready.wait()
-        if not is_model_name(name):
-            raise NoSuchModelError(name)
-        await self.database.write(catalog.delete_model, name)
+    async def _current(self, name: str) -> LiveModel:
         await self.registry.refresh(name)
+        return await self.registry.get(name)
 
     async def _load_models(self) -> None:
         names = {model["name"] for model in await self.database.read(catalog.list_models)}
         if DEFAULT_MODEL not in names:
             with suppress(InvalidError):  # the database is at its limit of models
-                await self._store(DEFAULT_MODEL, YAILSClassifier(), replace=False)
+                await self.models.store_new(DEFAULT_MODEL, State(YAILSClassifier()), {})
         self.registry.can_load.set()
-        with suppress(NoSuchModelError, DamagedError):
-            await self.registry.get(DEFAULT_MODEL)
-        await self.registry.load_recent()
+        await self.registry.load_recent(first=DEFAULT_MODEL)
 
-    async def _put(self, name: str, model: YAILSClassifier, *, replace: bool) -> bool:
-        is_new = await self._store(name, model, replace=replace)
-        await self.registry.refresh(name)
-        return is_new
 
-    async def _store(self, name: str, model: YAILSClassifier, *, replace: bool) -> bool:
-        snapshot = await asyncio.to_thread(State(model).to_snapshot)
-        limit = self.settings.max_models
-        return await self.database.write(
-            catalog.put_model, name, snapshot, model.classes, replace=replace, max_models=limit
-        )
-
-    async def _remember(
-        self,
-        live: LiveModel,
-        answered: Sequence[tuple[int | None, Query, Prediction]],
-        may_write: bool,
-    ) -> None:
-        """Store the queries that have an id, and log the promotions that queries cause."""
-        ask = Ask(stored=[], promotions=[])
-        for position, query, prediction in answered:
-            if (id := query.get("id")) is not None:
-                given = (prediction["label"], prediction["source"])
-                ask.stored.append((position, id, {"features": query["features"], "answer": given}))
-        if may_write and live.state.queries_promote:
-            used = (p["rule"] for _, _, p in answered if p["source"] == "background")
-            ask.promotions = [{"promote": id} for id in dict.fromkeys(r["id"] for r in used if r)]
-        if ask.stored:
-            if not may_write:
-                raise ForbiddenError("a query with an id needs a read-write key", field="id")
-            await self.committer.submit(live, ask, len(ask.stored))
-        elif ask.promotions and self.database.is_up:
-            with suppress(ServiceError):  # the answer matters more than the promotion
-                await self.committer.submit(live, ask)
+def _outcome(live: LiveModel, seq: int) -> Any:
+    if seq not in live.state.outcomes:  # a snapshot from elsewhere has taken the model past it
+        raise ConflictError(f"the change is logged at seq {seq}; see the history for its result")
+    outcome = live.state.outcomes.pop(seq)
+    if isinstance(outcome, ServiceError):
+        raise outcome
+    return outcome

@@ -22,9 +22,9 @@ class Share:
 
     async def in_slices(
         self, items: Sequence[Item], work: Callable[[Sequence[Item], int], None]
-    ) -> None:
-        """Call `work(part, position of its first item)` on all items, in order."""
-        start, size = 0, 1
+    ) -> float:
+        """Call `work(part, position of its first item)` on all items. Returns the time it took."""
+        start, size, seconds = 0, 1, 0.0
         while start < len(items):
             async with self._turn:
                 now = perf_counter()
@@ -33,10 +33,12 @@ class Share:
                     work(items[start : start + size], start)
                     start += size
                     began, now = now, perf_counter()
+                    seconds += now - began
                     fitting = int(size * SLICE_SECONDS / max(now - began, 1e-9))
                     size = max(1, min(fitting, size * GROWTH))
                 if now >= deadline:
                     await asyncio.sleep(0)  # with the turn in hand, so the model's other work waits
+        return seconds
 
     async def in_thread(self, work: Callable[[], Result]) -> Result:
         """Run a call that cannot be cut up and that holds the model's own lock."""

@@ -1,16 +1,24 @@
 """Checks that need no store. Whatever passes them cannot stop a replay."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
-from yails_service.errors import InvalidError
-from yails_service.schemas.traffic import Event
-from yails_service.schemas.values import Label
+from yails_service.errors import InvalidError, NotFoundError
+from yails_service.schemas.values import Label, label_text
 from yails_service.settings import Settings
-from yails_stream import MAX_FEATURES, InputError, ModelFileError, YAILSClassifier, check_example
+from yails_stream import (
+    MAX_FEATURES,
+    InputError,
+    ModelFileError,
+    RuleSyntaxError,
+    UnknownRuleError,
+    YAILSClassifier,
+    check_example,
+)
 
 # The size at which parameters are priced, since a new model has neither features nor classes.
 PRICED_FEATURES = 100
@@ -23,16 +31,63 @@ def refusal(error: InputError, position: int | None = None) -> InvalidError:
     return InvalidError(str(error), field=str(error.field), position=position)
 
 
-def check_events(events: Sequence[Event], first_position: int | None = None) -> None:
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Turn the library's refusals into the service's."""
+    try:
+        yield
+    except InputError as error:
+        raise refusal(error) from None
+    except UnknownRuleError as error:
+        raise NotFoundError(str(error), field="id") from None
+    except RuleSyntaxError as error:
+        raise InvalidError(str(error), field="text") from None
+    except ValueError as error:
+        raise InvalidError(str(error)) from None
+
+
+def check_events(events: Sequence[Mapping[str, Any]], first_position: int | None = None) -> None:
     for offset, event in enumerate(events):
         # The library takes every value and label that the schema does, so most need no second look.
-        if "weight" not in event and len(event["features"]) <= MAX_FEATURES:
+        if "weight" not in event and len(event.get("features", ())) <= MAX_FEATURES:
             continue
         try:
             check_example(event["features"], event["label"], event.get("weight", 1.0))
         except InputError as error:
             position = None if first_position is None else first_position + offset
             raise refusal(error, position) from None
+
+
+def checked_label(label: Any) -> Label:
+    try:
+        return _LABELS.validate_python([label], strict=True)[0]
+    except ValidationError as error:
+        raise InvalidError(f"the rule's label {error.errors()[0]['msg']}", field="text") from None
+
+
+def check_costs(params: Mapping[str, Any], declared: Sequence[Label] | None) -> None:
+    """A cost for a misspelt class would silently do nothing."""
+    names = {label_text(label) for label in declared or ()}
+    for label in (params.get("costs") or ()) if declared else ():
+        if label_text(label) not in names:
+            detail = f"params: costs names {label!r}, which is not among the declared classes"
+            raise InvalidError(detail, field="params")
+
+
+def changed_params(
+    params: dict[str, Any], wanted: dict[str, Any], settings: Settings
+) -> dict[str, Any]:
+    """Those of `wanted` that differ from `params`, if a live model can take them."""
+    model = model_from_params(params | wanted, settings)
+    changed = {name: wanted[name] for name in wanted if model.params[name] != params[name]}
+    mutable = model._mutable_attributes
+    if fixed := [name for name in changed if name not in mutable]:
+        raise InvalidError(
+            f"params: {', '.join(fixed)} cannot change on a live model; "
+            f"{', '.join(sorted(mutable))} can",
+            field="params",
+        )
+    return changed
 
 
 def model_from_params(params: dict[str, Any], settings: Settings) -> YAILSClassifier:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from yails_service.core.live_model import LiveModel
 from yails_service.core.state import State
 from yails_service.core.time_slices import in_slices
 from yails_service.schemas.metrics import Metrics
@@ -9,6 +10,7 @@ from yails_service.schemas.models import ModelInfo
 from yails_service.schemas.rules import ConditionInfo, RuleInfo, Rules
 from yails_service.schemas.traffic import Prediction
 from yails_service.schemas.values import Features
+from yails_service.settings import Settings
 from yails_stream import Condition, Rule
 
 
@@ -80,14 +82,22 @@ def metrics(state: State) -> Metrics:
     }
 
 
-def model_info(name: str, state: State) -> ModelInfo:
+def model_info(live: LiveModel, settings: Settings) -> ModelInfo:
+    state, options = live.state, live.options
     model = state.model
     return {
-        "name": name,
+        "name": live.name,
+        "uid": options.uid,
+        "replaced_at": options.replaced_at,
         "params": model.params,
         "seq": state.seq,
         "n_learned": model.n_learned,
-        "classes": model.classes,
+        "classes": list(dict.fromkeys([*(options.classes or ()), *model.classes])),
+        "declared_classes": options.classes,
+        "default_label": options.default_label,
+        "label_wait_seconds": options.label_wait_seconds or settings.query_ttl_seconds,
+        "follows": options.follows,
+        "followers": sorted(options.followers),
         "features": [
             {
                 "name": str(feature.name),

@@ -1,19 +1,30 @@
 """Models: how one is made, and what it tells of itself."""
 
-from typing import Any, Literal, NotRequired
+from typing import Annotated, Any, Literal
 
-from pydantic import with_config
+from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
 from yails_service.schemas.metrics import Metrics
-from yails_service.schemas.values import Label, Value, request_config
+from yails_service.schemas.values import MAX_BATCH, NAME_PATTERN, Label, Value, request_config
+
+MAX_WAIT_SECONDS = 10 * 366 * 86_400
 
 
-@with_config(request_config({"params": {"max_conditions": 3}}))
-class NewModel(TypedDict):
-    """The keyword arguments of `YAILSClassifier`."""
+@with_config(request_config({"params": {"max_conditions": 3}, "label_wait_seconds": 86_400}))
+class ModelOptions(TypedDict, total=False):
+    """`params` are keyword arguments of `YAILSClassifier`. Null clears any of the others.
 
-    params: NotRequired[dict[str, Any]]
+    With `classes`, no other label is learned. A query with an id that gets no label within
+    `label_wait_seconds` is learned with `default_label`, if there is one. A model that `follows`
+    another gets its events and is scored on its queries.
+    """
+
+    params: dict[str, Any]
+    classes: Annotated[list[Label], Field(min_length=1, max_length=MAX_BATCH)] | None
+    default_label: Label | None
+    label_wait_seconds: Annotated[float, Field(gt=0, le=MAX_WAIT_SECONDS)] | None
+    follows: Annotated[str, Field(pattern=NAME_PATTERN)] | None
 
 
 class FeatureInfo(TypedDict):
@@ -30,9 +41,22 @@ class ModelSummary(TypedDict):
 
 
 class ModelInfo(ModelSummary):
+    """`uid` changes when the model is made anew, imported or restored.
+
+    `replaced_at` is the `seq` of the latest import or restore, or 0. `classes` are the declared
+    ones, and then any others that the model has learned.
+    """
+
+    uid: str
+    replaced_at: int
     params: dict[str, Any]
     n_learned: int
     classes: list[Label]
+    declared_classes: list[Label] | None
+    default_label: Label | None
+    label_wait_seconds: float
+    follows: str | None
+    followers: list[str]
     features: list[FeatureInfo]
     metrics: Metrics
 

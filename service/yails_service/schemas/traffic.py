@@ -62,12 +62,23 @@ class LateLabel(TypedDict):
     label: Label
 
 
+@with_config(request_config({"labels": [{"id": "day-2", "label": "play"}]}))
+class LabelBatch(TypedDict):
+    labels: Annotated[list[LateLabel], Field(max_length=MAX_BATCH, fail_fast=True)]
+
+
 class Receipt(TypedDict):
     """`seq` is a place in the model's log that includes this write; pass it as `min_seq`."""
 
     seq: int
     learned: int
     duplicates: int
+
+
+class LabelReceipt(Receipt):
+    """`not_found` lists the ids for which no query was waiting."""
+
+    not_found: list[Id]
 
 
 class ClassProbability(TypedDict):

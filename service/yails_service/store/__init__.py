@@ -1,1 +1,5 @@
-"""The database. A model is a snapshot plus an ordered log; the SQL is the same everywhere."""
+"""What the service keeps in its database.
+
+Apart from `database`, these modules are plain functions of a connection, which run on a thread of
+the store, inside one transaction. A write comes in through `append`.
+"""

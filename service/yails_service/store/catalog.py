@@ -1,65 +1,122 @@
-"""Which models exist: create, replace, list and delete them, and drop their expired queries."""
+"""Which models exist, and how each is set up: create, replace, configure, list and delete."""
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+from uuid import uuid4
 
 from sqlalchemy import Connection, func, select
 
-from yails_service.errors import InvalidError, NoSuchModelError
-from yails_service.schemas.models import ModelSummary
-from yails_service.schemas.values import Label
-from yails_service.store.append import lock_model
-from yails_service.store.receipts import Kind, keyed_by
+from yails_service.errors import (
+    BusyError,
+    DamagedError,
+    InvalidError,
+    NoSuchModelError,
+    StaleError,
+)
+from yails_service.schemas.models import ModelOptions, ModelSummary
+from yails_service.schemas.values import Id, Label
+from yails_service.settings import Settings
+from yails_service.store import tables
+from yails_service.store.checkpoints import add_checkpoint
+from yails_service.store.history import Chapter, save_chapter
+from yails_service.store.log import Classes, LogWriter
+from yails_service.store.models import (
+    Counts,
+    ModelRow,
+    Options,
+    lock_model,
+    read_model,
+    save_options,
+    update,
+)
+from yails_service.store.receipts import Kind, Receipts, keyed_by
 from yails_service.store.records import Head, encode
-from yails_service.store.snapshots import add_snapshot
-from yails_service.store.tables import log, meta, models, pending, receipts, snapshots
+from yails_service.store.snapshots import start_from
+from yails_service.store.tables import meta, models
 
-EXPIRED_PER_SWEEP = 20_000
+MAX_FOLLOWERS = 8
 
 
-def put_model(
+class Start(NamedTuple):
+    """A model to start a log from. The store gives the one change of `chapter` its place."""
+
+    snapshot: bytes
+    classes: list[Label]
+    banned_features: list[str]
+    chapter: Chapter
+
+
+def create_model(
+    connection: Connection, name: str, start: Start, options: ModelOptions, settings: Settings
+) -> bool:
+    """Returns whether the name is new. If it is not, nothing changes."""
+    connection.execute(select(meta).with_for_update())
+    if connection.scalar(select(models.c.key).filter_by(name=name)) is not None:
+        return False
+    limit = settings.max_models
+    if connection.execute(select(func.count()).select_from(models)).scalar_one() >= limit:
+        raise InvalidError(f"the database holds at most {limit} models")
+    empty = {"options": encode(Options()), "classes": b"[]", "counts": encode(Counts())}
+    times = dict.fromkeys(("written", "checkpointed"), time.time())
+    connection.execute(
+        models.insert(), {"name": name, "seq": 0, "generation": 0, "revision": 0, **empty, **times}
+    )
+    row = lock_model(connection, name)
+    _begin(connection, row, start, settings)
+    _set_options(connection, row, options, settings)
+    return True
+
+
+def replace_model(
     connection: Connection,
     name: str,
-    snapshot: bytes,
-    classes: Sequence[Label],
-    *,
-    replace: bool,
-    max_models: int,
-) -> bool:
-    """Start a model's history from this snapshot. Returns whether the name is new.
+    start: Start,
+    reason: Literal["import", "restore"],
+    read_at: Head | None,
+    settings: Settings,
+) -> None:
+    """This takes one place in the log's order. The model's options, ids and decisions stay.
 
-    Replacing a model takes one place in its log's order. Its ids and stored queries stay.
+    A checkpoint that was `read_at` some head may hold a value that has been forgotten since.
     """
-    connection.execute(select(meta).with_for_update())
     row = lock_model(connection, name)
-    values = {"classes": encode(classes), "written": time.time()}
-    if row is None:
-        if connection.execute(select(func.count()).select_from(models)).scalar_one() >= max_models:
-            raise InvalidError(f"the database holds at most {max_models} models")
-        zeros = {"seq": 0, "generation": 0, "n_pending": 0, "n_receipts": encode([0] * len(Kind))}
-        insert = models.insert().values(name=name, **values, **zeros).returning(models.c.key)
-        head = Head(connection.execute(insert).scalar_one(), generation=0, seq=0)
-    elif replace:
-        head = Head(row.key, row.generation, row.seq + 1)
-        connection.execute(models.update().filter_by(key=row.key).values(seq=head.seq, **values))
-        for table in (log, snapshots):
-            connection.execute(table.delete().filter_by(model=row.key))
-    else:
-        return False
-    # No earlier snapshot leads here, so a second copy stands in for it.
-    add_snapshot(connection, add_snapshot(connection, head, snapshot), snapshot)
-    return row is None
+    if read_at and row.options.erasures:
+        raise BusyError("a value is being forgotten; try again")
+    if read_at and (read_at.key, read_at.revision) != (row.key, row.revision):
+        raise StaleError(name)
+    with suppress(DamagedError):  # then there is nothing to go back to
+        add_checkpoint(connection, row, reason, settings.kept_checkpoints)
+    row.seq += 1
+    row.options.uid, row.options.replaced_at = uuid4().hex, row.seq
+    update(connection, row, seq=row.seq, written=time.time())
+    _begin(connection, row, start, settings)
+    save_options(connection, row)
 
 
-def delete_model(connection: Connection, name: str) -> None:
-    row = lock_model(connection, name)
-    if row is None:
-        raise NoSuchModelError(name)
-    for table in (log, snapshots):
+def configure(connection: Connection, name: str, changes: ModelOptions, settings: Settings) -> None:
+    row = _lock_after_leaders(connection, name, changes.get("follows"))
+    _set_options(connection, row, changes, settings)
+    log = LogWriter(connection, row, settings.max_classes)
+    log.add([{"type": "configure", "changes": changes}])
+    log.save()
+
+
+def delete_model(connection: Connection, name: str) -> Options:
+    """Returns the options that it had."""
+    row = _lock_after_leaders(connection, name)
+    if row.options.follows:
+        _unlink(connection, row.options.follows, name)
+    for follower in sorted(row.options.followers):
+        _unlink(connection, name, follower)
+    for table in (tables.log, tables.snapshots, tables.checkpoints, tables.history):
         connection.execute(table.delete().filter_by(model=row.key))
-    for table in (receipts, pending):
+    for table in (tables.receipts, tables.decisions):
         connection.execute(table.delete().where(keyed_by(table, row.key)))
     connection.execute(models.delete().filter_by(key=row.key))
+    connection.execute(meta.update().where(~meta.c.needs_wipe).values(needs_wipe=True))
+    return row.options
 
 
 def list_models(connection: Connection) -> list[ModelSummary]:
@@ -73,18 +130,86 @@ def models_written_since(connection: Connection, since: float) -> Sequence[str]:
     return connection.scalars(recent.order_by(models.c.written.desc())).all()
 
 
-def models_with_expired_queries(connection: Connection) -> Sequence[str]:
-    expired = select(pending.c.model).where(pending.c.expires <= time.time())
-    return connection.scalars(select(models.c.name).where(models.c.key.in_(expired))).all()
+def models_with_ended_waits(connection: Connection, default_seconds: float) -> Sequence[str]:
+    end = models.c.waiting_since + func.coalesce(models.c.label_wait_seconds, default_seconds)
+    return connection.scalars(select(models.c.name).where(end <= time.time())).all()
 
 
-def drop_expired_queries(connection: Connection, name: str) -> None:
-    row = lock_model(connection, name)
-    if row is None:
+def batch_seqs(connection: Connection, name: str, ids: Sequence[Id]) -> list[int | None]:
+    receipts = Receipts(connection, read_model(connection, name).key, Kind.BATCH, ids)
+    return [receipts.seen.get(receipts.keys[id], (None, None))[1] for id in ids]
+
+
+def _begin(connection: Connection, row: ModelRow, start: Start, settings: Settings) -> None:
+    row.classes, row.options.banned_features = list(start.classes), start.banned_features
+    update(connection, row, classes=encode(row.classes))
+    start_from(connection, row, row.seq, start.snapshot)
+    (change,) = start.chapter["changes"]
+    placed: Chapter = {
+        **start.chapter,
+        "changes": [{**change, "seq": row.seq, "time": time.time()}],
+    }
+    save_chapter(connection, row.key, placed, settings.history_bytes)
+
+
+def _set_options(
+    connection: Connection, row: ModelRow, changes: ModelOptions, settings: Settings
+) -> None:
+    options = row.options
+    options.classes = changes.get("classes", options.classes)
+    options.default_label = changes.get("default_label", options.default_label)
+    options.label_wait_seconds = changes.get("label_wait_seconds", options.label_wait_seconds)
+    classes, new = Classes(row, settings.max_classes), dict[Any, Any]()
+    for label in options.classes or ():
+        classes.check(label, new, "classes")
+    if options.default_label is not None:
+        classes.check(options.default_label, new, "default_label")
+
+    leader = changes.get("follows", options.follows)
+    if leader != options.follows:
+        if options.follows:
+            _unlink(connection, options.follows, row.name)
+        if leader:
+            _add_follower(connection, leader, row)
+        options.follows = leader
+    save_options(connection, row)
+
+
+def _add_follower(connection: Connection, name: str, follower: ModelRow) -> None:
+    try:
+        leader = lock_model(connection, name)
+    except NoSuchModelError:
+        raise InvalidError(f"follows: no model is named {name!r}", field="follows") from None
+    if leader.key == follower.key:
+        problem = "a model cannot follow itself"
+    elif leader.options.follows:
+        problem = f"{name!r} is a follower itself; follow {leader.options.follows!r}"
+    elif follower.options.followers:
+        problem = f"{follower.name!r} has followers, so it cannot be one"
+    elif len(leader.options.followers) >= MAX_FOLLOWERS:
+        problem = f"a model has at most {MAX_FOLLOWERS} followers"
+    else:
+        leader.options.followers[follower.name] = follower.key
+        save_options(connection, leader)
         return
-    expired = select(pending.c.key).filter_by(model=row.key).where(pending.c.expires <= time.time())
-    some = expired.limit(EXPIRED_PER_SWEEP)
-    n_dropped = connection.execute(pending.delete().where(pending.c.key.in_(some))).rowcount
-    connection.execute(
-        models.update().filter_by(key=row.key).values(n_pending=row.n_pending - n_dropped)
-    )
+    raise InvalidError(f"follows: {problem}", field="follows")
+
+
+def _unlink(connection: Connection, leader_name: str, follower_name: str) -> None:
+    leader = lock_model(connection, leader_name)
+    del leader.options.followers[follower_name]
+    save_options(connection, leader)
+    follower = lock_model(connection, follower_name)
+    follower.options.follows = None
+    save_options(connection, follower)
+
+
+def _lock_after_leaders(
+    connection: Connection, name: str, new_leader: str | None = None
+) -> ModelRow:
+    """Lock in the order in which a write does."""
+    for leader in (read_model(connection, name).options.follows, new_leader):
+        if leader:
+            with suppress(NoSuchModelError):
+                lock_model(connection, leader)
+    return lock_model(connection, name)

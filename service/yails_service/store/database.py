@@ -1,18 +1,20 @@
-"""Connections and transactions, off the event loop. All that differs between databases is here."""
+"""Connections and transactions, off the event loop."""
 
 import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import DBAPIError
 
 from yails_service.errors import ServiceError, UnavailableError
 from yails_service.store import tables
+from yails_service.store.dialects import is_lock_conflict, parse_url
 
 logger = logging.getLogger(__name__)
 
@@ -20,69 +22,29 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 TIMEOUT_SECONDS = 30
+LOCK_RETRY_SECONDS = 0.1
 N_READERS = 4
-
-
-class Dialect(NamedTuple):
-    driver: str
-    paramstyle: str  # by position, which `prepared` relies on
-    connect_args: dict[str, Any]
-    on_connect: tuple[str, ...]
-    begin_read: str  # all statements of a read see one moment
-    begin_write: str
-    begin_setup: str  # one process at a time makes the tables
-
-
-DIALECTS = {
-    "sqlite": Dialect(
-        driver="sqlite+pysqlite",
-        paramstyle="qmark",
-        connect_args={"timeout": 10},
-        on_connect=(
-            "PRAGMA journal_mode = WAL",
-            "PRAGMA synchronous = FULL",  # NORMAL would not sync the WAL at each commit
-            "PRAGMA fullfsync = ON",  # macOS: make the drive empty its cache too
-            "PRAGMA secure_delete = FAST",  # some builds overwrite every trimmed page
-            "PRAGMA journal_size_limit = 8388608",
-        ),
-        begin_read="BEGIN",
-        begin_write="BEGIN IMMEDIATE",
-        begin_setup="BEGIN IMMEDIATE",
-    ),
-    "postgresql": Dialect(
-        driver="postgresql+psycopg",
-        paramstyle="format",
-        connect_args={"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000},
-        on_connect=(
-            "SELECT set_config('synchronous_commit', 'on', false)"
-            " WHERE current_setting('synchronous_commit') = 'off'",
-            # A replica that freezes must not keep a model's row locked.
-            "SET idle_in_transaction_session_timeout = '20s'",
-            # A plan made while a table was empty would go on scanning it as it grows.
-            "SET enable_seqscan = off",
-            "SET jit = off",  # or the few scans that remain would look costly enough to compile
-        ),
-        begin_read="BEGIN ISOLATION LEVEL REPEATABLE READ",
-        begin_write="BEGIN ISOLATION LEVEL READ COMMITTED",
-        begin_setup="BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(1993)",
-    ),
-}
+OWNER_ONLY = 0o600
 
 
 class Database:
-    """Runs a function of a connection in one transaction. Writes take turns on one thread."""
+    """Runs a function of a connection in one transaction, which may be tried more than once."""
 
     def __init__(self, url: str):
-        address, self._dialect = _parse(url)
-        self._writer = ThreadPoolExecutor(1, "store-writer")
+        address, self._dialect = parse_url(url)
+        self._writers = ThreadPoolExecutor(self._dialect.n_writers, "store-writer")
         self._readers = ThreadPoolExecutor(N_READERS, "store-reader")
-        self._failing: set[ThreadPoolExecutor] = set()
+        self._failures: dict[ThreadPoolExecutor, str] = {}
+        file = Path(str(address.database)) if address.get_backend_name() == "sqlite" else None
         try:
+            if file:
+                with suppress(FileExistsError):  # SQLite gives its other files the same mode
+                    file.touch(OWNER_ONLY, exist_ok=False)
             self._engine = sa.create_engine(
                 address,
                 isolation_level="AUTOCOMMIT",  # the driver opens no transactions; `_run` does
                 paramstyle=self._dialect.paramstyle,
-                pool_size=N_READERS + 1,
+                pool_size=N_READERS + self._dialect.n_writers,
                 hide_parameters=True,
                 connect_args={
                     name: value
@@ -90,19 +52,28 @@ class Database:
                     if name not in address.query
                 },
             )
+            self._errors = (DBAPIError, self._engine.dialect.loaded_dbapi.Error)
             sa.event.listen(self._engine, "connect", self._configure)
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(self._dialect.begin_setup)
-                _set_up(connection)
+            found = self._run(self._dialect.begin_setup, _set_up)
         except ModuleNotFoundError as error:
             raise ServiceError("PostgreSQL needs this package's postgres extra") from error
-        except DBAPIError as error:
-            raise ServiceError(f"cannot open the database: {error.orig}") from error
+        except (OSError, DBAPIError) as error:
+            cause = getattr(error, "orig", error)
+            raise ServiceError(f"cannot open the database: {cause}") from error
+        if file and found == 1:  # that format's files were made readable by all
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(OSError):  # only its owner can change a file's mode
+                    Path(f"{file.resolve()}{suffix}").chmod(OWNER_ONLY)
 
     @property
     def is_up(self) -> bool:
         """Whether the latest read and the latest write both went through."""
-        return not self._failing
+        return not self._failures
+
+    @property
+    def locks_rows(self) -> bool:
+        """Whether writes to different models can go on side by side."""
+        return self._dialect.n_writers > 1
 
     async def read(
         self,
@@ -110,9 +81,8 @@ class Database:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        return await self._call(
-            self._readers, self._dialect.begin_read, lambda c: work(c, *args, **kwargs)
-        )
+        begin = self._dialect.begin_read
+        return await self._call(self._readers, self._run, begin, lambda c: work(c, *args, **kwargs))
 
     async def write(
         self,
@@ -121,68 +91,102 @@ class Database:
         **kwargs: Arguments.kwargs,
     ) -> Result:
         """Returns once the transaction is committed and synced."""
-        return await self._call(
-            self._writer, self._dialect.begin_write, lambda c: work(c, *args, **kwargs)
-        )
+        begin = self._dialect.begin_write
+        return await self._call(self._writers, self._run, begin, lambda c: work(c, *args, **kwargs))
 
     async def probe(self) -> None:
         """Try a small write, so that `is_up` recovers without waiting for a client."""
         await self.write(lambda c: c.execute(tables.meta.update().values(format=tables.FORMAT)))
 
+    async def wipe(self) -> None:
+        """If a model was deleted or a value forgotten, leave no trace of it in an SQLite file."""
+        if self._dialect.wipe:
+            await self._call(self._writers, self._wipe, seconds=None)
+
     def close(self) -> None:
-        self._writer.shutdown()
+        self._writers.shutdown()
         self._readers.shutdown()
         self._engine.dispose()
 
     async def _call(
-        self, threads: ThreadPoolExecutor, begin: str, work: Callable[[Connection], Result]
+        self,
+        threads: ThreadPoolExecutor,
+        work: Callable[..., Result],
+        *args: object,
+        seconds: float | None = TIMEOUT_SECONDS,
     ) -> Result:
-        loop = asyncio.get_running_loop()
+        loop, is_locked_out = asyncio.get_running_loop(), False
         try:
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                result = await loop.run_in_executor(threads, partial(self._run, begin, work))
-        except (DBAPIError, self._engine.dialect.loaded_dbapi.Error, TimeoutError) as error:
-            if self.is_up:
-                logger.error("The store fails: %r", getattr(error, "orig", error))
-            self._failing.add(threads)
+            async with asyncio.timeout(seconds):
+                while True:
+                    try:
+                        result = await loop.run_in_executor(threads, work, *args)
+                        break
+                    except self._errors as error:
+                        is_locked_out = is_lock_conflict(error)
+                        if not is_locked_out:
+                            raise
+                    await asyncio.sleep(LOCK_RETRY_SECONDS)
+        except (*self._errors, TimeoutError) as error:
+            if is_locked_out:
+                raise UnavailableError("another replica holds the model; try again") from error
+            cause = repr(getattr(error, "orig", error))
+            if self._failures.get(threads) != cause:
+                logger.error("The store fails: %s", cause)
+            self._failures[threads] = cause
             raise UnavailableError("the store is down or full; try again") from error
-        if threads in self._failing:
-            self._failing.remove(threads)
-            if self.is_up:
-                logger.info("The store works again")
+        if self._failures.pop(threads, None) and self.is_up:
+            logger.info("The store works again")
         return result
 
     def _run(self, begin: str, work: Callable[[Connection], Result]) -> Result:
-        with self._engine.begin() as connection:
-            connection.connection.cursor().execute(begin)
-            return work(connection)
+        with self._engine.connect() as connection:
+            try:
+                with connection.begin():
+                    connection.exec_driver_sql(begin)
+                    return work(connection)
+            except self._errors as error:
+                # A session can stay unfit after its server recovers: a read-only one does.
+                if not is_lock_conflict(error):
+                    connection.invalidate()
+                    self._engine.pool.dispose()
+                raise
+
+    def _wipe(self) -> None:
+        meta = tables.meta
+        with self._engine.connect() as connection:
+            if not connection.scalar(sa.select(meta.c.needs_wipe)):
+                return
+            # Cleared first, so that another process's deletion meanwhile is not lost.
+            connection.execute(meta.update().values(needs_wipe=False))
+            try:
+                for statement in self._dialect.wipe:
+                    result = connection.exec_driver_sql(statement)
+                    if result.returns_rows and result.scalar():
+                        raise TimeoutError("a reader of the database keeps its old pages in use")
+            except BaseException:
+                connection.execute(meta.update().values(needs_wipe=True))
+                raise
 
     def _configure(self, connection: Any, _: object) -> None:
         for statement in self._dialect.on_connect:
             connection.execute(statement)
 
 
-def _parse(url: str) -> tuple[sa.URL, Dialect]:
-    try:
-        address = sa.make_url(url)
-        backend = address.get_backend_name()
-        dialect = DIALECTS["postgresql" if backend == "postgres" else backend]
-    except (ArgumentError, KeyError, ValueError):
-        raise ServiceError(
-            "the database must be a URL such as sqlite:///yails.db or postgresql://user@host/name"
-        ) from None
-    if backend == "sqlite" and address.database in (None, "", ":memory:"):
-        raise ServiceError("an SQLite database needs a file, as in sqlite:///yails.db")
-    return address.set(drivername=dialect.driver), dialect
-
-
-def _set_up(connection: Connection) -> None:
+def _set_up(connection: Connection) -> int:
+    """Make the tables, or bring them up to date. Returns the format that was found."""
     if not sa.inspect(connection).has_table(tables.meta.name):
         tables.metadata.create_all(connection)
-        connection.execute(tables.meta.insert().values(format=tables.FORMAT))
-    found = connection.scalar(sa.select(tables.meta.c.format))
-    if found != tables.FORMAT:
+        connection.execute(tables.meta.insert().values(format=tables.FORMAT, needs_wipe=False))
+    found: int = connection.execute(sa.select(tables.meta.c.format)).scalar_one()
+    if found > tables.FORMAT:
         raise ServiceError(
             f"the database has format {found} and this release reads format {tables.FORMAT}; "
             "upgrade yails-stream"
         )
+    if found < tables.FORMAT:
+        from yails_service.store.migrations import upgrade  # Alembic is slow to import
+
+        logger.info("Moving the database from format %d to %d", found, tables.FORMAT)
+        upgrade(connection, found, tables.FORMAT)
+    return found

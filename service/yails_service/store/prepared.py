@@ -36,17 +36,20 @@ class Prepared:
 
 def for_keys(
     build: Callable[[ColumnElement[bool]], ClauseElement], column: ColumnElement[bytes]
-) -> Callable[[Connection, Sequence[bytes]], list[Any]]:
-    """A function that runs `build(column IN keys)` for any number of keys, and gives the rows."""
+) -> Callable[..., list[Any]]:
+    """A function that runs `build(column IN keys)` for any number of keys, and gives the rows.
+
+    It takes a connection, the keys, and then the statement's other values, in their order.
+    """
 
     @cache
     def statement(size: int) -> Prepared:
         return Prepared(build(column.in_([bindparam(f"k{i}") for i in range(size)])))
 
-    def run(connection: Connection, keys: Sequence[bytes]) -> list[Any]:
+    def run(connection: Connection, keys: Sequence[bytes], *values: object) -> list[Any]:
         rows: list[Any] = []
         for part in _in_parts(keys):
-            cursor = statement(len(part)).run(connection, part)
+            cursor = statement(len(part)).run(connection, [*values, *part])
             rows += cursor.fetchall() if cursor.description else []
         return rows
 

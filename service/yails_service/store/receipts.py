@@ -1,6 +1,5 @@
-"""What one transaction knows about ids: receipts of past writes, and queries that wait."""
+"""The ids of past writes, which tell a repeated write from a new one."""
 
-import time
 from collections.abc import Sequence
 from enum import IntEnum
 from hashlib import blake2b
@@ -8,20 +7,16 @@ from hashlib import blake2b
 import orjson
 from sqlalchemy import ColumnElement, Connection, Table, select
 
+from yails_service.errors import ConflictError
 from yails_service.schemas.values import Id
 from yails_service.store.prepared import for_keys, insert_rows
-from yails_service.store.records import Asked, decode, encode
-from yails_service.store.tables import pending, receipts
+from yails_service.store.tables import receipts
 
 Seen = tuple[bytes, int]  # the digest of a write's content, and its seq
 
 _select_receipts = for_keys(
     select(receipts.c.key, receipts.c.digest, receipts.c.seq).where, receipts.c.key
 )
-_select_queries = for_keys(
-    select(pending.c.key, pending.c.expires, pending.c.body).where, pending.c.key
-)
-_delete_queries = for_keys(pending.delete().where, pending.c.key)
 
 
 class Kind(IntEnum):
@@ -29,12 +24,17 @@ class Kind(IntEnum):
 
     EVENT = 0
     BATCH = 1
-    LABEL = 2
+    QUERY = 2
 
 
 def key_prefix(model: int, kind: int) -> bytes:
     """A row's key is this, then the id. With one column, no planner can pick a slow look-up."""
     return model.to_bytes(4) + kind.to_bytes(1)
+
+
+def keys_of(model: int, kind: Kind, ids: Sequence[Id]) -> dict[Id, bytes]:
+    prefix = key_prefix(model, kind)
+    return {id: prefix + str(id).encode() for id in ids}
 
 
 def keyed_by(table: Table, model: int, kind: Kind | None = None) -> ColumnElement[bool]:
@@ -44,8 +44,13 @@ def keyed_by(table: Table, model: int, kind: Kind | None = None) -> ColumnElemen
 
 
 def digest(content: object) -> bytes:
-    """Tells contents apart, whatever the order of their keys."""
+    """Tells contents apart, whatever the order of their keys. Stored digests fix this form."""
     return blake2b(orjson.dumps(content, option=orjson.OPT_SORT_KEYS), digest_size=8).digest()
+
+
+def reused(id: Id, position: int | None = None) -> ConflictError:
+    detail = f"id {id!r} was already used with other content"
+    return ConflictError(detail, field="id", position=position)
 
 
 class Receipts:
@@ -54,9 +59,8 @@ class Receipts:
     def __init__(self, connection: Connection, model: int, kind: Kind, ids: Sequence[Id]):
         self._connection, self._model, self._kind = connection, model, kind
         self._new: dict[bytes, Seen] = {}
-        prefix = key_prefix(model, kind)
-        self.keys = {id: prefix + str(id).encode() for id in ids}
-        rows = _select_receipts(connection, list(self.keys.values())) if ids else []
+        self.keys = keys_of(model, kind, ids)
+        rows = _select_receipts(connection, list(self.keys.values()))
         self.seen: dict[bytes, Seen] = {key: (digest, seq) for key, digest, seq in rows}
 
     def add(self, new: dict[bytes, Seen]) -> None:
@@ -78,39 +82,3 @@ class Receipts:
             is_old = receipts.c.number <= n_after - n_kept
             self._connection.execute(receipts.delete().where(mine, is_old))
         return n_after
-
-
-class Waiting:
-    """The stored queries with the given keys, and those that the transaction adds or takes."""
-
-    def __init__(self, connection: Connection, model: int, keys: set[bytes], count: int):
-        self._connection, self._model, self._count_before = connection, model, count
-        self._new: dict[bytes, Asked] = {}
-        self._gone: list[bytes] = []
-        self.queries: dict[bytes, Asked] = {}
-        for key, expires, body in _select_queries(connection, list(keys)) if keys else []:
-            if expires > time.time():
-                self.queries[key] = decode(body)
-            else:
-                self._gone.append(key)
-
-    def __len__(self) -> int:
-        """All the model's stored queries, not only those that were read."""
-        return self._count_before + len(self._new) - len(self._gone)
-
-    def add(self, new: dict[bytes, Asked]) -> None:
-        self.queries |= new
-        self._new |= new
-
-    def remove(self, key: bytes) -> None:
-        del self.queries[key]
-        if self._new.pop(key, None) is None:
-            self._gone.append(key)
-
-    def save(self, ttl_seconds: float) -> None:
-        if self._gone:
-            _delete_queries(self._connection, self._gone)
-        if self._new:
-            expires = time.time() + ttl_seconds
-            rows = [(key, self._model, expires, encode(asked)) for key, asked in self._new.items()]
-            insert_rows(self._connection, pending, rows)

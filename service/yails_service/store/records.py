@@ -1,35 +1,79 @@
 """What a log holds, and the writes that put it there."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
-import orjson
 from pydantic_core import from_json, to_json
 
-from yails_service.schemas.traffic import Event
-from yails_service.schemas.values import Features, Id, Label, Source
+from yails_service.schemas.models import ModelOptions
+from yails_service.schemas.rules import RuleText
+from yails_service.schemas.traffic import Event, LateLabel
+from yails_service.schemas.values import Features, Id, Label, Source, Value
+
+# The label, its source, the classes and their probabilities. Format 1 kept only the first two.
+Answer = tuple[Label | None, Source, list[Label] | None, list[float] | None]
 
 
 class Asked(TypedDict):
-    """A stored query. `answer` is the label and the source that it was given."""
+    """A stored query, and what it was told. Format 1 kept no `seq`."""
 
     features: Features
-    answer: tuple[Label | None, Source]
+    answer: Answer
+    rule: RuleText | None
+    seq: int | None
+    followers: NotRequired[list[tuple[str, int, Answer]]]  # each with its name and key
 
 
-class Labelled(Asked):
-    """A stored query whose label has come."""
+class Labelled(TypedDict):
+    """A stored query whose label has come. `answer` is null if this model was not asked."""
 
+    features: Features
+    answer: Answer | None
     label: Label
 
 
-class Promotion(TypedDict):
-    """A rule that answered a query from the background, under `promote_on="predict"`."""
+class Action(TypedDict):
+    """Every record that is not an example."""
 
-    promote: int
+    type: Literal[
+        "promote",  # id: a rule that answered a query, under `promote_on="predict"`
+        "add_rule",  # text
+        "edit_rule",  # id, text
+        "pin_rule",  # id
+        "remove_rule",  # id
+        "ban_rule",  # id
+        "allow_rule",  # id
+        "ban_feature",  # feature
+        "allow_feature",  # feature
+        "forget",  # feature, value
+        "configure",  # changes: the body of a PATCH
+    ]
+    id: NotRequired[int]
+    version: NotRequired[int]  # the wording of rule `id` that the expert saw
+    text: NotRequired[str]
+    feature: NotRequired[str]
+    value: NotRequired[Value]
+    changes: NotRequired[ModelOptions]
 
 
-Record = Event | Labelled | Promotion
+Record = Event | Labelled | Action
+
+
+class Entry(NamedTuple):
+    """A row of the log: records that were committed together."""
+
+    time: float
+    records: list[Record]
+    n_bytes: int
+
+
+class Head(NamedTuple):
+    """Where a model stands: which model of that name, which options, snapshot and record."""
+
+    key: int
+    revision: int
+    generation: int
+    seq: int
 
 
 @dataclass(slots=True)
@@ -40,9 +84,9 @@ class Learn:
 
 
 @dataclass(slots=True)
-class GiveLabel:
-    id: Id
-    label: Label
+class GiveLabels:
+    labels: list[LateLabel]
+    is_batch: bool = False
 
 
 @dataclass(slots=True)
@@ -50,25 +94,34 @@ class Ask:
     """What queries leave behind. `stored` holds each one's position in its batch, if any."""
 
     stored: list[tuple[int | None, Id, Asked]]
-    promotions: list[Promotion]
+    promotions: list[Action]
 
 
-Write = Learn | GiveLabel | Ask
+@dataclass(slots=True)
+class Act:
+    """`label` is the class that the action's rule concludes, which may be a new one."""
+
+    action: Action
+    label: Label | None = None
 
 
-class Head(NamedTuple):
-    """Where a model stands: which model of that name, which snapshot, which record."""
+@dataclass(slots=True)
+class Forget:
+    feature: str
+    value: Value
+    is_text: bool
 
-    key: int
-    generation: int
-    seq: int
+
+class EndWaits:
+    """Close some queries that have waited long enough. Its receipt counts them as `learned`."""
+
+
+Write = Learn | GiveLabels | Ask | Act | Forget | EndWaits
 
 
 def encode(value: object) -> bytes:
-    """JSON from which a replay reads exactly the values that were sent."""
-    body = orjson.dumps(value)
-    # orjson is three times as fast, but it writes infinity as null.
-    return to_json(value, inf_nan_mode="constants") if b"null" in body else body
+    """JSON from which a replay reads exactly the values that were sent, infinity included."""
+    return to_json(value, inf_nan_mode="constants")
 
 
 def decode(body: bytes) -> Any:

@@ -1,20 +1,20 @@
-"""Read a model's history, and shorten it with snapshots."""
+"""A model's snapshots, which let its log be cut, and the way from one of them to the present."""
 
 import logging
-from collections.abc import Collection
 from typing import NamedTuple
 from zlib import crc32
 
 from sqlalchemy import Connection, select
 
-from yails_service.errors import DamagedError, NoSuchModelError
-from yails_service.store.append import lock_model
+from yails_service.errors import DamagedError
+from yails_service.store import history, models
+from yails_service.store.history import Chapter
+from yails_service.store.log import StoredEntry, is_whole, read_log
+from yails_service.store.models import ModelRow, Options, lock_model, read_model
 from yails_service.store.records import Head
-from yails_service.store.tables import log, models, snapshots
+from yails_service.store.tables import log, snapshots
 
 logger = logging.getLogger(__name__)
-
-_HEAD = (models.c.key, models.c.generation, models.c.seq)
 
 
 class Snapshot(NamedTuple):
@@ -23,90 +23,83 @@ class Snapshot(NamedTuple):
     body: bytes
 
 
-class History(NamedTuple):
+class Missed(NamedTuple):
     """The way to `head`: start from `snapshot` if there is one, then replay `entries`."""
 
     head: Head
+    options: Options
     snapshot: Snapshot | None
-    entries: list[bytes]
+    entries: list[StoredEntry]
 
 
-def read_heads(connection: Connection, names: Collection[str]) -> dict[str, Head]:
-    query = select(models.c.name, *_HEAD)
-    if len(names) <= 100:  # a longer list takes more time to send than the whole table to read
-        query = query.where(models.c.name.in_(names))
-    return {name: Head(*head) for name, *head in connection.execute(query)}
+class NewSnapshot(NamedTuple):
+    """A model as it stood `at`, with the changes of its foreground since the last snapshot."""
+
+    at: Head
+    body: bytes
+    chapter: Chapter
+    keep: int  # the generation of an earlier snapshot that is known to be good
 
 
-def read_history(connection: Connection, name: str, known: Head | None) -> History:
+def read_missed(connection: Connection, name: str, known: Head | None) -> Missed:
     """What a process that stands at `known` has missed.
 
     Whoever did not write the newest snapshot starts again from it. That covers a trimmed log and
     an import, and it brings together replicas whose releases learn differently from one log.
     """
-    head = read_heads(connection, [name]).get(name)
-    if head is None:
-        raise NoSuchModelError(name)
-    if known and known._replace(seq=head.seq) == head and known.seq <= head.seq:
+    row = read_model(connection, name)
+    is_same = known and (known.key, known.generation) == (row.key, row.generation)
+    if known and is_same and known.seq <= row.seq:
         snapshot, start = None, known.seq
     else:
-        snapshot = _newest_good_snapshot(connection, name, head.key)
+        snapshot = newest_good_snapshot(connection, row)
         start = snapshot.seq
-    rows = connection.execute(
-        select(log.c.seq, log.c.checksum, log.c.body)
-        .where(log.c.model == head.key, log.c.seq > start)
-        .order_by(log.c.seq)
-    ).all()
-    for row in rows:
-        if not _is_whole(row.body, row.checksum):
-            raise DamagedError(name, f"its log is damaged at record {row.seq}")
-    return History(head, snapshot, [row.body for row in rows])
+    return Missed(row.head, row.options, snapshot, read_log(connection, row, start))
 
 
 def save_snapshot(
-    connection: Connection, name: str, at: Head, body: bytes, keep: int
-) -> Head | None:
-    """Add a snapshot of the model as it stood `at`; None if another replica was quicker.
-
-    The snapshot of generation `keep`, which the caller knows to be good, stays with its log.
-    """
+    connection: Connection, name: str, new: NewSnapshot, history_bytes: int
+) -> int | None:
+    """Returns its generation, or None if it is outdated. The snapshot `keep` stays with its log."""
     row = lock_model(connection, name)
-    if row is None or (row.key, row.generation) != (at.key, at.generation):
+    if is_outdated(new, row):
         return None
-    of_model = snapshots.c.model == at.key
-    kept_seq = select(snapshots.c.seq).where(of_model, snapshots.c.generation == keep)
-    connection.execute(snapshots.delete().where(of_model, snapshots.c.generation != keep))
+    of_model = snapshots.c.model == row.key
+    kept_seq = select(snapshots.c.seq).where(of_model, snapshots.c.generation == new.keep)
+    connection.execute(snapshots.delete().where(of_model, snapshots.c.generation != new.keep))
     connection.execute(
-        log.delete().where(log.c.model == at.key, log.c.seq <= kept_seq.scalar_subquery())
+        log.delete().where(log.c.model == row.key, log.c.seq <= kept_seq.scalar_subquery())
     )
-    return add_snapshot(connection, at, body)
+    history.save_chapter(connection, row.key, new.chapter, history_bytes)
+    _add_snapshot(connection, row, new.at.seq, new.body)
+    return row.generation
 
 
-def add_snapshot(connection: Connection, at: Head, body: bytes) -> Head:
-    generation = at.generation + 1
-    connection.execute(
-        snapshots.insert(),
-        {
-            "model": at.key,
-            "generation": generation,
-            "seq": at.seq,
-            "checksum": crc32(body),
-            "body": body,
-        },
-    )
-    connection.execute(models.update().filter_by(key=at.key).values(generation=generation))
-    return at._replace(generation=generation)
+def is_outdated(new: NewSnapshot, row: ModelRow) -> bool:
+    """Whether another replica was quicker, or a value was forgotten that the snapshot may hold."""
+    return new.at._replace(seq=row.seq) != row.head
 
 
-def _newest_good_snapshot(connection: Connection, name: str, key: int) -> Snapshot:
-    stored = select(snapshots).filter_by(model=key).order_by(snapshots.c.generation.desc())
+def start_from(connection: Connection, row: ModelRow, seq: int, body: bytes) -> None:
+    """Put this snapshot in the place of all that came before it."""
+    connection.execute(snapshots.delete().filter_by(model=row.key))
+    connection.execute(log.delete().where(log.c.model == row.key, log.c.seq <= seq))
+    for _ in range(2):  # no earlier snapshot leads here, so a second copy stands in for it
+        _add_snapshot(connection, row, seq, body)
+
+
+def newest_good_snapshot(connection: Connection, row: ModelRow) -> Snapshot:
+    stored = select(snapshots).filter_by(model=row.key).order_by(snapshots.c.generation.desc())
     for age in (0, 1):
-        row = connection.execute(stored.offset(age).limit(1)).first()
-        if row and _is_whole(row.body, row.checksum):
-            return Snapshot(row.generation, row.seq, row.body)
-        logger.error("A snapshot of model %r is damaged", name)
-    raise DamagedError(name, "both of its snapshots are damaged")
+        found = connection.execute(stored.offset(age).limit(1)).first()
+        if found and is_whole(found.body, found.checksum):
+            return Snapshot(found.generation, found.seq, found.body)
+        logger.error("A snapshot of model %r is damaged", row.name)
+    raise DamagedError(row.name, "both of its snapshots are damaged")
 
 
-def _is_whole(body: object, checksum: int) -> bool:
-    return isinstance(body, bytes) and crc32(body) == checksum
+def _add_snapshot(connection: Connection, row: ModelRow, seq: int, body: bytes) -> None:
+    row.generation += 1
+    place = {"model": row.key, "generation": row.generation, "seq": seq}
+    connection.execute(snapshots.insert(), {**place, "checksum": crc32(body), "body": body})
+    models.update(connection, row, generation=row.generation)

@@ -1,0 +1,71 @@
+"""Routes into a model's past: decisions, history and checkpoints, and forgetting a value."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Path, Query, Response
+
+from yails_service.api.dependencies import Called, Model, Name
+from yails_service.api.responses import json_response
+from yails_service.core import audit, views
+from yails_service.schemas.audit import (
+    ChangeKind,
+    CheckpointInfo,
+    CheckpointList,
+    DecisionInfo,
+    Forgotten,
+    HistoryPage,
+    ValueToForget,
+)
+from yails_service.schemas.models import ModelInfo
+from yails_service.schemas.values import MAX_ID
+
+MAX_PAGE = 1000
+
+router = APIRouter(prefix="/models/{name}", tags=["audit"])
+
+
+@router.get("/decisions/{id:path}", response_model=DecisionInfo)
+async def decision(
+    live: Model, id: Annotated[str, Path(max_length=MAX_ID, examples=["day-2"])], caller: Called
+) -> Response:
+    """The query with this id, as it was first answered, and its label if that has come."""
+    return json_response(await audit.decision(caller.service.database, live, id))
+
+
+@router.get("/history", response_model=HistoryPage)
+async def history(
+    live: Model,
+    caller: Called,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
+    before: Annotated[int | None, Query(ge=0, lt=2**63, description="A page's `next`")] = None,
+    kind: ChangeKind | None = None,
+) -> Response:
+    """The changes of the foreground and what people did to the model, newest first."""
+    return json_response(await audit.changes(caller.service.database, live, before, kind, limit))
+
+
+@router.get("/checkpoints")
+async def list_checkpoints(name: Name, caller: Called) -> CheckpointList:
+    found = await caller.service.models.list_checkpoints(name)
+    return {"checkpoints": [audit.checkpoint_info(checkpoint) for checkpoint in found]}
+
+
+@router.post("/checkpoints", status_code=201)
+async def add_checkpoint(name: Name, caller: Called) -> CheckpointInfo:
+    """Keep a copy of the model and its metrics as they are now."""
+    return audit.checkpoint_info(await caller.service.models.add_checkpoint(name))
+
+
+@router.post("/checkpoints/{id}/restore", response_model=ModelInfo)
+async def restore(name: Name, id: Annotated[int, Path(ge=0, lt=2**63)], caller: Called) -> Response:
+    """Roll the model back. A checkpoint is made first, so this can be undone too."""
+    await caller.service.models.restore(name, id)
+    return json_response(
+        views.model_info(await caller.service.model(name), caller.service.settings)
+    )
+
+
+@router.post("/forget")
+async def forget(name: Name, body: Annotated[ValueToForget, Body()], caller: Called) -> Forgotten:
+    """Remove a value from the model, from its followers, and from all that is stored for them."""
+    return await caller.service.forget(name, body["feature"], body["value"])

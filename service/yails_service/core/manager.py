@@ -1,0 +1,155 @@
+"""Whole models: create, change, import, checkpoint, restore and delete them."""
+
+import asyncio
+from contextlib import suppress
+from typing import Literal
+
+from yails_service.core import validation
+from yails_service.core.history import Cause, History
+from yails_service.core.registry import Registry
+from yails_service.core.state import State
+from yails_service.errors import ConflictError, NoSuchModelError, ServiceError, UnavailableError
+from yails_service.schemas.models import ModelOptions, ModelSummary
+from yails_service.schemas.values import is_model_name
+from yails_service.settings import Settings
+from yails_service.store import catalog, checkpoints
+from yails_service.store.catalog import Start
+from yails_service.store.checkpoints import Checkpoint, Content
+from yails_service.store.database import Database
+from yails_service.store.records import Head, encode
+
+
+class Manager:
+    def __init__(self, database: Database, registry: Registry, settings: Settings):
+        self._database, self._registry, self._settings = database, registry, settings
+
+    async def list_models(self) -> list[ModelSummary]:
+        await self._registry.can_load.wait()
+        try:
+            return await self._database.read(catalog.list_models)
+        except UnavailableError:
+            loaded = sorted(self._registry.loaded.items())
+            return [{"name": name, "seq": live.state.seq} for name, live in loaded]
+
+    async def create(self, name: str, options: ModelOptions) -> bool:
+        """Returns whether the model is new. One that is set up alike is left as it is."""
+        await self._registry.can_load.wait()
+        params = options.get("params", {})
+        model = await asyncio.to_thread(validation.model_from_params, params, self._settings)
+        validation.check_costs(model.params, options.get("classes"))
+        if await self.store_new(name, State(model), options):
+            await self._refresh(name, options.get("follows"))
+            return True
+        await self._refresh(name)
+        live = await self._registry.get(name)
+        differing = [
+            key
+            for key, value in options.items()
+            if key != "params" and encode(getattr(live.options, key)) != encode(value)
+        ]
+        if live.state.model.params != model.params:
+            differing.append("params")
+        if differing:
+            detail = (
+                f"model {name!r} exists with other {differing[0]}; PATCH it, or delete it first"
+            )
+            raise ConflictError(detail, field=differing[0])
+        return False
+
+    async def store_new(
+        self,
+        name: str,
+        state: State,
+        options: ModelOptions,
+        kind: Literal["create", "import"] = "create",
+    ) -> bool:
+        start = await asyncio.to_thread(_start, state, Cause(kind))
+        return await self._database.write(
+            catalog.create_model, name, start, options, self._settings
+        )
+
+    async def configure(self, name: str, changes: ModelOptions) -> None:
+        await self._refresh(name)
+        live = await self._registry.get(name)
+        leader, params = live.options.follows, live.state.model.params
+        if "params" in changes:
+            changed = await asyncio.to_thread(
+                validation.changed_params, params, changes["params"], self._settings
+            )
+            changes = {**changes, "params": changed}
+        declared = changes.get("classes", live.options.classes)
+        validation.check_costs(params | changes.get("params", {}), declared)
+        await self._database.write(catalog.configure, name, changes, self._settings)
+        await self._refresh(name, leader, changes.get("follows"))
+
+    async def import_file(self, name: str, file: bytes) -> bool:
+        """Returns whether the model is new."""
+        await self._registry.can_load.wait()
+        model = await asyncio.to_thread(validation.model_from_file, file, self._settings)
+        try:
+            await self._replace(name, State(model), Cause("import"))
+        except NoSuchModelError:
+            if not await self.store_new(name, State(model), {}, "import"):
+                return await self.import_file(name, file)  # another request has just made it
+            await self._refresh(name)
+            return True
+        return False
+
+    async def delete(self, name: str) -> None:
+        await self._require_name(name)
+        options = await self._database.write(catalog.delete_model, name)
+        await self._refresh(name, options.follows, *options.followers)
+
+    async def list_checkpoints(self, name: str) -> list[Checkpoint]:
+        await self._require_name(name)
+        return await self._database.read(checkpoints.list_checkpoints, name)
+
+    async def add_checkpoint(self, name: str) -> Checkpoint:
+        await self._registry.snapshot(await self._registry.get(name))  # so that it holds little log
+        n_kept = self._settings.kept_checkpoints
+        return await self._database.write(checkpoints.add_on_request, name, n_kept)
+
+    async def restore(self, name: str, id: int) -> None:
+        await self._require_name(name)
+        row, content = await self._database.read(checkpoints.read_checkpoint, name, id)
+        state = await asyncio.to_thread(_replayed, content)
+        await self._replace(name, state, Cause("restore", detail={"checkpoint": id}), row.head)
+
+    async def _replace(
+        self, name: str, state: State, cause: Cause, read_at: Head | None = None
+    ) -> None:
+        with suppress(ServiceError):  # this stores the history; a damaged model is replaced anyway
+            live = await self._registry.get(name)
+            with self._registry.watching(live):
+                await live.catch_up()
+            await self._registry.snapshot(live)
+        start = await asyncio.to_thread(_start, state, cause)
+        reason: Literal["import", "restore"] = "restore" if read_at else "import"
+        await self._database.write(
+            catalog.replace_model, name, start, reason, read_at, self._settings
+        )
+        await self._refresh(name)
+
+    async def _refresh(self, *names: str | None) -> None:
+        for name in filter(None, names):
+            await self._registry.refresh(name)
+
+    async def _require_name(self, name: str) -> None:
+        await self._registry.can_load.wait()
+        if not is_model_name(name):
+            raise NoSuchModelError(name)
+
+
+def _start(state: State, cause: Cause) -> Start:
+    model = state.model
+    state.history = History(model)
+    state.note(cause)
+    banned = [str(feature) for feature in model.banned_features]
+    return Start(state.to_snapshot(), model.classes, banned, state.history.chapter)
+
+
+def _replayed(content: Content) -> State:
+    with validation.refusing():
+        state = State.from_snapshot(content.body, 0)
+    state.apply(content.records)
+    return state

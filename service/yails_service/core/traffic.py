@@ -1,0 +1,145 @@
+"""Events, queries and late labels: check them against the models that they reach, and log them."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from yails_service.core import validation
+from yails_service.core.answering import answer, answer_batch
+from yails_service.core.committer import Committer
+from yails_service.core.live_model import LiveModel
+from yails_service.core.registry import Registry
+from yails_service.errors import ForbiddenError, InvalidError, ServiceError, StaleError
+from yails_service.schemas.traffic import Prediction, Query, Receipt
+from yails_service.store.database import Database
+from yails_service.store.records import Answer, Ask, Asked, GiveLabels, Learn
+from yails_stream import InputError
+
+VALUES_PER_EVENT = 16  # in a queue, a wider event counts as several
+
+
+class Traffic:
+    """A write is checked against the options in memory. If the store has newer ones, it says so,
+    and the write is checked again.
+    """
+
+    def __init__(self, database: Database, registry: Registry, committer: Committer):
+        self._database, self._registry, self._committer = database, registry, committer
+
+    async def write(
+        self, name: str, write: Learn | GiveLabels, items: Sequence[Mapping[str, Any]]
+    ) -> Receipt:
+        """`items` are the write's events or labels."""
+        while True:
+            live = await self._registry.get(name)
+            head = live.head
+            for model in (live, *await self._followers(live)):
+                await _admit(model, items, write.is_batch)
+            try:
+                return await self._committer.submit(live, write, head, _size(items))
+            except StaleError:
+                await self._registry.refresh(name)
+
+    async def predict(self, live: LiveModel, query: Query, may_write: bool) -> Prediction:
+        if "id" in query or live.state.model.queries_promote:
+            (prediction,) = await self.predict_many(live, [query], may_write, is_batch=False)
+            return prediction
+        return answer(live.state, query)
+
+    async def predict_many(
+        self, live: LiveModel, queries: Sequence[Query], may_write: bool, is_batch: bool = True
+    ) -> list[Prediction]:
+        """Store the queries that have an id, and log the promotions that queries cause."""
+        kept: list[Mapping[str, Any]] = [
+            query if query.get("id") is not None else {} for query in queries
+        ]
+        is_stored = any(kept)
+        if is_stored and not may_write:
+            raise ForbiddenError("a query with an id needs a read-write key", field="id")
+        while True:
+            head = live.head
+            if is_batch:
+                predictions = await answer_batch(live, queries)
+            else:
+                predictions = [answer(live.state, queries[0])]
+            ask = Ask(stored=[], promotions=[])
+            if may_write and live.state.model.queries_promote:
+                used = (p["rule"] for p in predictions if p["source"] == "background")
+                ids = dict.fromkeys(rule["id"] for rule in used if rule)
+                ask.promotions = [{"type": "promote", "id": id} for id in ids]
+            if not is_stored:
+                if ask.promotions and self._database.is_up:
+                    with suppress(ServiceError):  # the answer matters more than the promotion
+                        await self._committer.submit(live, ask, None)
+                return predictions
+
+            ask.stored = [
+                (position if is_batch else None, query["id"], _asked(query, prediction))
+                for position, (query, prediction) in enumerate(zip(kept, predictions, strict=True))
+                if query
+            ]
+            await _admit(live, kept, is_batch)
+            for follower in await self._followers(live):
+                await _admit(follower, kept, is_batch)
+                await _ask_follower(follower, [asked for _, _, asked in ask.stored])
+            try:
+                await self._committer.submit(live, ask, head, _size(kept))
+            except StaleError:
+                await self._registry.refresh(live.name)
+                live = await self._registry.get(live.name)
+            else:
+                return predictions
+
+    async def _followers(self, live: LiveModel) -> list[LiveModel]:
+        followers = []
+        for name in live.options.followers:
+            with suppress(ServiceError):  # one that cannot load must not stop its leader
+                followers.append(await self._registry.get(name))
+        return followers
+
+
+async def _admit(live: LiveModel, items: Sequence[Mapping[str, Any]], is_batch: bool) -> None:
+    forecast = live.forecast
+
+    def admit(part: Sequence[Any], first_position: int | None) -> None:
+        validation.check_events(part, first_position)
+        forecast.admit(part, first_position)
+
+    try:
+        if is_batch:
+            await live.share.in_slices(items, admit)
+        else:
+            admit(items, None)
+    except InvalidError:
+        live.renew_forecast()
+        raise
+
+
+async def _ask_follower(follower: LiveModel, queries: list[Asked]) -> None:
+    """Its answers are stored with the leader's, to be scored when the labels come."""
+    name, key = follower.name, follower.head.key
+
+    def ask(part: Sequence[Asked], _: int) -> None:
+        for asked in part:
+            with suppress(InputError):
+                label, odds, source, _rule = follower.state.model.answer_one(asked["features"])
+                given: Answer = label, source, list(odds), list(odds.values())
+                asked.setdefault("followers", []).append((name, key, given))
+
+    await follower.share.in_slices(queries, ask)
+
+
+def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:
+    classes = [item["label"] for item in prediction["probabilities"]]
+    probabilities = [item["probability"] for item in prediction["probabilities"]]
+    return {
+        "features": query["features"],
+        "answer": (prediction["label"], prediction["source"], classes, probabilities),
+        "rule": prediction["rule"],
+        "seq": prediction["seq"],
+    }
+
+
+def _size(items: Sequence[Mapping[str, Any]]) -> int:
+    n_values = sum([len(item.get("features", ())) for item in items])
+    return max(1, len(items), n_values // VALUES_PER_EVENT)

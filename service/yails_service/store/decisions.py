@@ -1,0 +1,142 @@
+"""Queries that had an id: they wait for their labels, and stay a while for the audit."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from yails_service.schemas.values import Id, Label
+from yails_service.settings import Settings
+from yails_service.store.models import ModelRow, read_model
+from yails_service.store.prepared import Prepared, for_keys, insert_rows
+from yails_service.store.receipts import Kind, keys_of
+from yails_service.store.records import Asked, decode, encode
+from yails_service.store.tables import decisions
+
+DROPPED_AT_ONCE = 1000
+
+
+@dataclass(slots=True)
+class Decision:
+    """The columns of one row."""
+
+    key: bytes
+    closed: int
+    time: float
+    digest: bytes
+    label: bytes | None
+    label_seq: int | None
+    body: bytes | None
+
+
+_COLUMNS = select(*(decisions.c[name] for name in Decision.__match_args__))
+_CLOSING: dict[str, Any] = {name: bindparam(name) for name in ("closed", "label", "label_seq")}
+
+select_decisions = for_keys(_COLUMNS.where, decisions.c.key)
+delete_decisions = for_keys(decisions.delete().where, decisions.c.key)
+_close = for_keys(decisions.update().values(_CLOSING).where, decisions.c.key)
+_SELECT_WAITING = Prepared(
+    _COLUMNS.filter_by(model=bindparam("model"), closed=bindparam("closed"))
+    .order_by(decisions.c.number)
+    .limit(bindparam("limit"))
+    .offset(bindparam("offset"))
+)
+
+
+def wait_seconds(row: ModelRow, settings: Settings) -> float:
+    return row.options.label_wait_seconds or settings.query_ttl_seconds
+
+
+def read_decision(connection: Connection, name: str, id: Id) -> Decision | None:
+    key = keys_of(read_model(connection, name).key, Kind.QUERY, [id])[id]
+    return next((Decision(*row) for row in select_decisions(connection, [key])), None)
+
+
+class Decisions:
+    """The decisions with the given ids, and those that the transaction adds or closes."""
+
+    def __init__(
+        self, connection: Connection, row: ModelRow, ids: Sequence[Id], settings: Settings
+    ):
+        self._connection, self._row, self._settings = connection, row, settings
+        self._now = time.time()
+        self._cutoff = self._now - wait_seconds(row, settings)
+        self._n_closed_before = row.counts.closed
+        self._new: list[tuple[object, ...]] = []
+        self._replaced: list[bytes] = []
+        self._closings: list[tuple[list[bytes], int, bytes | None, int | None]] = []
+        self.keys = keys_of(row.key, Kind.QUERY, ids)
+        rows = select_decisions(connection, list(self.keys.values()))
+        self.known = {row[0]: Decision(*row) for row in rows}
+
+    def is_waiting(self, decision: Decision) -> bool:
+        return not decision.closed and decision.time > self._cutoff
+
+    def is_final(self, decision: Decision) -> bool:
+        """Whether it has a label or may yet get one. If not, its id is free again."""
+        if decision.closed:
+            return decision.label is not None
+        return self.is_waiting(decision) or self._row.options.default_label is not None
+
+    def add(self, key: bytes, digest: bytes, asked: Asked) -> None:
+        row, body = self._row, encode(asked)
+        if earlier := self.known.get(key):
+            self._replaced.append(key)
+            row.counts.waiting -= not earlier.closed
+        row.counts.asked += 1
+        row.counts.waiting += 1
+        row.waiting_since = row.waiting_since or self._now
+        self.known[key] = Decision(key, 0, self._now, digest, None, None, body)
+        self._new.append((key, row.key, 0, row.counts.asked, self._now, digest, None, None, body))
+
+    def close(self, group: list[Decision], label: Label | None, seq: int | None) -> None:
+        """A label that no client gave has no `seq`."""
+        counts, stored = self._row.counts, None if label is None else encode(label)
+        counts.waiting -= len(group)
+        counts.closed += len(group)
+        for decision in group:
+            decision.closed, decision.label, decision.label_seq = counts.closed, stored, seq
+        self._closings.append(([decision.key for decision in group], counts.closed, stored, seq))
+
+    @property
+    def n_excess(self) -> int:
+        return max(0, self._row.counts.waiting - self._settings.max_pending_queries)
+
+    def take_oldest(self, n_most: int) -> list[Decision]:
+        """The oldest queries that are past their time, or that there is no room for."""
+        self.save()
+        place = {"model": self._row.key, "closed": 0, "limit": n_most, "offset": 0}
+        rows = _SELECT_WAITING.run(self._connection, place).fetchall()
+        ended: list[Decision] = []
+        for stored in rows:
+            decision = self.known.get(stored[0]) or Decision(*stored)
+            self._row.waiting_since = decision.time
+            if len(ended) >= self.n_excess and self.is_waiting(decision):
+                return ended
+            ended.append(decision)
+        if len(rows) < n_most:
+            self._row.waiting_since = None
+        return ended
+
+    def save(self) -> None:
+        connection, counts = self._connection, self._row.counts
+        delete_decisions(connection, self._replaced)
+        insert_rows(connection, decisions, self._new)
+        for keys, *values in self._closings:
+            _close(connection, keys, *values)
+        self._replaced, self._new, self._closings = [], [], []
+
+        n_kept = self._settings.kept_ids
+        step = min(DROPPED_AT_ONCE, n_kept)
+        if counts.closed > n_kept and counts.closed // step > self._n_closed_before // step:
+            is_old = decisions.c.closed.between(1, counts.closed - n_kept)
+            connection.execute(decisions.delete().filter_by(model=self._row.key).where(is_old))
+        self._n_closed_before = counts.closed
+
+
+def asked_of(decision: Decision) -> Asked:
+    assert decision.body is not None
+    asked: Asked = decode(decision.body)
+    return asked

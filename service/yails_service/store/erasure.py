@@ -1,0 +1,73 @@
+"""A value that is being forgotten: how to tell it in a stored query, and take it out of a rule."""
+
+import re
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from yails_service.schemas.values import Features, Value
+from yails_stream import Condition, Contains, ValueSet
+from yails_stream.data.text import words
+from yails_stream.data.values import as_category
+from yails_stream.rules.json_form import RuleJSON, rule_from_json, rule_to_json
+from yails_stream.rules.parsing import parse_rule
+from yails_stream.rules.rule import format_rule
+
+_parsed = lru_cache(maxsize=256)(parse_rule)  # many decisions share one rule
+
+MARK = "_forgotten_"  # stands where the value stood in a past rule; it is also one word
+
+
+class Erasure(NamedTuple):
+    """`seq` is the place of the `forget` record. On a text feature the value is some words."""
+
+    seq: int
+    feature: str
+    value: Value
+    is_text: bool
+
+    @property
+    def spelling(self) -> str:
+        return _spelling(self.value)
+
+    def may_be_in(self, bodies: list[bytes]) -> list[bool]:
+        """A quick look at JSON: False means that the value is not there."""
+        plain_parts = re.findall(r"[a-z0-9]+", self.spelling.lower())
+        is_spelled_one_way = isinstance(self.value, str) and self.value.isascii()
+        clue = max(plain_parts, key=len, default="").encode() if is_spelled_one_way else b""
+        return [clue in body.lower() for body in bodies]
+
+    def is_in(self, features: Features) -> bool:
+        held = features.get(self.feature)
+        if held is None:
+            return False
+        if self.is_text and (wanted := words(self.spelling)):
+            return f" {' '.join(wanted)} " in f" {' '.join(words(_spelling(held)))} "
+        return _spelling(held) == self.spelling
+
+    def mask_rule(self, rule: RuleJSON) -> RuleJSON:
+        if all(condition["feature"] != self.feature for condition in rule["conditions"]):
+            return rule
+        past = rule_from_json(rule)
+        return rule_to_json(replace(past, conditions=tuple(map(self._mask, past.conditions))))
+
+    def mask_text(self, text: str) -> str:
+        conditions, label = _parsed(text)
+        masked = tuple(map(self._mask, conditions))
+        return text if masked == tuple(conditions) else format_rule(masked, label)
+
+    def _mask(self, condition: Condition) -> Condition:
+        if condition.feature != self.feature:
+            return condition
+        spelling = self.spelling
+        if isinstance(condition, ValueSet):
+            values = (MARK if _spelling(value) == spelling else value for value in condition.values)
+            return replace(condition, values=tuple(values))
+        if isinstance(condition, Contains) and condition.word in words(spelling):
+            return replace(condition, word=MARK)
+        return condition
+
+
+def _spelling(value: Any) -> str:
+    """A customer's number is the same as 21, 21.0 and "21"."""
+    return str(as_category(value))
