@@ -5,8 +5,6 @@ from hashlib import sha256
 from hmac import compare_digest
 from ipaddress import ip_address
 
-from starlette.types import Scope
-
 from yails_service.errors import ForbiddenError, UnauthorizedError, WrongMediaTypeError
 from yails_service.settings import Settings, split_list
 
@@ -17,11 +15,9 @@ OPEN_PATHS = ("/v2/health/live", "/v2/health/ready")
 QUESTIONS = ("/predict", "/predict-batch", "/infer")  # the POSTs that a read-only key may make
 
 
-def route_path(scope: Scope) -> str:
+def route_path(path: str, prefix: str) -> str:
     """The path that the router matches: without the prefix under which the service is mounted."""
-    path: str = scope["path"]
-    prefix = scope.get("root_path")
-    return path[len(prefix) :] if prefix and path.startswith(f"{prefix}/") else path
+    return path[len(prefix) :] if path.startswith(f"{prefix}/") else path
 
 
 def is_guarded(path: str) -> bool:

@@ -36,6 +36,8 @@ def build_app(lifetime: Lifetime) -> FastAPI:
         lifespan=lifetime.span,
         responses=ERROR_RESPONSES,
         servers=[{"url": "."}],  # beside the document, under whatever prefix that was fetched
+        # FastAPI would look for an OpenTelemetry provider on each request, which is slow.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,

@@ -1,7 +1,8 @@
 """What routes ask FastAPI for: the caller, the model, and checks that several of them share."""
 
 from collections.abc import Awaitable, Callable
-from typing import Annotated, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated
 
 from fastapi import Depends, FastAPI, Path, Query, Request
 
@@ -11,7 +12,8 @@ from yails_service.errors import ForbiddenError, InvalidError
 from yails_service.schemas.values import NAME_PATTERN
 
 
-class Caller(NamedTuple):
+@dataclass(slots=True)
+class Caller:
     service: Service
     may_write: bool
 

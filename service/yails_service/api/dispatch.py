@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from time import perf_counter
-from typing import Any, NamedTuple, get_type_hints
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, get_type_hints
 
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
@@ -18,13 +19,15 @@ from yails_service.api.monitoring import Monitor
 from yails_service.api.parsing import parse, parse_in_slices
 from yails_service.api.responses import error_response
 from yails_service.api.transfers import PIECE, Budget, Exchange, OverBudgetError
+from yails_service.api.watchdog import Watchdog
 from yails_service.errors import BusyError, ServiceError
 from yails_service.schemas.encoding import to_bytes
 
 _MODEL_PATH = re.compile(r"(/v2)?/models/([^/]+)/?(.*)", re.DOTALL)
 
 
-class DirectRoute(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class DirectRoute:
     """A traffic route, called without FastAPI's dispatch."""
 
     route: APIRoute
@@ -49,6 +52,27 @@ _DIRECT_ROUTES = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What a request's method and path tell."""
+
+    path: str
+    model: str
+    is_guarded: bool
+    is_import: bool
+    direct: DirectRoute | None
+
+
+@lru_cache(maxsize=1024)
+def _find_target(method: str, full_path: str, prefix: str) -> Target:
+    path = route_path(full_path, prefix)
+    found = _MODEL_PATH.match(path)
+    version, model, operation = found.groups() if found else (None, "", "")
+    is_import = method == "PUT" and operation == "snapshot"
+    direct = _DIRECT_ROUTES.get(operation) if method == "POST" and not version else None
+    return Target(path, model, is_guarded(path), is_import, direct)
+
+
 class Dispatcher:
     def __init__(self, app: ASGIApp, lifetime: Lifetime):
         self._app = app
@@ -56,30 +80,33 @@ class Dispatcher:
         self._settings = lifetime.settings
         self._access = Access(lifetime.settings)
         self._budget = Budget(lifetime.settings)
+        self._watchdog = Watchdog(lifetime.settings.transfer_seconds)
         self._monitor = Monitor(lifetime)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        began = perf_counter()
-        path = route_path(scope)
-        found = _MODEL_PATH.match(path)
-        version, model, operation = found.groups() if found else (None, "", "")
-        exchange = Exchange(self._budget, model, receive, send)
+        method, settings = scope["method"], self._settings
+        target = _find_target(method, scope["path"], scope.get("root_path", ""))
+        exchange = Exchange(self._budget, self._watchdog, target.model, receive, send)
+        # FastAPI refuses a query string on these routes, in the words it uses for all others.
+        direct = None if scope["query_string"] else target.direct
+        if direct:
+            scope["route"], scope["path_params"] = direct.route, {"name": target.model}
         try:
-            if not is_guarded(path):  # health checks, pages, and routes that a user has added
+            if not target.is_guarded:  # health checks, pages, and routes that a user has added
                 scope["caller"] = Caller(self._lifetime.service(), may_write=False)
                 await self._app(scope, receive, exchange.send)
                 return
-            direct = None
-            if scope["method"] == "POST" and not version and not scope["query_string"]:
-                direct = _DIRECT_ROUTES.get(operation)
+            headers = dict(scope["headers"])
+            # The key is checked first: a stranger's body is not worth reading.
+            may_write = self._access.admit(method, target.path, headers)
+            limit = settings.max_import_bytes if target.is_import else settings.max_body_bytes
+            body = await exchange.read_body(int(headers.get(b"content-length", 0)), limit)
+            caller = Caller(self._lifetime.service(), may_write)
             if direct:
-                scope["route"], scope["path_params"] = direct.route, {"name": model}
-            caller, body = await self._admit(scope, path, operation, exchange)
-            if direct:
-                await exchange.send_json(await direct.call(model, body, caller))
+                await exchange.send_json(await direct.call(target.model, body, caller))
             else:
                 scope["caller"], scope["monitor"] = caller, self._monitor
                 await self._app(scope, _replaying(body, receive), exchange.send)
@@ -93,19 +120,7 @@ class Dispatcher:
         finally:
             exchange.close()
             route = getattr(scope.get("route"), "path", "other")
-            ended = exchange.replied_at or perf_counter()
-            self._monitor.observe(route, exchange.status, ended - began)
-
-    async def _admit(
-        self, scope: Scope, path: str, operation: str, exchange: Exchange
-    ) -> tuple[Caller, bytes]:
-        """The key is checked first: a stranger's body is not worth reading."""
-        method, headers, settings = scope["method"], dict(scope["headers"]), self._settings
-        may_write = self._access.admit(method, path, headers)
-        is_import = method == "PUT" and operation == "snapshot"
-        limit = settings.max_import_bytes if is_import else settings.max_body_bytes
-        body = await exchange.read_body(int(headers.get(b"content-length", 0)), limit)
-        return Caller(self._lifetime.service(), may_write), body
+            self._monitor.observe(route, exchange.status, exchange.seconds)
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

@@ -1,15 +1,24 @@
 """Health checks and Prometheus metrics."""
 
 import asyncio
+import math
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from itertools import accumulate
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 from yails_service.api.dependencies import Called
 from yails_service.api.lifetime import Lifetime
@@ -17,7 +26,15 @@ from yails_service.api.metrics import ScoreGauges
 from yails_service.errors import UnavailableError
 from yails_service.schemas.status import Health
 
-BUCKETS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5)
+BUCKETS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, math.inf)
+
+
+class Timings:
+    """Of one route and status. Prometheus's own histogram takes two locks for each request."""
+
+    def __init__(self) -> None:
+        self.counts = [0] * len(BUCKETS)
+        self.seconds = 0.0
 
 
 class Monitor(Collector):
@@ -30,17 +47,12 @@ class Monitor(Collector):
         self._registry.register(self)
         self._registry.register(self._scores)
         ProcessCollector(registry=self._registry)
-        seconds = Histogram(
-            "yails_request_seconds",
-            "Time to answer a request",
-            ["route", "status"],
-            buckets=BUCKETS,
-            registry=self._registry,
-        )
-        self._seconds = cache(seconds.labels)
+        self._timings: defaultdict[tuple[str, int], Timings] = defaultdict(Timings)
 
     def observe(self, route: str, status: int, seconds: float) -> None:
-        self._seconds(route, status).observe(seconds)
+        timings = self._timings[route, status]
+        timings.counts[bisect_left(BUCKETS, seconds)] += 1
+        timings.seconds += seconds
 
     async def report(self) -> bytes:
         await self._scores.refresh(self._lifetime.service().registry.loaded)
@@ -72,6 +84,15 @@ class Monitor(Collector):
             for family, value in zip(per_model, values, strict=True):
                 family.add_metric([name], value)  # type: ignore[attr-defined]
         yield from per_model
+        yield self._request_seconds()
+
+    def _request_seconds(self) -> Metric:
+        labels, bounds = ["route", "status"], [floatToGoString(bound) for bound in BUCKETS]
+        family = HistogramMetricFamily("yails_request_seconds", "Time to answer", labels=labels)
+        for (route, status), timings in list(self._timings.items()):
+            buckets = list(zip(bounds, accumulate(timings.counts), strict=True))
+            family.add_metric([route, str(status)], buckets, timings.seconds)
+        return family
 
 
 health_router = APIRouter(tags=["monitoring"])

@@ -34,6 +34,6 @@ def error_response(error: ServiceError, scope: Scope) -> Response:
     # An error may quote half of a surrogate pair, which JSON cannot carry.
     problem["detail"] = problem["detail"].encode(errors="replace").decode()
     # The inference protocol keeps its message under another key.
-    is_inference = route_path(scope).startswith("/v2")
+    is_inference = route_path(scope["path"], scope.get("root_path", "")).startswith("/v2")
     content = {**problem, "error": problem["detail"]} if is_inference else problem
     return json_response(content, error.status, _ERROR_HEADERS.get(error.status))

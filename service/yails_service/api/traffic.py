@@ -48,7 +48,7 @@ async def predict_batch(
     name: Name, body: Annotated[QueryBatch, Body()], caller: Called
 ) -> Predictions:
     """Answer queries, in order."""
-    service, may_write = caller
+    service, may_write = caller.service, caller.may_write
     queries, min_seq = body["queries"], body.get("min_seq")
     return {"predictions": await service.predict_batch(name, queries, min_seq, may_write)}
 

@@ -1,6 +1,5 @@
 """Bodies on their way in and out, bounded in size and in time."""
 
-import asyncio
 from collections import Counter
 from time import perf_counter
 
@@ -8,6 +7,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Send
 
+from yails_service.api.watchdog import Watchdog
 from yails_service.errors import TooLargeError, TooSlowError
 from yails_service.settings import Settings
 
@@ -23,7 +23,6 @@ class Budget:
     """The bytes of the large bodies in hand. One model's may take half, to leave others room."""
 
     def __init__(self, settings: Settings):
-        self.seconds_per_piece = settings.transfer_seconds
         self._largest_body = settings.max_body_bytes
         self._limit = LARGEST_BODIES_AT_ONCE * settings.max_body_bytes
         self._held: Counter[str] = Counter()
@@ -43,36 +42,36 @@ class Budget:
 class Exchange:
     """One request and its reply. `send` stands in for the server's own."""
 
-    status = 500
-    replied_at = 0.0
-    _n_held = 0
-
-    def __init__(self, budget: Budget, model: str, receive: Receive, send: Send):
+    def __init__(
+        self, budget: Budget, watchdog: Watchdog, model: str, receive: Receive, send: Send
+    ):
+        self.status = 500
+        self.seconds = 0.0  # until the reply began
+        self._began = perf_counter()
+        self._n_held = 0
         self._budget = budget
+        self._watchdog = watchdog
         self._model = model
         self._receive = receive
         self._send = send
 
     async def read_body(self, declared: int, limit: int) -> bytes:
         chunks: list[bytes] = []
-        n_read = n_pieces = 0
+        n_read, n_pieces, since = 0, 0, self._began
         try:
-            async with asyncio.timeout(self._budget.seconds_per_piece) as clock:
-                while declared <= limit:
-                    message = await self._receive()
-                    if message["type"] != "http.request":
-                        raise ClientDisconnect
-                    chunks.append(message.get("body", b""))
-                    n_read += len(chunks[-1])
-                    if n_read > limit:
-                        break
-                    if n_read // PIECE > n_pieces:
-                        n_pieces = n_read // PIECE
-                        self._hold(n_read)
-                        now = asyncio.get_running_loop().time()
-                        clock.reschedule(now + self._budget.seconds_per_piece)
-                    if not message.get("more_body"):
-                        return b"".join(chunks)
+            while declared <= limit:
+                message = await self._watchdog.wait(self._receive(), since)
+                if message["type"] != "http.request":
+                    raise ClientDisconnect
+                chunks.append(message.get("body", b""))
+                n_read += len(chunks[-1])
+                if n_read > limit:
+                    break
+                if n_read // PIECE > n_pieces:
+                    self._hold(n_read)
+                    n_pieces, since = n_read // PIECE, perf_counter()
+                if not message.get("more_body"):
+                    return b"".join(chunks)
         except TimeoutError:
             raise TooSlowError(f"the body stalled after {n_read} bytes") from None
         finally:
@@ -84,7 +83,7 @@ class Exchange:
         start = {"type": "http.response.start", "status": 200, "headers": headers}
         # The server takes a small reply at once, so that one needs no clock.
         send = self._send if len(body) <= PIECE else self.send
-        self.status, self.replied_at = 200, perf_counter()
+        self.status, self.seconds = 200, perf_counter() - self._began
         await send(start)
         await send({"type": "http.response.body", "body": body})
 
@@ -93,7 +92,7 @@ class Exchange:
             length = int(Headers(raw=message.get("headers", [])).get("content-length", 0))
             if length > PIECE:
                 self._hold(length)
-            self.status, self.replied_at = message["status"], perf_counter()
+            self.status, self.seconds = message["status"], perf_counter() - self._began
         body = message.get("body", b"")
         while len(body) > PIECE:
             view = memoryview(body)
@@ -112,7 +111,6 @@ class Exchange:
 
     async def _send_in_time(self, message: Message) -> None:
         try:
-            async with asyncio.timeout(self._budget.seconds_per_piece):
-                await self._send(message)
+            await self._watchdog.wait(self._send(message), perf_counter())
         except TimeoutError:
             raise ClientDisconnect from None
