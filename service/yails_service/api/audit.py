@@ -29,7 +29,8 @@ async def decision(
     live: Model, id: Annotated[str, Path(max_length=MAX_ID, examples=["day-2"])], caller: Called
 ) -> Response:
     """The query with this id, as it was first answered, and its label if that has come."""
-    return json_response(await audit.decision(caller.service.database, live, id))
+    found = await audit.decision(caller.service.database, live, id)
+    return json_response(found if caller.may_write else {**found, "features": None})
 
 
 @router.get("/history", response_model=HistoryPage)

@@ -47,11 +47,12 @@ class FollowerAnswer(GivenAnswer):
 class DecisionInfo(GivenAnswer):
     """A query as it was first answered. `defaulted` and `expired` mean that no label came in time.
 
-    A query from before the database's upgrade to format 2 has no `seq`, `time` or `rule`.
+    `features` is null for a read-only key. A query from before the database's upgrade
+    to format 2 has no `seq`, `time` or `rule`.
     """
 
     id: str
-    features: Features
+    features: Features | None
     rule: RuleText | None
     seq: int | None
     time: datetime | None
