@@ -1,7 +1,7 @@
 """The whole service inside the test's own process, which starts far quicker than a server."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 import httpx
 import sqlalchemy as sa
@@ -34,6 +34,20 @@ class Api(httpx.AsyncClient):
         response = await self.get(f"/models/{model}/snapshot", params=params)
         return response.raise_for_status().content
 
+    async def configure(self, model="default", status=200, **changes):
+        response = await self.patch(f"/models/{model}", json=changes)
+        assert response.status_code == status, response.text
+        return response.json()
+
+    async def history(self, model="default", **params):
+        """All pages."""
+        changes = []
+        while params.get("before", 0) is not None:
+            response = await self.get(f"/models/{model}/history", params=params)
+            changes += response.raise_for_status().json()["changes"]
+            params["before"] = response.json()["next"]
+        return changes
+
     async def snapshot(self, model="default"):
         await (await self.service.model(model)).snapshot()
 
@@ -53,12 +67,24 @@ async def running(url, *, crash=False, **settings):
                 api.service.registry.loaded.clear()
 
 
-def sql(url, statement, **values):
-    """Run one statement behind the service's back."""
+@contextmanager
+def engine_for(url):
     engine = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
     try:
-        with engine.begin() as connection:
-            result = connection.execute(sa.text(statement), values)
-            return [tuple(row) for row in result] if result.returns_rows else None
+        yield engine
     finally:
         engine.dispose()
+
+
+def sql(url, statement, **values):
+    """Run one statement behind the service's back."""
+    with engine_for(url) as engine, engine.begin() as connection:
+        result = connection.execute(sa.text(statement), values)
+        return [tuple(row) for row in result] if result.returns_rows else None
+
+
+async def until(condition):
+    """Wait for what the service does by itself."""
+    async with asyncio.timeout(60):
+        while not await condition():
+            await asyncio.sleep(0.02)

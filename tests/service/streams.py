@@ -23,3 +23,13 @@ def library_model(events, **params):
     for event in events:
         model.learn_one(event["features"], event["label"], w=event.get("weight", 1.0))
     return model
+
+
+async def ask(api, events, model="default"):
+    """Query each event under its id."""
+    queries = [{"features": event["features"], "id": event["id"]} for event in events]
+    return (await api.call("predict-batch", model=model, queries=queries))["predictions"]
+
+
+def labels_of(events):
+    return [{"id": event["id"], "label": event["label"]} for event in events]

@@ -5,7 +5,7 @@ from zlib import crc32
 
 import pytest
 
-from tests.service.inside import running, sql
+from tests.service.inside import running, sql, until
 from tests.service.streams import library_model, make_events
 from yails_service.errors import ServiceError
 from yails_service.store.database import Database
@@ -14,12 +14,6 @@ from yails_service.store.records import encode
 pytestmark = pytest.mark.anyio
 
 NO_POLLING = {"poll_seconds": 3600}
-
-
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not await condition():
-            await asyncio.sleep(0.02)
 
 
 def damage(url, table, where):

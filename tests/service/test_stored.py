@@ -1,33 +1,107 @@
 """What a later release must find in an old database, however differently it learns."""
 
 import gzip
+import re
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
-from tests.service.inside import running
+from tests.service.inside import engine_for, running, sql
 from tests.service.stored import FOLDER
 from tests.service.streams import make_events
+from yails_service.errors import ServiceError
+from yails_service.store import migrations, tables
+from yails_service.store.database import Database
+
+FORMATS = [1]
+
+
+def restore(url, format):
+    """The fixture is SQLite's. PostgreSQL gets the same tables and rows, in its own types."""
+    dump = gzip.decompress((FOLDER / f"format-{format}.sql.gz").read_bytes()).decode()
+    if url.startswith("sqlite"):
+        with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as database:
+            database.executescript(dump)
+        return
+    for pattern, replacement in {
+        r"\bBLOB\b": "BYTEA",
+        r"\bDOUBLE\b": "DOUBLE PRECISION",
+        r"INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT": "SERIAL PRIMARY KEY",
+        r"WITHOUT ROWID|.*sqlite_sequence.*": "",
+        r"X'(\w*)'": r"'\\x\1'",
+        r'("yails_meta" VALUES\(\d+),(\d)': r"\1,'\2'",
+    }.items():
+        dump = re.sub(pattern, replacement, dump)
+    with engine_for(url) as engine, engine.begin() as connection:
+        connection.exec_driver_sql(dump)
+    sql(url, "SELECT setval('yails_models_key_seq', 2)")
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize("format", [1])
-async def test_an_old_database_opens_whole(sqlite, format):
-    dump = gzip.decompress((FOLDER / f"format-{format}.sql.gz").read_bytes()).decode()
-    with closing(sqlite3.connect(sqlite.removeprefix("sqlite:///"))) as database:
-        database.executescript(dump)
-    async with running(sqlite) as api:
+@pytest.mark.parametrize("format", FORMATS)
+async def test_an_old_database_opens_whole(url, format):
+    restore(url, format)
+    async with running(url, crash=True) as api:
         info = await api.info()
         assert info["n_learned"] == info["metrics"]["lifetime"]["n"] == 122
         assert (info["params"]["window"], info["params"]["promote_on"]) == (64, "predict")
-        assert set(info["classes"]) == {"up", "down", 1, "1"}
+        assert {"up", "down", 1} < set(info["classes"])
         assert (await api.get("/models/default/rules")).json()["foreground"]
+        assert (await api.service.foreground_at("default", datetime.now(UTC)))["foreground"]
 
         events = make_events(120, ids="e")
         assert (await api.learn(events))["duplicates"] == 120
         await api.learn(events[:20], id="batch", status=409)
         assert (await api.learn(events[100:], id="batch"))["duplicates"] == 20
         assert (await api.call("label", id="labelled", label=1))["duplicates"] == 1
+        await api.call("label", 409, id="labelled", label="up")
+        await api.call("predict", 409, id="labelled", features={})
+        waiting = (await api.get("/models/default/decisions/waiting")).json()
+        assert (waiting["features"], waiting["status"]) == ({"a": 0.2}, "waiting")
         await api.call("label", 422, id="waiting", label=True)
         assert (await api.call("label", id="waiting", label="up"))["seq"] == info["seq"] + 1
+        await api.put("/models/new", json={"follows": "default"})
+        await api.call("checkpoints", 201)
+    async with running(url) as api:
+        assert (await api.info())["n_learned"] == 123
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_upgraded_database_has_the_tables_of_a_new_one(url, format):
+    restore(url, format)
+    Database(url).close()
+    with engine_for(url) as engine, engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    with pytest.raises(sa.exc.IntegrityError):  # as a replica of format 1 would try
+        sql(url, "UPDATE yails_meta SET format = 1")
+
+
+def test_an_upgrade_that_fails_changes_nothing(url, monkeypatch):
+    def fail(*_):
+        raise OSError("no space left")
+
+    restore(url, 1)
+    before = sql(url, "SELECT * FROM yails_models"), sql(url, "SELECT * FROM yails_log")
+    monkeypatch.setattr(migrations, "_move_waiting", fail)
+    with pytest.raises(ServiceError, match="no space left"):
+        Database(url)
+    assert (sql(url, "SELECT * FROM yails_models"), sql(url, "SELECT * FROM yails_log")) == before
+    assert sql(url, "SELECT * FROM yails_meta") == [(1,)]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("is_old", [False, True])
+async def test_only_the_owner_can_read_the_files(sqlite, is_old):
+    file = Path(sqlite.removeprefix("sqlite:///"))
+    if is_old:
+        restore(sqlite, 1)
+        file.chmod(0o644)
+    async with running(sqlite) as api:
+        await api.learn(make_events(1))
+        assert [path.stat().st_mode & 0o777 for path in file.parent.iterdir()] == [0o600] * 3

@@ -33,8 +33,6 @@ def _from_1_to_2(connection: Connection, op: Operations) -> None:
     # Old replicas name these columns, so from here on they can write nothing.
     op.alter_column("yails_models", "n_receipts", new_column_name="counts")
     op.alter_column("yails_models", "n_pending", new_column_name="revision")
-    if connection.dialect.name == "postgresql":  # in SQLite every integer has 64 bits
-        op.alter_column("yails_models", "revision", type_=BigInteger)
     op.add_column("yails_models", Column("options", LargeBinary, nullable=False, server_default=""))
     for name in ("label_wait_seconds", "waiting_since", "erasing_since"):
         op.add_column("yails_models", Column(name, Double))

@@ -43,7 +43,7 @@ models = Table(
     Column("name", String(128), nullable=False, unique=True),
     Column("seq", BigInteger, nullable=False),  # of the newest record
     Column("generation", BigInteger, nullable=False),  # of the newest snapshot
-    Column("revision", BigInteger, nullable=False),  # of `options`
+    Column("revision", Integer, nullable=False),  # of `options`
     Column("options", LargeBinary, nullable=False),  # `models.Options`, as JSON
     Column("classes", LargeBinary, nullable=False),  # a JSON list
     Column("counts", LargeBinary, nullable=False),  # `models.Counts`, as JSON
