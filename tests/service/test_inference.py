@@ -1,5 +1,6 @@
 """The Open Inference Protocol in JSON. A real client tries it in `test_clients`."""
 
+import numpy as np
 import pytest
 
 from tests.service.streams import library_model, make_events
@@ -28,6 +29,26 @@ async def test_infer(api):
 
 
 @pytest.mark.parametrize(
+    ("values", "datatype", "data", "content_type"),
+    [
+        ([0.3, 0.3001], "FP32", np.float32([0.3, 0.3001]).tolist(), None),
+        ([1_700_000_001.0, 1_700_000_002.0], "FP32", [1_700_000_001.0, 1_700_000_002.0], "np"),
+        ([True, False], "BOOL", [1, 0], None),
+        ([21, "n/a"], "BYTES", ["21", '"n/a"'], "pd_json"),
+        (["2024-02-25", "2024-02-26"], "BYTES", ['"2024-02-24"', '"2024-02-27"'], "pd_json"),
+        (["2024-02-25", "2024-02-26"], "BYTES", ["2024-02-24T12:00:00", "2024-03-01"], "datetime"),
+        (["sun", "rain"], "BYTES", ["c3Vu", "cmFpbg=="], "base64"),
+    ],
+)
+async def test_a_tensor_means_what_its_sender_had(api, values, datatype, data, content_type):
+    pairs = zip(values, "xy", strict=True)
+    await api.learn([{"features": {"a": value}, "label": label} for value, label in pairs] * 60)
+    given = tensor(data=data, datatype=datatype, parameters={"content_type": content_type})
+    reply = (await api.post(INFER, json={"inputs": [given]})).json()
+    assert reply["outputs"][0]["data"] == ["x", "y"]
+
+
+@pytest.mark.parametrize(
     ("body", "words"),
     [
         ({"inputs": []}, "inputs"),
@@ -37,6 +58,8 @@ async def test_infer(api):
         ({"inputs": [tensor(), tensor("b", [1], shape=[1])]}, "number of rows"),
         ({"inputs": [tensor(data=[1, {}])]}, "position 1: a"),
         ({"inputs": [tensor(parameters={"binary_data_size": 16})]}, "shape"),
+        ({"inputs": [tensor(parameters={"content_type": "image"})]}, "content type 'image'"),
+        ({"inputs": [tensor(parameters={"content_type": "pd_json"})]}, "not pd_json"),
         ({"inputs": [tensor()], "outputs": [{"name": "other"}]}, "choose from"),
     ],
 )
