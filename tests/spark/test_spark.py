@@ -226,6 +226,17 @@ def test_other_columns_come_back_unchanged_and_ties_keep_the_source_order(spark)
     assert collected(predict_then_learn(df, **roles)) == expected
 
 
+def test_ties_follow_the_files_paths_whatever_their_sizes(spark, events, tmp_path):
+    for name, part in {"a": events[:100], "b": events[100:900], "c": events[900:1200]}.items():
+        pq.write_table(pa.Table.from_pylist(part), tmp_path / f"{name}.parquet")
+    tied = spark.read.parquet(str(tmp_path)).withColumn("tie", sf.lit(0))
+    roles = ROLES | {"order_by": "tie", "features": FEATURES}
+    expected = {shop: model.to_bytes() for shop, model in by_library(events[:1200])[1].items()}
+    assert as_dict(train(tied, **roles)) == expected
+    joined = tied.join(spark.read.parquet(str(tmp_path)).select("time"), "time").orderBy("time")
+    assert as_dict(train(joined, **roles)) == expected
+
+
 def test_no_rows_give_no_rows(df):
     assert predict_then_learn(df.where("time < 0"), **ROLES).collect() == []
 

@@ -34,8 +34,8 @@ def predict_then_learn(
     key
         The column or columns that say whose model a row belongs to.
     order_by
-        The column or columns that order a key's rows within a micro-batch. Ties keep the source's
-        order, and nulls come last.
+        The column or columns that order a key's rows within a micro-batch. Nulls come last. Ties
+        keep the source's order: files by their paths, and each file's rows as they stand.
     label
         The column to learn. A row where it is null is only predicted.
     model

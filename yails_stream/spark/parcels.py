@@ -6,11 +6,16 @@ Bytes come through untouched.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import TaskContext
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, types
+from pyspark.sql import functions as sf
 
 from yails_stream.spark import columns
 
@@ -22,15 +27,17 @@ def pack(df: DataFrame, key: list[str]) -> DataFrame:
     """One row per parcel: its `key` (a struct), its `position` in the source, and its `rows`."""
     names = df.columns
     key_type = types.StructType([types.StructField(k, df.schema[k].dataType) for k in key])
-    schema = types.StructType().add("key", key_type).add("position", "long").add("rows", "binary")
+    schema = types.StructType().add("key", key_type).add("position", "string").add("rows", "binary")
 
     def pack_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         task = TaskContext.get()
         assert task is not None
-        for position, load in enumerate(_loads(batches), start=task.partitionId() << 32):
-            yield _sort_into_parcels(load.rename_columns(names), key, position)
+        for (path, start), runs in groupby(_by_block(batches), itemgetter(0)):
+            for number, load in enumerate(_loads(rows for _, rows in runs)):
+                position = f"{path} {start + 1:020} {task.partitionId():010} {number:010}"
+                yield _sort_into_parcels(load.rename_columns(names), key, position)
 
-    return columns.by_position(df).mapInArrow(pack_partition, schema)
+    return _with_origin(columns.by_position(df)).mapInArrow(pack_partition, schema)
 
 
 def unpack(parcels: DataFrame, schema: types.StructType) -> DataFrame:
@@ -63,6 +70,29 @@ def _joined(sealed: list[bytes]) -> pa.Table:
     return pa.concat_tables(pa.ipc.open_stream(data).read_all() for data in sealed).combine_chunks()
 
 
+def _with_origin(df: DataFrame) -> DataFrame:
+    """Spark deals files to partitions by their size, so the partitions' order is not the files'.
+
+    Rows that do not come straight from a file have the path "".
+    """
+    try:
+        return df.withColumns({"path": sf.input_file_name(), "start": sf.input_file_block_start()})
+    except AnalysisException:  # a join of files
+        return df.withColumns({"path": sf.lit(""), "start": sf.lit(-1)})
+
+
+def _by_block(
+    batches: Iterable[pa.RecordBatch],
+) -> Iterator[tuple[tuple[str, int], pa.RecordBatch]]:
+    """Cut batches where the rows begin to come from another file, or another block of one."""
+    for batch in filter(len, batches):
+        paths, starts, rows = batch["path"], batch["start"], batch.drop_columns(["path", "start"])
+        differs = pc.or_(pc.not_equal(paths[1:], paths[:-1]), pc.not_equal(starts[1:], starts[:-1]))
+        cuts = [0, *(np.flatnonzero(differs.to_numpy(zero_copy_only=False)) + 1), len(batch)]
+        for first, end in pairwise(cuts):
+            yield (paths[first].as_py(), starts[first].as_py()), rows[first:end]
+
+
 def _loads(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     load, size = [], 0
     for batch in batches:
@@ -75,7 +105,7 @@ def _loads(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield pa.concat_batches(load)
 
 
-def _sort_into_parcels(load: pa.RecordBatch, key: list[str], position: int) -> pa.RecordBatch:
+def _sort_into_parcels(load: pa.RecordBatch, key: list[str], position: str) -> pa.RecordBatch:
     # Renamed, so that no user's name can clash with "row".
     by = [f"key{i}" for i in range(len(key))]
     numbered = pa.table([*load.select(key).columns, np.arange(len(load))], names=[*by, "row"])
