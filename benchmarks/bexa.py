@@ -23,8 +23,8 @@ from benchmarks.datasets import Dataset
 from benchmarks.markdown import print_table, verdict
 from yails_stream.bexa import BEXAClassifier, compile_kernels, specializations
 from yails_stream.bexa.attributes import read_attributes
-from yails_stream.bexa.classifier import read_table
 from yails_stream.bexa.covering import cover
+from yails_stream.bexa.reading import read_table
 
 Scores = NDArray[np.float64]  # accuracy in percent and conditions, by split
 Result = TypeVar("Result")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from yails_stream.bexa.attributes import read_attributes
-from yails_stream.bexa.classifier import read_table
+from yails_stream.bexa.reading import read_table
 
 UNPRUNED = {"stop_growth": 0, "post_prune": False}
 

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from yails_stream import MAX_FEATURES, BEXAClassifier, InputError, ValueSet, YAILSClassifier
 from yails_stream.data.frames import Table
-from yails_stream.data.values import check_features
+from yails_stream.data.values import as_number, check_features, unit_of
 
 SIZES = ["xs", "s", "m", "l", "xl"]
 NOON = dt.datetime(2024, 2, 25, 12, 0, 0, 250)
@@ -75,6 +75,23 @@ def test_a_column_means_what_its_values_do(values, nominal):
         chunked.to_pandas().astype("category"),
     ):
         assert repr([(type(x["a"]), x["a"]) for x in rows_of(X, nominal)]) == expected
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["2024-02-25", None, "2024-02-25 10:30", "1969-12-31T23:59:59.123456"],
+        ["2024-02-25T10:30:00Z", "2024-02-25T10:30:00.5-03:30"],
+        ["2024-02-25T10:30:00Z", "2024-02-25T10:30:00"],
+        ["2024-02-25T10:30:00.123456789", "2024/02/25"],
+        *(["2024-02-25", odd] for odd in ("2024-02-30", "2024-02-25T10", "2024-02-25T24:00", "x")),
+    ],
+)
+def test_a_column_of_timestamps_as_text_means_what_its_values_do(texts):
+    def meanings(values):
+        return [value and (unit_of(value), as_number(value)) for value in values]
+
+    assert meanings(x["a"] for x in rows_of(pa.table({"a": texts}))) == meanings(texts)
 
 
 @both

@@ -71,8 +71,17 @@ def test_a_date_that_is_a_category_elsewhere_is_still_a_date():
     assert {f.name: f.kind for f in model.features} == {"code": "nominal", "day": "numeric"}
 
 
-@pytest.mark.parametrize("serial", [45347, 45347.5, "45347"])
-def test_a_spreadsheets_serial_on_a_date_feature_is_refused(serial):
+@pytest.mark.parametrize(
+    ("serial", "cause"),
+    [
+        (45347, "spreadsheet's serial"),
+        (45347.5, "spreadsheet's serial"),
+        ("45347", "spreadsheet's serial"),
+        (20240225, "without its dashes"),
+        (1_708_857_000_000, "milliseconds"),
+    ],
+)
+def test_a_number_that_is_no_seconds_is_refused_on_a_date_feature(serial, cause):
     model = looped([{"day": day} for day in DAYS], LATE)
     bexa = BEXAClassifier().fit(pd.DataFrame({"day": DAYS}), LATE)
     before = model.to_bytes()
@@ -86,7 +95,7 @@ def test_a_spreadsheets_serial_on_a_date_feature_is_refused(serial):
         lambda: bexa.predict_many(frame),
         lambda: YAILSClassifier().learn_many(pd.DataFrame({"day": [DAYS[0], serial]}), [1, 2]),
     ):
-        with pytest.raises(InputError, match=r"'day'.*spreadsheet's serial"):
+        with pytest.raises(InputError, match=f"'day'.*{cause}"):
             call()
     assert model.to_bytes() == before
     assert model.predict_one({"day": 1_800_000_000}) is True

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from river import base
 
-from yails_stream.arguments import check_choice, check_fraction, check_names, check_whole
-from yails_stream.bexa import selection, specializations
+from yails_stream.bexa import parameters, selection, specializations
 from yails_stream.bexa.attributes import Integers, read_attributes
+from yails_stream.bexa.reading import read_table
+from yails_stream.bexa.scikit_learn import ScikitLearnMethods
 from yails_stream.bexa.selection import Pruning
 from yails_stream.bexa.theory import Theory
 from yails_stream.data.cells import Cells
-from yails_stream.data.frames import Frame, Series, Table
+from yails_stream.data.frames import Frame, Series, Table, chunks
 from yails_stream.data.values import MAX_FEATURES, Features, Label
 from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.errors import InputError
@@ -25,11 +26,10 @@ from yails_stream.rules.rule import Contribution, Explanation, Rule
 from yails_stream.rules.rule_set import RuleSet
 from yails_stream.storage.model_file import Arrays, Storable
 
-MAX_BEAM_WIDTH = 256
 MAX_CLASSES = 4096
 
 
-class BEXAClassifier(Storable, base.Estimator):
+class BEXAClassifier(Storable, ScikitLearnMethods, base.Estimator):
     """Learn a small rule set from a table, by covering.
 
     For each class, a beam search finds the best conjunction, the examples of the class that it
@@ -57,7 +57,7 @@ class BEXAClassifier(Storable, base.Estimator):
     nominal_attributes
         Features whose numbers are codes, not quantities.
     seed
-        Decides the folds of the cross-validation.
+        Decides the folds of the cross-validation. With None they differ at each fit.
 
     Examples
     --------
@@ -87,24 +87,27 @@ class BEXAClassifier(Storable, base.Estimator):
         post_prune: bool | Literal["auto"] = "auto",
         max_conditions: int | None = None,
         nominal_attributes: Iterable[Any] | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
     ) -> None:
-        if post_prune not in ("auto", True, False):
-            raise ValueError(f"post_prune must be True, False or 'auto', not {post_prune!r}")
-        self.specialization = check_choice("specialization", specialization, specializations.NAMES)
-        self.beam_width = check_whole("beam_width", beam_width, 1, MAX_BEAM_WIDTH)
-        self.stop_growth = "auto" if stop_growth == "auto" else _level("stop_growth", stop_growth)
-        self.significance = _level("significance", significance)
-        self.post_prune = "auto" if post_prune == "auto" else bool(post_prune)
-        self.max_conditions = (
-            None
-            if max_conditions is None
-            else check_whole("max_conditions", max_conditions, 1, MAX_FEATURES)
-        )
-        self.nominal_attributes = check_names("nominal_attributes", nominal_attributes)
-        self.seed = check_whole("seed", seed, 0, 2**64 - 1)
+        self.specialization = specialization
+        self.beam_width = beam_width
+        self.stop_growth = stop_growth
+        self.significance = significance
+        self.post_prune = post_prune
+        self.max_conditions = max_conditions
+        self.nominal_attributes = nominal_attributes
+        self.seed = seed
         self.pruning: Pruning | None = None  # what the last fit used
         self._theory = Theory.empty()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A parameter is checked as it is set, and takes effect at the next fit."""
+        check = parameters.CHECKS.get(name)
+        super().__setattr__(name, check(name, value) if check else value)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(parameters.CHECKS)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -126,7 +129,7 @@ class BEXAClassifier(Storable, base.Estimator):
         return self._theory.labels[-1]
 
     def fit(self, X: Frame, y: Series) -> Self:
-        """Learn from a pandas, polars or pyarrow frame, in place of anything learned before."""
+        """Learn from a frame, an array or a sparse matrix, in place of anything learned before."""
         return self.fit_cells(*read_table(X, y, self.nominal_attributes))
 
     def fit_cells(
@@ -168,9 +171,8 @@ class BEXAClassifier(Storable, base.Estimator):
         return table.label_series(theory.classes, theory.answers[matches])
 
     def predict_proba_many(self, X: Frame) -> Frame:
-        theory = self._theory
-        table, matches = _match_many(theory, X)
-        return table.probability_frame(theory.classes, theory.probabilities[matches])
+        table, probabilities = self._probabilities(X)
+        return table.probability_frame(self.classes, probabilities)
 
     def explain_one(self, x: Features) -> Explanation:
         theory = self._theory
@@ -200,17 +202,22 @@ class BEXAClassifier(Storable, base.Estimator):
             caption = f"BEXA: the first match decides, or else {format_value(self.default_label)}."
         return tables.to_html(caption, self.rules)
 
+    def _probabilities(self, X: Frame) -> tuple[Table, Cells]:
+        theory = self._theory
+        table, matches = _match_many(theory, X)
+        return table, theory.probabilities[matches]
+
     def _search(self) -> specializations.Search:
         return specializations.Search.named(
             self.specialization,
             beam_width=self.beam_width,
             max_conditions=self.max_conditions or MAX_FEATURES,
-            significance=selection.critical_value(self.significance),
+            significance=selection.critical_value(self.significance or 0.0),
         )
 
     def _pruning_options(self, n_rows: int) -> list[Pruning]:
         level, post_prune = self.stop_growth, self.post_prune
-        levels = selection.stop_growth_levels(n_rows) if isinstance(level, str) else [level]
+        levels = selection.stop_growth_levels(n_rows) if isinstance(level, str) else [level or 0.0]
         choices = (False, True) if isinstance(post_prune, str) else [post_prune]
         return [Pruning(level, choice) for level in levels for choice in choices]
 
@@ -223,7 +230,7 @@ class BEXAClassifier(Storable, base.Estimator):
         model = cls(**saved["params"])
         if saved["pruning"] is not None:
             level, post_prune = saved["pruning"]
-            model.pruning = Pruning(_level("stop_growth", level), bool(post_prune))
+            model.pruning = Pruning(parameters.check_level("stop_growth", level), bool(post_prune))
         model._theory = Theory.restore(saved, arrays)
         return model
 
@@ -237,31 +244,11 @@ def compile_kernels() -> None:
     model._theory.matcher.match_table(cells)
 
 
-def read_table(
-    X: Frame, y: Series, nominal: Iterable[Any] | None
-) -> tuple[Vocabulary, Cells, Integers, list[Label]]:
-    """Check and encode a frame, as the arguments of `fit_cells`."""
-    vocabulary = Vocabulary(nominal)
-    table = Table(X, vocabulary.nominal)
-    classes, labels = table.read_labels(y)
-    table.check(vocabulary)
-    table.declare_kinds(vocabulary)
-    for column, (name, values) in enumerate(table.columns.items()):
-        vocabulary.add(name)
-        for row in np.flatnonzero(values.holds_number())[:1]:
-            vocabulary.observe(column, values.value(row))
-    cells = table.encode(vocabulary, slice(None), remember=True)
-    return vocabulary, cells, labels, classes
-
-
 def _match_many(theory: Theory, X: Frame) -> tuple[Table, Integers]:
-    table = Table(X, theory.vocabulary.nominal)
-    table.check(theory.vocabulary)
-    return table, theory.matcher.match_table(table.encode(theory.vocabulary, slice(None)))
-
-
-def _level(name: str, value: object) -> float:
-    level = check_fraction(name, value or 0.0)
-    if level == 1:
-        raise ValueError(f"{name} must be below 1: no test reaches that confidence")
-    return level
+    vocabulary = theory.vocabulary
+    table = Table(X, vocabulary.nominal)
+    table.check(vocabulary)
+    matches = np.empty(table.n_rows, np.int64)
+    for rows in chunks(0, table.n_rows, min(len(vocabulary.names), 128)):
+        matches[rows] = theory.matcher.match_table(table.encode(vocabulary, rows))
+    return table, matches

@@ -56,7 +56,9 @@ def learn(examples: Examples, search: Search, options: Sequence[Pruning]) -> Ite
             yield post_prune(examples, rules) if option.post_prune else rank(examples, rules)
 
 
-def choose(examples: Examples, search: Search, options: Sequence[Pruning], seed: int) -> Pruning:
+def choose(
+    examples: Examples, search: Search, options: Sequence[Pruning], seed: int | None
+) -> Pruning:
     """Return the option that costs least, in held-out errors and in conditions."""
     if len(options) == 1 or len(examples.labels) < 2:
         return options[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,11 @@ class Theory:
             tuple(_restore_condition(condition, vocabulary) for condition in rule)
             for rule in saved["rules"]
         ]
+        for condition in chain.from_iterable(conjunctions):
+            if isinstance(condition, ValueSet):
+                vocabulary.keep_dates_as_text(
+                    vocabulary.columns[condition.feature], condition.values
+                )
         class_counts = _counts(arrays["class_counts"], np.int64, len(classes))
         counts = _counts(arrays["counts"], np.int32, len(conjunctions) + 1, len(classes))
         alone = _counts(arrays["alone"], np.int32, len(conjunctions) + 1)

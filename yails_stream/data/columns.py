@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,14 +17,13 @@ from yails_stream.data.decimals import shortest_decimals
 from yails_stream.data.times import Duration, Moment, numpy_seconds
 from yails_stream.data.values import (
     DURATION,
-    FIRST_SERIAL,
-    LAST_SERIAL,
     MOMENT,
     NUMBER,
     Category,
     Value,
     as_category,
     check_date,
+    is_no_seconds,
     is_number,
     plain,
     unit_of,
@@ -36,6 +36,9 @@ Read = Callable[[Any, object], Value]
 
 _TYPE_OF_UNIT = {NUMBER: float, MOMENT: Moment, DURATION: Duration}
 _NONE = type(None)
+_ARROW_TIMESTAMP = re.compile(
+    r"^[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(?P<zone>Z|[+-]\d\d:\d\d)?)?$"
+)
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,7 @@ class Numbers:
 
     def check_dates(self, name: Any) -> None:
         if self.unit == NUMBER:
-            serials = (self.numbers >= FIRST_SERIAL) & (self.numbers <= LAST_SERIAL)
-            for row in np.flatnonzero(serials)[:1].tolist():
+            for row in np.flatnonzero(is_no_seconds(self.numbers))[:1].tolist():
                 in_row(row, check_date, name, self.value(row))
 
     def encode(
@@ -217,10 +219,27 @@ def _from_arrow(name: Any, array: Any, nominal: bool, read: Read) -> Column:
     if is_time or types.is_floating(kind) or (types.is_integer(kind) and not nominal):
         return _from_numpy(name, array.to_numpy(zero_copy_only=False), nominal, read)
     is_text = types.is_string(kind) or types.is_large_string(kind)
+    if is_text and not nominal and (moments := _as_timestamps(array)) is not None:
+        return _from_arrow(name, moments, nominal, read)
     if is_text or types.is_integer(kind) or types.is_boolean(kind):  # plain as they are
         coded = array.dictionary_encode(null_encoding="encode")
         return Coded(coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.intp))
     return _from_objects(name, array.to_pylist(), nominal, read)
+
+
+def _as_timestamps(texts: Any) -> Any:
+    """Read a log's endless timestamps at once, if all are in the form that Arrow reads as we do."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    first = next((text.as_py() for text in texts[:8] if text.is_valid), "")
+    found = _ARROW_TIMESTAMP.fullmatch(first)
+    if not found or pc.match_substring_regex(texts, _ARROW_TIMESTAMP.pattern).false_count:
+        return None
+    try:
+        return texts.cast(pa.timestamp("us", "UTC" if found["zone"] else None))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _from_objects(name: Any, items: Sequence[Any], nominal: bool, read: Read) -> Column:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yails_stream.data import cells
 from yails_stream.data.columns import Coded as Coded
@@ -88,16 +89,16 @@ class Table:
         """Return cells by feature and row, in the vocabulary's column order."""
         start, stop, _ = rows.indices(self.n_rows)
         encoded = np.empty((len(vocabulary.names), stop - start))
-        for column, name in enumerate(vocabulary.names):
+        for column, (name, blank) in enumerate(
+            zip(vocabulary.names, vocabulary.blank_row(), strict=True)
+        ):
             found = self.columns.get(name)
-            encoded[column] = (
-                found.encode(vocabulary, column, rows, remember) if found else cells.ABSENT
-            )
+            encoded[column] = found.encode(vocabulary, column, rows, remember) if found else blank
         if self.sparse.names:
             places, own, numbers = self.sparse.entries(start, stop)
-            used, positions = np.unique(own, return_inverse=True)
-            known = [vocabulary.columns.get(self.sparse.names[at], -1) for at in used.tolist()]
-            columns = np.array(known, np.intp)[positions]
+            known = np.array([vocabulary.columns.get(name, -1) for name in self.sparse.names])
+            encoded[known[known >= 0]] = 0.0  # as in the dense table that it stands for
+            columns = known[own]
             kept = columns >= 0
             encoded[columns[kept], places[kept]] = numbers[kept]
         return encoded
@@ -145,16 +146,12 @@ class Table:
             if is_from("polars", self._given, "DataFrame"):
                 return sys.modules["polars"].Series("prediction", taken)
             return taken
-        # Left to themselves, pandas and NumPy would turn 1 into 1.0 beside a null or a float.
-        mixed = len(set(map(type, labels))) > 1
-        if is_from("pandas", self._given, "DataFrame"):
-            pandas = sys.modules["pandas"]
-            distinct = pandas.Series(labels, dtype=object if mixed else None).array
-            index = self._given.index
-            return pandas.Series(distinct.take(indices), index, distinct.dtype, copy=False)
-        if mixed or isinstance(labels[0], tuple | str):
-            return np.fromiter(labels, object, len(labels))[indices]
-        return np.array(labels)[indices]
+        if not is_from("pandas", self._given, "DataFrame"):
+            return label_array(labels)[indices]
+        pandas = sys.modules["pandas"]
+        distinct = pandas.Series(labels, dtype=object if _is_mixed(labels) else None).array
+        index = self._given.index
+        return pandas.Series(distinct.take(indices), index, distinct.dtype, copy=False)
 
     def probability_frame(self, classes: Sequence[Label], probabilities: cells.Cells) -> Frame:
         """Return one column per class, with the frame's index."""
@@ -218,6 +215,17 @@ def chunks(start: int, stop: int, n_features: int) -> list[slice]:
     """Cut a range of rows into pieces whose cells stay in the processor's cache."""
     step = max(1, _CHUNK_CELLS // max(1, n_features))
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def label_array(labels: Sequence[Label]) -> NDArray[Any]:
+    if _is_mixed(labels) or isinstance(labels[0], tuple | str):
+        return np.fromiter(labels, object, len(labels))
+    return np.array(labels)
+
+
+def _is_mixed(labels: Sequence[Label]) -> bool:
+    """Left to themselves, pandas and NumPy would turn 1 into 1.0 beside a null or a float."""
+    return len(set(map(type, labels))) > 1
 
 
 def _as_frame(X: Any) -> Frame:

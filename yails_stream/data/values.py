@@ -25,8 +25,14 @@ from yails_stream.errors import InputError
 MAX_FEATURES = 4096
 MAX_WEIGHT = 1e12
 NUMBER, MOMENT, DURATION = UNITS = ("number", "moment", "duration")
-# As a spreadsheet counts days, 1954 to 2119. As seconds, these all fall on 1 January 1970.
-FIRST_SERIAL, LAST_SERIAL = 20_000, 80_000
+COUNT = "count"  # the unit of a feature on which a missing key is 0
+# On a feature of dates, a bare number is seconds since 1970. These ranges are surely not: as
+# seconds they would fall within 1970, or after the year 5000.
+_NO_SECONDS = (
+    (20_000, 80_000, "a spreadsheet's serial number"),
+    (1900_01_01, 2100_12_31, "a date without its dashes"),
+    (1e11, 1e19, "milliseconds or a finer unit, not seconds"),
+)
 
 Category = str | bool | int | float
 Value = Category | None  # None is the paper's "unknown"
@@ -107,17 +113,20 @@ def as_category(value: Category) -> Category:
     return value
 
 
+def is_no_seconds(numbers: Any) -> Any:
+    """Tell which numbers of an array `check_date` refuses."""
+    return np.any([(low <= numbers) & (numbers <= high) for low, high, _ in _NO_SECONDS], axis=0)
+
+
 def check_date(field: Hashable, value: Value) -> None:
-    """On a feature of dates a bare number is seconds since 1970, unless it is surely days."""
+    """Refuse a number that a feature of dates would misread as seconds since 1970."""
     if value is None or unit_of(value) in (MOMENT, DURATION):
         return
     number = as_number(value)
-    if number is not None and FIRST_SERIAL <= number <= LAST_SERIAL:
-        raise InputError(
-            field,
-            f"holds dates, but {as_category(number)} looks like a spreadsheet's serial number; "
-            "write it as a date, such as 2024-02-25",
-        )
+    for low, high, meaning in _NO_SECONDS:
+        if number is not None and low <= number <= high:
+            problem = f"holds dates, but {as_category(number)} looks like {meaning}"
+            raise InputError(field, f"{problem}; write it as a date, such as 2024-02-25")
 
 
 def check_features(x: Features) -> dict[Any, Value]:

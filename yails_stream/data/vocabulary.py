@@ -12,9 +12,8 @@ import numpy as np
 
 from yails_stream.data import cells
 from yails_stream.data.decimals import shortest_decimal
-from yails_stream.data.values import MOMENT as MOMENT
-from yails_stream.data.values import NUMBER as NUMBER
 from yails_stream.data.values import (
+    COUNT,
     UNITS,
     Category,
     Features,
@@ -26,6 +25,8 @@ from yails_stream.data.values import (
     is_number,
     unit_of,
 )
+from yails_stream.data.values import MOMENT as MOMENT
+from yails_stream.data.values import NUMBER as NUMBER
 
 Readers = Mapping[type, Callable[[Any], float]]
 
@@ -148,6 +149,10 @@ class Vocabulary:
             return known
         return self.remember(category) if remember else cells.to_cell(cells.category_code(category))
 
+    def blank_row(self) -> list[float]:
+        """Return the cells of a row that has no key."""
+        return [0.0 if unit == COUNT else cells.ABSENT for unit in self.units]
+
     def encode(self, x: Features) -> bytes:
         """Encode a query, leaving out the features that have no column."""
         row = self.encode_familiar(x)
@@ -158,7 +163,7 @@ class Vocabulary:
         return self.encode_plain(values)
 
     def encode_plain(self, values: Mapping[Any, Value], *, remember: bool = False) -> bytes:
-        row = [cells.ABSENT] * len(self.names)
+        row = self.blank_row()
         for name, value in values.items():
             column = self.columns.get(name)
             if column is not None:
@@ -205,7 +210,7 @@ class Vocabulary:
             vocabulary.infer_nominal(name, order)
         vocabulary.nominal |= frozenset(nominal or ())
         for name, unit in zip(saved["names"], saved["units"], strict=True):
-            if name in vocabulary.columns or unit not in (None, *UNITS):
+            if name in vocabulary.columns or unit not in (None, COUNT, *UNITS):
                 raise ValueError(f"feature {name!r} is repeated or has no valid unit")
             vocabulary.add(name, unit)
         vocabulary._set_categories(saved["categories"])
@@ -228,12 +233,12 @@ class Vocabulary:
 
     def _make_plan(self) -> _Plan:
         width = len(self.names)
-        all_numeric = width > 1 and all(unit == NUMBER for unit in self.units)
+        all_numeric = width > 1 and all(unit in (NUMBER, COUNT) for unit in self.units)
         self._plan = _Plan(
             numeric_width=width if all_numeric else -1,
             pick=operator.itemgetter(*self.names or [None]),
             pack=struct.Struct(f"{width}d").pack,
-            blank=[cells.ABSENT] * width,
+            blank=self.blank_row(),
             readers={
                 name: (column, self._readers(column)) for name, column in self.columns.items()
             },
