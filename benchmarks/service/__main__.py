@@ -3,7 +3,7 @@
 import argparse
 
 from benchmarks.datasets import add_data_argument
-from benchmarks.service import features, proofs, scale, throughput
+from benchmarks.service import features, isolation, labels, proofs, scale, throughput
 from yails_stream import compile_kernels
 
 PARTS = {
@@ -12,7 +12,10 @@ PARTS = {
     "other": lambda _: features.other_routes(),
     "beside": lambda options: features.queries_beside(options.seconds),
     "events": lambda _: scale.many_events(),
-    "models": lambda _: scale.many_models(),
+    "models": lambda options: isolation.many_models(options.models),
+    "flood": lambda options: isolation.flood(10 * options.seconds),
+    "labels": lambda _: labels.label_rate(),
+    "steady": lambda _: labels.steady_size(),
     "stream": lambda options: proofs.real_stream(options.data),
     "replicas": lambda _: proofs.replicas(),
     "kills": lambda options: proofs.kills(options.rounds),
@@ -24,6 +27,7 @@ parser.add_argument(
     "--parts", nargs="+", choices=PARTS, default=["single", "batches", "other", "beside"]
 )
 parser.add_argument("--seconds", type=int, default=2, help="length of each wrk run")
+parser.add_argument("--models", type=int, default=10_000, help="number of models")
 parser.add_argument("--rounds", type=int, default=50, help="number of kills")
 options = parser.parse_args()
 compile_kernels()

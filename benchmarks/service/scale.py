@@ -1,4 +1,4 @@
-"""Many events, and many models."""
+"""Many events."""
 
 from pathlib import Path
 from uuid import uuid4
@@ -16,8 +16,6 @@ from benchmarks.service.harness import (
 )
 from tests.service.live import Server
 
-N_MODELS = 1000
-
 
 def many_events() -> None:
     batches = in_batches(make_events(50_000), 5000)
@@ -30,21 +28,6 @@ def many_events() -> None:
             rows.append([f"{step * 250_000:,}", *_sizes(server), _restart_after_kill(server)])
     header = ["Events, each with an id", "Database MB", "Memory MB", "Ready after `kill -9`, s"]
     print_table("One model, many events", header, rows)
-
-
-def many_models() -> None:
-    batch = {"events": make_events(200)}
-    with pinned_server() as server:
-        rows = [["1", *_sizes(server), _restart_after_kill(server)]]
-        for i in range(1, N_MODELS):
-            server.http.put(f"/models/m{i}").raise_for_status()
-            post(server, f"/models/m{i}/learn-batch", batch)
-        assert _gauge(server, "yails_models_loaded") == N_MODELS
-        rows.append([f"{N_MODELS:,}", *_sizes(server), _restart_after_kill(server)])
-        for i in range(1, N_MODELS):
-            assert server.http.get(f"/models/m{i}").json()["n_learned"] == 200
-    header = ["Models, 200 events each", "Database MB", "Memory MB", "Ready after `kill -9`, s"]
-    print_table("Many models", header, rows)
 
 
 def _sizes(server: Server) -> list[str]:
