@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import math
+import re
 from pathlib import Path
 from uuid import uuid4
 
@@ -10,6 +11,7 @@ import pytest
 
 from tests.service.live import Server, free_port
 from yails_service.cli.commands import send as command
+from yails_service.cli.commands import send_batches
 from yails_service.connection import Connection
 from yails_stream import YAILSClassifier
 
@@ -30,7 +32,7 @@ def model():
 @pytest.fixture
 def send(yails, server, model, monkeypatch):
     monkeypatch.setenv("YAILS_API_KEY", KEY)
-    monkeypatch.setattr(command, "REQUEST_EVENTS", 100)
+    monkeypatch.setattr(send_batches, "BATCH_EVENTS", 100)
 
     def send(path, *options, status=0):
         target = ("--url", server.url, "--model", model, "--create")
@@ -65,7 +67,7 @@ def test_an_interrupted_send_can_be_run_again(
     path, call, posts = write(trips), Connection.call, []
 
     def interrupted(self, method, *arguments, **options):
-        posts.extend([method] * (method == "POST"))
+        posts.extend([method] * ("/learn-batch" in arguments))
         if len(posts) == 4 and not reply_arrived:
             raise KeyboardInterrupt
         reply = call(self, method, *arguments, **options)
@@ -97,6 +99,36 @@ def test_a_mended_file_goes_on_where_the_bad_row_stopped_it(send, served):
     assert send(lines(rows))["learned"] == 100
 
 
+def test_each_row_of_a_growing_file_is_learned_once(send, served):
+    # Later rows make a column of whole numbers hold fractions, text and gaps too.
+    values = [*range(151), 2.5, "n/a", "", *range(300)]
+    n_before = 0
+    for n in (150, 151, 152, 153, 154, 200, 201, 420, 420):
+        Path("log.csv").write_text("a,class\n" + "".join(f"{a},x\n" for a in values[:n]))
+        totals = send("log.csv")
+        assert (totals["learned"], totals["duplicates"]) == (n - n_before, n_before)
+        n_before = n
+    assert served().n_learned == 420
+
+
+def test_after_a_roll_back_it_says_how_to_go_on(send, served, server, model, write, trips):
+    send(write(trips[:150]))
+    file = served().to_bytes()
+    send(path := write(trips))
+    server.http.put(f"/models/{model}/snapshot", content=file).raise_for_status()
+    options = re.search(r"add (--run \S+ --skip 150)", " ".join(send(path, status=1).split()))[1]
+    assert send(path, *options.split())["learned"] == len(trips) - 150
+    assert send(path, *options.split())["learned"] == 0
+    assert served().foreground == rules_of(trips)
+
+
+def test_labels_sent_as_text_do_not_come_back_as_numbers(send, server, model, write):
+    send(write([({"a": 1}, "0"), ({"a": 2}, "1")]))
+    refusal = server.http.post(f"/models/{model}/learn", json={"features": {}, "label": 1})
+    assert refusal.status_code == 422
+    assert re.search(r'label 1 .* "1"', refusal.json()["detail"])
+
+
 def test_repeated_rows_are_no_duplicates_and_a_named_run_learns_anew(send, write):
     path = write([({"a": 1}, "same")] * 300)
     assert send(path)["learned"] == 300
@@ -125,10 +157,10 @@ def test_dates_extremes_and_codes_survive_the_trip(send, served, server, model, 
 
 
 def test_long_rows_make_shorter_requests(send, write, monkeypatch):
-    monkeypatch.setattr(command, "REQUEST_BYTES", 5000)
+    monkeypatch.setattr(send_batches, "BATCH_BYTES", 5000)
     sizes, post = [], command._post
     monkeypatch.setattr(
-        command, "_post", lambda *args: sizes.append(len(args[1].body)) or post(*args)
+        command, "_post", lambda *args: sizes.append(len(args[1].body(0))) or post(*args)
     )
     assert send(write([({"a": "x" * 1000}, "a")] * 20))["learned"] == 20
     assert max(sizes) < 6500

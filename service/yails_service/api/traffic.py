@@ -10,6 +10,8 @@ from fastapi import APIRouter, Body
 
 from yails_service.api.dependencies import Called, Name
 from yails_service.schemas.traffic import (
+    BatchIds,
+    BatchSeqs,
     Event,
     EventBatch,
     LabelBatch,
@@ -65,3 +67,9 @@ async def label_batch(
 ) -> LabelReceipt:
     """Give many labels, in order. One bad label refuses them all, but an unknown id does not."""
     return await caller.service.label_batch(name, body["labels"])
+
+
+@router.post("/find-batches")
+async def find_batches(name: Name, body: Annotated[BatchIds, Body()], caller: Called) -> BatchSeqs:
+    """Tell which batches were learned, without sending them again."""
+    return {"seqs": await caller.service.batch_seqs(name, body["ids"])}

@@ -128,6 +128,9 @@ def send(
         str,
         Option("--run", metavar="NAME", help="Under a new name, the same rows are learned anew."),
     ] = "",
+    skip: Annotated[
+        int, Option(metavar="ROWS", min=0, help="Leave out this many of the first labelled rows.")
+    ] = 0,
     as_json: options.AsJson = False,
     nominal: options.Nominal = None,
     weight: options.Weight = None,
@@ -146,7 +149,7 @@ def send(
         from yails_service.cli.commands.send import run
 
         source = Source.from_options(locals())
-        run(source, url, model, create=create, run_name=run_name, as_json=as_json)
+        run(source, url, model, create=create, run_name=run_name, skip=skip, as_json=as_json)
 
 
 @app.command()

@@ -17,6 +17,8 @@ from yails_service.schemas.values import (
     request_config,
 )
 
+MAX_BATCH_IDS = 10_000
+
 _WEATHER = {"outlook": "sunny", "temp": 24.5}
 
 
@@ -99,3 +101,14 @@ class Prediction(TypedDict):
 
 class Predictions(TypedDict):
     predictions: list[Prediction]
+
+
+@with_config(request_config({"ids": ["week-1", "week-2"]}))
+class BatchIds(TypedDict):
+    ids: Annotated[list[Id], Field(max_length=MAX_BATCH_IDS, fail_fast=True)]
+
+
+class BatchSeqs(TypedDict):
+    """For each id, the `seq` of that batch's receipt; null if the model does not remember one."""
+
+    seqs: list[int | None]

@@ -1,19 +1,15 @@
-"""`yails send`: teach a file to a running service.
+"""`yails send`: teach a file to a running service, each row once however often it is run."""
 
-Each request's id is a digest of its events and of all that went before it. So a second run gives
-the same ids for as long as it sends the same rows, and the service learns only what is new to it.
-"""
-
-import hashlib
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from pydantic_core import to_json
 
 from yails_service.cli.commands.rows import nothing_to_learn, reading
+from yails_service.cli.commands.send_batches import Batch, NumberedEvent, batches
 from yails_service.cli.errors import CommandError
 from yails_service.cli.reading.ahead import one_ahead
 from yails_service.cli.reading.batches import Reader, as_list
@@ -22,45 +18,53 @@ from yails_service.cli.terminal import counted, print_json, say
 from yails_service.connection import Connection, RemoteError
 from yails_service.schemas.models import ModelInfo
 
-# Changing either of these changes the ids, so that a file sent before would be learned again.
-REQUEST_EVENTS = 2000
-REQUEST_BYTES = 1 << 20
-
 SECONDS_TO_ANSWER = 3.0
 
-NumberedEvent = tuple[int, bytes]
 
+class RolledBackError(CommandError):
+    """The service knows which rows it was sent, but not which of them an imported file holds."""
 
-@dataclass(frozen=True)
-class Request:
-    numbers: list[int]  # of the rows in the file
-    body: bytes
+    def __init__(self, info: ModelInfo):
+        run = f"--run after-{info['replaced_at']}"
+        message = (
+            f"model {info['name']!r} was rolled back or imported after it had learned rows of this "
+            f"file, so it may lack them. From now on, add {run} to learn the whole file anew."
+        )
+        if n := info["n_learned"]:
+            message += f" If its {n:,} events are this file's first rows, add {run} --skip {n}."
+        super().__init__(message)
 
 
 def run(
-    source: Source, url: str, model: str, *, create: bool, run_name: str, as_json: bool
+    source: Source, url: str, model: str, *, create: bool, run_name: str, skip: int, as_json: bool
 ) -> None:
     info = _find_model(url, model, source, create=create)
     declared = info["params"].get("nominal_attributes") or ()
     reader = Reader(replace(source, declared_nominal=declared))
-    requests = _requests(_events(reader, info), run_name)
+    events = islice(_events(reader, info), skip, None)
     totals = {"n": 0, "learned": 0, "duplicates": 0, "unlabelled": 0, "seq": info["seq"]}
     with closing(Connection(url, model)) as service, reading(reader, "Sending") as done:
         try:
-            for request in one_ahead(requests):
-                receipt = _post(service, request, reader)
-                totals["n"] += len(request.numbers)
-                totals["learned"] += receipt["learned"]
-                totals["duplicates"] += receipt["duplicates"]
-                totals["seq"] = receipt["seq"]
-                done(request.numbers[-1])
+            for batch in one_ahead(batches(events, run_name)):
+                # What a model has learned of a file is always its first rows.
+                n_known = 0 if totals["learned"] else _count_known(service, batch, info)
+                if n_known < len(batch.events):
+                    receipt = _post(service, batch, n_known, reader)
+                    totals["learned"] += receipt["learned"]
+                    totals["duplicates"] += receipt["duplicates"]
+                    totals["seq"] = receipt["seq"]
+                totals["n"] += len(batch.events)
+                totals["duplicates"] += n_known
+                done(batch.numbers[-1])
+        except RolledBackError:
+            raise
         except (CommandError, KeyboardInterrupt):
             say(
                 f"Stopped after {counted(totals['n'], 'row')}. "
                 "Run the same command to go on: nothing is learned twice."
             )
             raise
-        if not totals["n"]:
+        if not totals["n"] and not skip:
             raise nothing_to_learn(reader)
 
     totals["unlabelled"] = reader.unlabelled
@@ -142,30 +146,30 @@ def _events(reader: Reader, info: ModelInfo) -> Iterator[NumberedEvent]:
             yield number, to_json(event if w == 1 else event | {"weight": w})
 
 
-def _requests(events: Iterator[NumberedEvent], run_name: str) -> Iterator[Request]:
-    digest = hashlib.sha256(to_json(run_name))
-    while True:
-        numbers, parts, size = [], [], 0
-        for number, event in islice(events, REQUEST_EVENTS):
-            numbers.append(number)
-            parts.append(event)
-            size += len(event)
-            if size > REQUEST_BYTES:
-                break
-        if not parts:
-            return
-        joined = b",".join(parts)
-        digest.update(joined)
-        yield Request(
-            numbers, b'{"id":"send-%s","events":[%s]}' % (digest.hexdigest()[:32].encode(), joined)
-        )
+def _count_known(service: Connection, batch: Batch, info: ModelInfo) -> int:
+    """How many of the batch's first rows the model has learned."""
+
+    def find(ids: list[str]) -> list[int | None]:
+        try:
+            seqs: list[int | None] = service.call("POST", "/find-batches", {"ids": ids})["seqs"]
+        except RemoteError as error:
+            raise CommandError(str(error)) from None
+        if any(seq is not None and 0 < seq <= info["replaced_at"] for seq in seqs):
+            raise RolledBackError(info)
+        return seqs
+
+    if find([batch.id]) != [None]:
+        return len(batch.events)
+    seqs = find(batch.ids_by_row())
+    return max((n for n, seq in enumerate(seqs, 1) if seq is not None), default=0)
 
 
-def _post(service: Connection, request: Request, reader: Reader) -> Any:
+def _post(service: Connection, batch: Batch, first: int, reader: Reader) -> Any:
     try:
-        return service.call("POST", "/learn-batch", request.body)
+        return service.call("POST", "/learn-batch", batch.body(first))
     except RemoteError as error:
         if error.position is None:
             raise CommandError(str(error)) from None
         problem = str(error).removeprefix(f"at position {error.position}: ")
-        raise CommandError(f"{reader.place(request.numbers[error.position])}: {problem}") from None
+        place = reader.place(batch.numbers[first + error.position])
+        raise CommandError(f"{place}: {problem}") from None
