@@ -166,3 +166,10 @@ async def test_a_reply_is_bounded_by_its_size(api):
         "predict-batch", 413, queries=[{"features": {}, "explain": True}] * 999
     )
     assert "fewer queries" in refusal["detail"]
+
+
+async def test_an_answer_names_the_features_that_the_model_does_not_know(api):
+    await api.learn([{"features": {"amount": i, "city": "a"}, "label": i > 9} for i in range(20)])
+    assert "unknown_features" not in await api.call("predict", features={"amount": 3})
+    answer = await api.call("predict", features={"Amount": 3, "city": "new", "ctiy": None})
+    assert answer["unknown_features"] == ["Amount", "ctiy"]

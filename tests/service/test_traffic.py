@@ -22,6 +22,7 @@ JSON = {"Content-Type": "application/json"}
 async def test_before_any_label_the_answer_is_null(api):
     reply = await api.call("predict", features={"a": 1}, explain=True)
     assert reply.pop("explanation")["contributions"] == []
+    assert reply.pop("unknown_features") == ["a"]
     assert reply == {"label": None, "probabilities": [], "source": "prior", "rule": None, "seq": 0}
 
 

@@ -15,14 +15,18 @@ from yails_stream import Condition, Rule
 
 
 def prediction(state: State, features: Features) -> Prediction:
-    label, probabilities, source, rule = state.model.answer_one(features)
-    return {
+    model = state.model
+    label, probabilities, source, rule = model.answer_one(features)
+    reply: Prediction = {
         "label": label,
         "probabilities": [{"label": key, "probability": p} for key, p in probabilities.items()],
         "source": source,
         "rule": {"id": rule.id, "text": rule.text} if rule else None,
         "seq": state.seq,
     }
+    if not all(map(model.knows_feature, features)):
+        reply["unknown_features"] = [name for name in features if not model.knows_feature(name)]
+    return reply
 
 
 def explained_prediction(state: State, features: Features) -> Prediction:

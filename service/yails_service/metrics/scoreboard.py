@@ -44,6 +44,7 @@ class Scoreboard:
         self._codes: dict[Any, int] = {}
         self._accuracy, self._tally = Accuracy(), Tally()  # as of the last fold
         self._parts = [NO_ROWS]  # the latest rows: all since the last fold, and the recent ones
+        self._array_bytes: int | None = None
         self._plan_fold()
         # The latest single events, which all have probabilities of the same classes, or none.
         self._columns: list[Any] | None = None
@@ -134,8 +135,9 @@ class Scoreboard:
 
     @property
     def n_bytes(self) -> int:
-        buffers = 4 * len(self._singles) + 8 * len(self._probabilities)
-        return buffers + storing.n_bytes([self._accuracy, self._tally, self._parts])
+        if self._array_bytes is None:
+            self._array_bytes = storing.n_bytes([self._accuracy, self._tally, self._parts])
+        return self._array_bytes + 4 * len(self._singles) + 8 * len(self._probabilities)
 
     def to_json(self) -> dict[str, Any]:
         """It changes nothing, so it may run in a thread while the scoreboard is being read."""
@@ -220,6 +222,7 @@ class Scoreboard:
 
     def _keep(self, rows: Rows) -> None:
         self._parts.append(rows)
+        self._array_bytes = None
         # A slice of a large batch would keep all of the batch alive.
         if len(self._parts) > MOST_PARTS or rows.odds.base is not None:
             self._parts = [join(self._parts)]

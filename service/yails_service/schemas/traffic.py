@@ -89,13 +89,17 @@ class ClassProbability(TypedDict):
 
 
 class Prediction(TypedDict):
-    """`label` is null until the model has seen one."""
+    """`label` is null until the model has seen one.
+
+    `unknown_features` are the query's names that the model does not know, if there are any.
+    """
 
     label: Label | None
     probabilities: list[ClassProbability]
     source: Source
     rule: RuleText | None
     seq: int
+    unknown_features: NotRequired[list[str]]
     explanation: NotRequired[ExplanationInfo]
 
 
