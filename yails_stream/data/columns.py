@@ -251,6 +251,8 @@ def _from_objects(name: Any, items: Sequence[Any], nominal: bool, read: Read) ->
         indices = np.fromiter(map(positions.__getitem__, items), np.intp, len(items))
         return Coded(list(positions), indices)
     values = [in_row(row, read, name, item) for row, item in enumerate(items)]
+    if not nominal and set(map(type, values)) <= {int, float, _NONE}:
+        return Numbers(to_cells(np.array(values, np.float64)))
     distinct: dict[tuple[type, Value], int] = {}  # by type, as True == 1
     found = [distinct.setdefault((type(value), value), len(distinct)) for value in values]
     return Coded([value for _, value in distinct], np.array(found, np.intp))

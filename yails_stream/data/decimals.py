@@ -50,10 +50,10 @@ def _by_rounding(numbers: NDArray[np.float32]) -> NDArray[np.float64]:
         fine = np.rint(numbers * scales) / scales
     # The gap below a power of two is half as wide, so there the nearest decimal may not do.
     fine[bits & _FRACTION_BITS == 0] = np.nan
-    coarse[numbers == 0] = 0.0
+    np.copyto(coarse, numbers, where=numbers == 0)
     return np.where(coarse.astype(np.float32) == numbers, coarse, fine)
 
 
 def _by_printing(numbers: NDArray[Any]) -> NDArray[np.float64]:
-    distinct, positions = np.unique(numbers, return_inverse=True)
-    return distinct.astype("S").astype(np.float64)[positions]
+    distinct, positions = np.unique(numbers.view(f"u{numbers.itemsize}"), return_inverse=True)
+    return distinct.view(numbers.dtype).astype("S").astype(np.float64)[positions]
