@@ -101,10 +101,12 @@ def _sender(server: Server, method: str, path: str, body: object) -> Callable[[]
 
 
 def _at_a_pace(send: Callable[[], int], seconds: float) -> list[object]:
-    """A wait counts from when the request was due, so a stall weighs as much as it lasts."""
-    began, waits, n_refused = time.perf_counter(), [], 0
-    for due in np.arange(0, seconds, PACE_SECONDS) + began:
-        time.sleep(max(0, due - time.perf_counter()))
-        n_refused += send() != 200
-        waits.append(1000 * (time.perf_counter() - due))
-    return [len(waits), n_refused, *(f"{ms:.0f}" for ms in np.percentile(waits, [50, 99, 100]))]
+    """The requests that fell due during a stall count too, each with what it would have waited."""
+    end, waits, statuses = time.perf_counter() + seconds, list[float](), []
+    while (began := time.perf_counter()) < end:
+        statuses.append(send())
+        wait = time.perf_counter() - began
+        waits.extend(np.arange(wait, 0, -PACE_SECONDS))
+        time.sleep(max(0, PACE_SECONDS - wait))
+    figures = (f"{1000 * wait:.0f}" for wait in np.percentile(waits, [50, 99, 100]))
+    return [len(statuses), len(statuses) - statuses.count(200), *figures]
