@@ -20,7 +20,7 @@ end
 
 function done(summary, latency)
   local e = summary.errors
-  io.write(string.format("\n%f %f %f %d\n", summary.requests / summary.duration * 1e6,
-    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,
+  io.write(string.format("\n%f %f %f %d %d\n", summary.requests / summary.duration * 1e6,
+    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, summary.requests,
     e.connect + e.read + e.write + e.status + e.timeout))
 end

@@ -27,6 +27,7 @@ class Load(NamedTuple):
     per_second: float
     median_ms: float
     p99_ms: float
+    cpu_us: float  # of the server's process, for each request
 
 
 def make_events(n: int, n_features: int = 8, seed: int = 0) -> list[Event]:
@@ -79,11 +80,18 @@ def wrk(
             str(Path(__file__).parent / "bodies.lua"),
         ]
         command += [f"{server.url}{MODEL}/{operation}", "--", file.name]
+        before = _cpu_seconds(server)
         output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    *figures, n_errors = map(float, output.split()[-4:])
+        cpu_seconds = _cpu_seconds(server) - before
+    *figures, n_requests, n_errors = map(float, output.split()[-5:])
     if n_errors:
         raise RuntimeError(f"{operation}: some requests failed\n{output}")
-    return Load(*figures)
+    return Load(*figures, 1e6 * cpu_seconds / n_requests)
+
+
+def _cpu_seconds(server: Server) -> float:
+    user, system = Path(f"/proc/{server.process.pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def seconds_for(work: Callable[[], object]) -> float:

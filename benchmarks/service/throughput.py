@@ -53,13 +53,14 @@ def single_requests(seconds: int) -> None:
     loads = {case: Load(*map(median, zip(*found, strict=True))) for case, found in runs.items()}
     print_table(
         "Single requests",
-        ["Request", "Server", "Requests/s", "Times the baseline", "p50 ms", "p99 ms"],
+        ["Request", "Server", "Requests/s", "Times the baseline", "CPU µs", "p50 ms", "p99 ms"],
         [
             [
                 f"`{operation}`" + " with an id" * has_id,
                 name,
                 f"{load.per_second:,.0f}",
                 f"{load.per_second / loads[operation, False, 'baseline'].per_second:.1f}",
+                f"{load.cpu_us:.0f}",
                 f"{load.median_ms:.1f}",
                 f"{load.p99_ms:.1f}",
             ]

@@ -1,6 +1,7 @@
 """Bodies on their way in and out, bounded in size and in time."""
 
 from collections import Counter
+from io import BytesIO
 from time import perf_counter
 
 from starlette.datastructures import Headers
@@ -56,26 +57,25 @@ class Exchange:
         self._send = send
 
     async def read_body(self, declared: int, limit: int) -> bytes:
-        chunks: list[bytes] = []
-        n_read, n_pieces, since = 0, 0, self._began
-        try:
+        n_pieces, since = 0, self._began
+        # One block of memory goes back to the system when it is freed; many chunks would not.
+        with BytesIO() as body:
             while declared <= limit:
-                message = await self._watchdog.wait(self._receive(), since)
+                try:
+                    message = await self._watchdog.wait(self._receive(), since)
+                except TimeoutError:
+                    raise TooSlowError(f"the body stalled after {body.tell()} bytes") from None
                 if message["type"] != "http.request":
                     raise ClientDisconnect
-                chunks.append(message.get("body", b""))
-                n_read += len(chunks[-1])
+                body.write(message.get("body", b""))
+                n_read = body.tell()
                 if n_read > limit:
                     break
                 if n_read // PIECE > n_pieces:
                     self._hold(n_read)
                     n_pieces, since = n_read // PIECE, perf_counter()
                 if not message.get("more_body"):
-                    return b"".join(chunks)
-        except TimeoutError:
-            raise TooSlowError(f"the body stalled after {n_read} bytes") from None
-        finally:
-            chunks.clear()  # an error's traceback would keep them
+                    return body.getvalue()
         raise TooLargeError(f"a body holds at most {limit} bytes")
 
     async def send_json(self, body: bytes) -> None:
