@@ -25,6 +25,19 @@ def test_help_and_usage_errors_import_nothing_heavy(arguments):
     assert not imported & HEAVY
 
 
+def test_commands_on_files_import_neither_pandas_nor_the_service(write, trips, tmp_path):
+    path, model = write(trips[:50]), tmp_path / "model"
+    for arguments in (
+        ["evaluate", path, "--label", "class", "--save", model],
+        ["predict", model, path],
+    ):
+        command = [sys.executable, "-X", "importtime", *YAILS[1:], *arguments]
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+        assert "pyarrow" in imported
+        assert not imported & {"pandas.core.api", "fastapi", "sqlalchemy"}
+
+
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="no pseudo-terminals here")
 def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_plain_text(write, trips):
     screen, terminal = os.openpty()

@@ -17,7 +17,8 @@ import pytest
 
 from yails_service.cli.errors import CommandError
 from yails_service.cli.reading import files
-from yails_service.cli.reading.batches import Reader, as_list
+from yails_service.cli.reading.batches import as_list
+from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.source import Source
 
 CLEAN = "outlook,temp,play\nsunny,21.5,yes\nrain,,no\ncafé,-3.25,no\n"

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.batches import Batch, Reader, as_list
+from yails_service.cli.reading.batches import Batch, as_list
 from yails_service.cli.reading.cells import Values
+from yails_service.cli.reading.reader import Reader
 from yails_stream import InputError, YAILSClassifier
 
 

@@ -17,8 +17,9 @@ from yails_service.cli.commands.models import compile_if_needed
 from yails_service.cli.commands.rows import nothing_to_learn, reading
 from yails_service.cli.commands.scores import Baselines, Classes, Scores
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.batches import Batch, Reader
+from yails_service.cli.reading.batches import Batch
 from yails_service.cli.reading.cells import Values
+from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import counted, print_json, print_table, printable, say
 from yails_stream import YAILSClassifier

@@ -12,7 +12,8 @@ from yails_service.cli.commands.models import load_model
 from yails_service.cli.commands.output import Csv, JsonLines
 from yails_service.cli.commands.rows import reading
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.batches import Batch, Reader
+from yails_service.cli.reading.batches import Batch
+from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.roles import listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import say

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from functools import partial
 
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.batches import Reader
 from yails_service.cli.reading.files import estimate_rows
+from yails_service.cli.reading.reader import Reader
 from yails_service.cli.terminal import counted, progress_bar, say
 
 

@@ -12,7 +12,8 @@ from yails_service.cli.commands.rows import nothing_to_learn, reading
 from yails_service.cli.commands.send_batches import Batch, NumberedEvent, batches
 from yails_service.cli.errors import CommandError
 from yails_service.cli.reading.ahead import one_ahead
-from yails_service.cli.reading.batches import Reader, as_list
+from yails_service.cli.reading.batches import as_list
+from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import counted, print_json, say
 from yails_service.connection import Connection, RemoteError

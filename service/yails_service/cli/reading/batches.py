@@ -1,21 +1,12 @@
-"""A data file as batches of features and labels."""
+"""Some rows of a data file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from yails_service.cli.errors import CommandError
-from yails_service.cli.reading import doubts, files
-from yails_service.cli.reading.ahead import one_ahead
-from yails_service.cli.reading.cells import CellReader, Values, is_number, read_code
-from yails_service.cli.reading.roles import Roles, assign_roles
-from yails_service.cli.reading.source import Source
-from yails_service.cli.reading.table import Notes, read_table
+from yails_service.cli.reading.cells import Values
 
 _JSON_TYPES = (pa.float64(), pa.int64(), pa.string(), pa.large_string(), pa.bool_())
 
@@ -47,165 +38,6 @@ def as_list(values: Values) -> list[Any]:
     return values if isinstance(values, list) else values.to_pylist()
 
 
-class Reader:
-    """Reads a file once. With a label column, rows that have no label are counted and left out."""
-
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.unlabelled = 0
-        self.roles = Roles()  # known with the first batch
-        self._unit = "row"
-        self._ones_and_zeros: dict[Any, Any] = {}
-        self._labels: dict[Any, None] = {}
-        self._cells = CellReader(source)
-        self._notes: Notes = {}
-        self._doubts: dict[str, str] = {}  # one for each column
-
-    def __iter__(self) -> Iterator[Batch]:
-        read = {"jsonl": self._json, "arff": self._arff}.get(self.source.kind, self._tables)
-        return one_ahead(map(self._inspected, filter(len, read())))
-
-    @property
-    def notes(self) -> list[str]:
-        """What the user should know about how the file has been read so far."""
-        found = self._doubts.copy()  # the reading thread may be adding one
-        return [*self._notes, *(f"column {name!r} {doubt}." for name, doubt in found.items())]
-
-    def place(self, number: int) -> str:
-        return f"{self._unit} {number}"
-
-    def _inspected(self, batch: Batch) -> Batch:
-        declared = {*self.roles.nominal, *self.roles.text, *self._doubts}
-        for name, values in (batch.columns or doubts.first_columns(batch.objects or [])).items():
-            if name not in declared and (doubt := doubts.doubt_values(name, values)):
-                self._doubts[name] = doubt
-        if self.roles.label is not None and len(self._labels) < doubts.SAMPLE:
-            self._labels |= dict.fromkeys(doubts.sample(batch.labels))
-            if doubt := doubts.doubt_spellings(self._labels):
-                self._doubts.setdefault(self.roles.label, doubt)
-        return batch
-
-    # Columns
-
-    def _tables(self) -> Iterator[Batch]:
-        if self.source.kind == "parquet":
-            chunks = files.read_parquet(self.source)
-        else:
-            chunks = read_table(self.source, self._notes)
-        first = 1
-        for chunk in chunks:
-            if first == 1:
-                self.roles = assign_roles(chunk.schema.names, self.source, _coded(chunk.schema))
-            if len(chunk):
-                yield self._table_batch(chunk, first)
-            first += len(chunk)
-
-    def _table_batch(self, chunk: pa.RecordBatch, first: int) -> Batch:
-        is_text, roles = self.source.is_text_table, self.roles
-        numbers: Any = range(first, first + len(chunk))
-        labels: Values = []
-        if roles.label is not None:
-            column = chunk[roles.label]
-            column = self._cells.clean(column) if is_text else _typed_labels(column)
-            labelled = pc.invert(column.is_null(nan_is_null=True))
-            if labelled.false_count:
-                self.unlabelled += labelled.false_count
-                chunk, column = chunk.filter(labelled), column.filter(labelled)
-                numbers = np.asarray(pc.indices_nonzero(labelled)) + first
-            labels = column
-        columns = {feature: chunk[name] for name, feature in roles.features.items()}
-        if roles.weight is not None:
-            columns[roles.weight] = chunk[roles.weight]
-        if is_text:
-            columns = self._cells.read(columns, roles)
-        else:
-            _check_types(columns)
-        weights = None if roles.weight is None else columns.pop(roles.weight)
-        kept = {name: chunk[name] for name in roles.kept}
-        return Batch(numbers, labels, columns, weights=weights, kept=kept)
-
-    # Objects
-
-    def _json(self) -> Iterator[Batch]:
-        is_array = files.is_json_array(self.source)
-        self._unit = "item" if is_array else "line"
-        read = files.read_json_array if is_array else files.read_json_lines
-        first_keys = None
-        for objects in filter(None, read(self.source)):
-            if first_keys is None:
-                first_keys = list(dict.fromkeys(chain.from_iterable(objects.values())))
-                self.roles = assign_roles(first_keys, self.source)
-            if self.source.date_format is not None:
-                self._respell_dates(objects)
-            yield self._object_batch(objects, first_keys)
-
-    def _arff(self) -> Iterator[Batch]:
-        file = files.Arff(self.source)
-        types = file.types
-        listing = {name: values for name, values in types.items() if isinstance(values, list)}
-        coded = [
-            name for name, values in listing.items() if any(map(is_number, filter(None, values)))
-        ]
-        self.roles = roles = assign_roles(list(types), self.source, coded)
-        # As in CSV, a code or a boolean is typed, and a label is text.
-        typed = {
-            name: {text: read_code(text) for text in filter(None, values)}
-            for name, values in listing.items()
-            if name in roles.features
-        }
-        for objects in file.read():
-            for row in objects.values():
-                for name, values in typed.items():
-                    row[name] = values.get(row[name])
-                if isinstance(label := row.get(roles.label or "", 0.0), float) and roles.label:
-                    row[roles.label] = repr(label).removesuffix(".0")
-            if self.source.date_format is not None:
-                self._respell_dates(objects)
-            yield self._object_batch(objects, types)
-
-    def _respell_dates(self, objects: files.Objects) -> None:
-        spared = {self.roles.label, *self.roles.nominal, *self.roles.text, *self.roles.kept}
-        for row in objects.values():
-            for name, value in row.items():
-                if isinstance(value, str) and name not in spared:
-                    row[name] = self._cells.date(value)
-
-    def _object_batch(self, objects: files.Objects, names: Iterable[str]) -> Batch:
-        roles, labels = self.roles, []
-        if (label := roles.label) is not None:
-            labelled = {n: row for n, row in objects.items() if _is_label(row.get(label))}
-            self.unlabelled += len(objects) - len(labelled)
-            objects = labelled
-            labels = [row[label] for row in objects.values()]
-            self._check_labels(objects, labels)
-        rows = list(objects.values())
-        weights = None if roles.weight is None else [row.get(roles.weight, 1.0) for row in rows]
-        kept: dict[str, Values] = {name: [row.get(name) for row in rows] for name in roles.kept}
-        unused = set(names).difference(roles.features)
-        renamed = {key: name for key, name in roles.features.items() if key != name}
-        for row in rows:
-            for key in unused.intersection(row):
-                del row[key]
-            for key in renamed.keys() & row if renamed else ():
-                row[renamed[key]] = row.pop(key)
-        return Batch(list(objects), labels, objects=rows, weights=weights, kept=kept)
-
-    def _check_labels(self, numbers: Iterable[int], labels: list[Any]) -> None:
-        for number, label in zip(numbers, labels, strict=True):
-            if isinstance(label, list | dict):
-                problem = "the label is not text, a number or a boolean."
-                raise CommandError(f"{self.place(number)}: {problem}")
-            if label in (0, 1):  # to Python, and so to the model, true is 1
-                first = self._ones_and_zeros.setdefault(label, label)
-                if isinstance(first, bool) != isinstance(label, bool):
-                    problem = f"the labels {label} and {first} would be one class.".lower()
-                    raise CommandError(f"{self.place(number)}: {problem}")
-
-
-def _is_label(value: Any) -> bool:
-    return value not in (None, "") and value == value  # NaN differs from itself
-
-
 def _as_json(name: str, column: Values) -> list[Any]:
     if isinstance(column, list) or column.type in _JSON_TYPES:
         return as_list(column)
@@ -216,35 +48,3 @@ def _as_json(name: str, column: Values) -> list[Any]:
     found = read_column(name, column, nominal=True)
     values = (found.value(row) for row in range(len(column)))
     return [format_moment(value) if isinstance(value, Moment) else value for value in values]
-
-
-def _coded(schema: pa.Schema) -> list[str]:
-    """Parquet stores a pandas categorical of integers as plain integers, with a remark."""
-    remarks = (schema.pandas_metadata or {}).get("columns", ())
-    return [
-        name
-        for remark in remarks
-        if remark["pandas_type"] == "categorical" and not remark["metadata"]["ordered"]
-        if (name := remark["field_name"]) in schema.names
-        if pa.types.is_integer(schema.field(name).type)
-    ]
-
-
-def _check_types(columns: dict[str, pa.Array]) -> None:
-    for name, column in columns.items():
-        if pa.types.is_nested(column.type) or column.type in (pa.binary(), pa.large_binary()):
-            advice = "Leave it out with --ignore."
-            raise CommandError(f"column {name!r} holds {column.type} values. {advice}")
-
-
-def _typed_labels(column: pa.Array) -> pa.Array:
-    """Numbers and booleans keep their type; anything else is a label by its text."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _typed_labels(column.dictionary_decode())
-    if pa.types.is_nested(kind):
-        raise CommandError(f"the label column holds {kind} values; a label is text or a number.")
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-        return column
-    text = column.cast(pa.string())
-    return pc.if_else(pc.equal(text, ""), None, text)
