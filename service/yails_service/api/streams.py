@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
+from time import monotonic
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-import orjson
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
@@ -13,6 +15,7 @@ from yails_service.core import views
 from yails_service.core.service import Service
 from yails_service.core.state import State
 from yails_service.errors import BusyError, ServiceError
+from yails_service.schemas.encoding import to_bytes
 from yails_service.schemas.metrics import Progress
 from yails_service.schemas.rules import RuleMoved
 
@@ -48,36 +51,52 @@ async def _counted_watch(service: Service, name: str) -> AsyncIterator[bytes]:
         service.n_streams -= 1
 
 
+class _Look(NamedTuple):
+    time: float
+    seq: int
+    foreground: dict[int, str]
+    progress: bytes
+
+
+# The streams of one model share each look, since working out its metrics takes milliseconds.
+_latest_looks: WeakKeyDictionary[State, _Look] = WeakKeyDictionary()
+
+
 async def _watch(service: Service, name: str) -> AsyncIterator[bytes]:
-    seq, n_quiet_looks = -1, 0
-    foreground: dict[int, str] | None = None
+    sent: _Look | None = None
+    n_quiet_looks = 0
     while not service.is_stopping:
         try:
-            state = (await service.model(name)).state
+            look = _look_at((await service.model(name)).state)
         except ServiceError:
             return
         n_quiet_looks += 1
-        if state.seq != seq:
-            before, foreground = foreground, {r.id: str(r) for r in state.model.foreground}
-            moves = [] if before is None else list(_moves(state, before, foreground))
-            seq, n_quiet_looks = state.seq, 0
-            yield b"".join([*moves, _progress(state)])
+        if look is not sent:
+            moves = list(_moves(sent, look)) if sent else []
+            sent, n_quiet_looks = look, 0
+            yield b"".join([*moves, look.progress])
         elif n_quiet_looks % LOOKS_PER_KEEP_ALIVE == 0:
             yield format_sse_event(comment="alive")
         await asyncio.sleep(LOOK_SECONDS)
 
 
-def _moves(state: State, before: dict[int, str], now: dict[int, str]) -> Iterator[bytes]:
+def _look_at(state: State) -> _Look:
+    look = _latest_looks.get(state)
+    if look is None or (look.seq != state.seq and monotonic() - look.time > LOOK_SECONDS / 2):
+        model, metrics = state.model, views.metrics(state)
+        progress: Progress = {"seq": state.seq, "n_learned": model.n_learned, "metrics": metrics}
+        foreground = {rule.id: str(rule) for rule in model.foreground}
+        look = _Look(monotonic(), state.seq, foreground, _message("metrics", progress))
+        _latest_looks[state] = look
+    return look
+
+
+def _moves(before: _Look, now: _Look) -> Iterator[bytes]:
     for event, source, other in (("promotion", now, before), ("demotion", before, now)):
-        for id, text in source.items():
-            if id not in other:
-                yield _message(event, {"seq": state.seq, "rule": {"id": id, "text": text}})
-
-
-def _progress(state: State) -> bytes:
-    n_learned, metrics = state.model.n_learned, views.metrics(state)
-    return _message("metrics", {"seq": state.seq, "n_learned": n_learned, "metrics": metrics})
+        for id, text in source.foreground.items():
+            if id not in other.foreground:
+                yield _message(event, {"seq": now.seq, "rule": {"id": id, "text": text}})
 
 
 def _message(event: str, data: RuleMoved | Progress) -> bytes:
-    return format_sse_event(event=event, data_str=orjson.dumps(data).decode())
+    return format_sse_event(event=event, data_str=to_bytes(data).decode())
