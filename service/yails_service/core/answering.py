@@ -50,5 +50,8 @@ async def answer_batch(live: LiveModel, queries: Sequence[Query]) -> list[Predic
     # Until it is written, a reply takes several times its size. So large ones take turns.
     is_large = n_explanations > 1 or n_probabilities > MANY_PROBABILITIES
     async with live.share.large_reply if is_large else nullcontext():
-        await live.share.in_slices(queries, answer_part)
+        if n_explanations:
+            await live.share.in_threaded_slices(queries, answer_part)
+        else:
+            await live.share.in_slices(queries, answer_part)
     return predictions

@@ -3,13 +3,36 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Work = Callable[[Sequence[Item], int], None]
 
 SLICE_SECONDS = 0.001
+# One slow item can make a slice this long. A rest then gives others the many rounds of a request.
+LONG_SLICE_SECONDS = 0.005
+REST_SECONDS = 0.003
 GROWTH = 8  # a part is at most this many times as long as the one before
+
+
+class _Progress(Generic[Item]):
+    def __init__(self, items: Sequence[Item], work: Work[Item]):
+        self._items, self._work = items, work
+        self._start, self._size = 0, 1
+        self.is_done = not items
+
+    def go_on(self, seconds: float) -> float:
+        """Work for about so long, and return how long it was."""
+        began = now = perf_counter()
+        while not self.is_done and now - began < seconds:
+            self._work(self._items[self._start : self._start + self._size], self._start)
+            self._start += self._size
+            self.is_done = self._start >= len(self._items)
+            before, now = now, perf_counter()
+            fitting = int(self._size * seconds / max(now - before, 1e-9))
+            self._size = max(1, min(fitting, self._size * GROWTH))
+        return now - began
 
 
 class Share:
@@ -20,25 +43,23 @@ class Share:
         self.large_reply = asyncio.Lock()  # held while one is being built
         self._turn = asyncio.Lock()
 
-    async def in_slices(
-        self, items: Sequence[Item], work: Callable[[Sequence[Item], int], None]
-    ) -> float:
+    async def in_slices(self, items: Sequence[Item], work: Work[Item]) -> float:
         """Call `work(part, position of its first item)` on all items. Returns the time it took."""
-        start, size, seconds = 0, 1, 0.0
-        while start < len(items):
+        progress, total = _Progress(items, work), 0.0
+        while not progress.is_done:
             async with self._turn:
-                now = perf_counter()
-                deadline = now + SLICE_SECONDS
-                while start < len(items) and now < deadline:
-                    work(items[start : start + size], start)
-                    start += size
-                    began, now = now, perf_counter()
-                    seconds += now - began
-                    fitting = int(size * SLICE_SECONDS / max(now - began, 1e-9))
-                    size = max(1, min(fitting, size * GROWTH))
-                if now >= deadline:
-                    await asyncio.sleep(0)  # with the turn in hand, so the model's other work waits
-        return seconds
+                seconds = progress.go_on(SLICE_SECONDS)
+                total += seconds
+                # It pauses with the turn in hand, so that the model's other work waits too.
+                if seconds >= SLICE_SECONDS:
+                    await asyncio.sleep(REST_SECONDS if seconds > LONG_SLICE_SECONDS else 0)
+        return total
+
+    async def in_threaded_slices(self, items: Sequence[Item], work: Work[Item]) -> None:
+        """The same for work that only reads the model, and of which one item may take long."""
+        progress = _Progress(items, work)
+        while not progress.is_done:
+            await self.in_thread(lambda: progress.go_on(LONG_SLICE_SECONDS))
 
     async def in_thread(self, work: Callable[[], Result]) -> Result:
         """Run a call that cannot be cut up and that holds the model's own lock."""
@@ -56,6 +77,6 @@ class Share:
                 pass
 
 
-async def in_slices(items: Sequence[Item], work: Callable[[Sequence[Item], int], None]) -> None:
+async def in_slices(items: Sequence[Item], work: Work[Item]) -> None:
     """The same for work that belongs to no model."""
     await Share().in_slices(items, work)

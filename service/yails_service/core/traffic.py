@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from yails_service.core import validation
@@ -41,7 +42,7 @@ class Traffic:
                 await self._registry.refresh(name)
 
     async def predict(self, live: LiveModel, query: Query, may_write: bool) -> Prediction:
-        if "id" in query or live.state.model.queries_promote:
+        if "id" in query or "explain" in query or live.state.model.queries_promote:
             (prediction,) = await self.predict_many(live, [query], may_write, is_batch=False)
             return prediction
         return answer(live.state, query)
@@ -60,6 +61,8 @@ class Traffic:
             head = live.head
             if is_batch:
                 predictions = await answer_batch(live, queries)
+            elif queries[0].get("explain"):  # it may take as long as many answers
+                predictions = [await live.share.in_thread(partial(answer, live.state, queries[0]))]
             else:
                 predictions = [answer(live.state, queries[0])]
             ask = Ask(stored=[], promotions=[])

@@ -17,7 +17,7 @@ from yails_service.store.records import Entry, Head, Record, decode, encode
 from yails_service.store.tables import log
 
 # An entry is encoded and decoded in one call, during which no other thread runs.
-ENTRY_BYTES = 2**18
+ENTRY_BYTES = 2**17
 
 
 class Appended(NamedTuple):
