@@ -111,6 +111,20 @@ def test_bexa_freezes_to_the_same_answers(database):
     assert database.check(rules, rows) == [model.predict_one(x) for x in rows]
 
 
+def test_bexa_gives_figures_on_the_rows_that_each_rule_decides():
+    rng = np.random.default_rng(2)
+    X = pd.DataFrame(rng.integers(0, 10, (400, 3)), columns=list("abc"))
+    y = np.array((X.a > 4) | (X.b > 4) | (rng.random(400) < 0.05))
+    model = BEXAClassifier(stop_growth=0, post_prune=False).fit(X, y)
+    model = BEXAClassifier.from_bytes(model.to_bytes())
+    matches = model.freeze().match_many(X)
+    assert model.rules_in_order != model.rules
+    for position, decider in enumerate(model.rules_in_order):
+        decided = y[matches == position].tolist()
+        assert decider.support == len(decided)
+        assert decider.consistency * len(decided) == pytest.approx(decided.count(decider.label))
+
+
 def test_an_empty_rule_set():
     rules = RuleSet.from_json(BEXAClassifier().freeze().to_json())
     assert (rules.predict_one({}), rules.predict_proba_one({}), rules.to_sql()) == (

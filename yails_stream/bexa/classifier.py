@@ -120,6 +120,11 @@ class BEXAClassifier(Storable, ScikitLearnMethods, base.Estimator):
         return list(self._theory.rules)
 
     @property
+    def rules_in_order(self) -> list[Rule]:
+        """`rules`, with `support`, `consistency` and `lift` on the rows that each one decides."""
+        return self._theory.rules_in_order()
+
+    @property
     def classes(self) -> list[Label]:
         return list(self._theory.classes)
 
@@ -190,7 +195,7 @@ class BEXAClassifier(Storable, ScikitLearnMethods, base.Estimator):
     def freeze(self) -> RuleSet:
         """Return the rules as a `RuleSet`, which gives the same answers and exports them."""
         theory = self._theory
-        return RuleSet(theory.rules, theory.classes, theory.probabilities)
+        return RuleSet(theory.rules_in_order(), theory.classes, theory.probabilities)
 
     def to_dataframe(self) -> Frame:
         """Return a pandas frame with one row per rule."""

@@ -39,6 +39,7 @@ class RuleSet(NamedTuple):
 class Coverage(NamedTuple):
     counts: Counts  # [rule, class]: the rows it matches; last, those that no rule matches
     alone: Counts  # by rule: the rows that no other rule matches
+    decided: Counts  # [rule, class]: the rows that it matches and no earlier rule does
 
     def laplace(self, labels: Integers) -> NDArray[np.float64]:
         """Each rule's class against the rest. With the search's count of classes in place of 2,
@@ -81,7 +82,9 @@ def count_errors(rules: RuleSet, training: Examples, queries: Examples) -> int:
 def measure_coverage(examples: Examples, rules: RuleSet) -> Coverage:
     counts, first, times = _match(examples, rules)
     counts[-1] = np.bincount(examples.labels[times == 0], minlength=examples.n_classes)
-    return Coverage(counts, np.bincount(first[times == 1], minlength=len(counts)).astype(np.int32))
+    alone = np.bincount(first[times == 1], minlength=len(counts))
+    decided = np.bincount(first * examples.n_classes + examples.labels, minlength=counts.size)
+    return Coverage(counts, alone.astype(np.int32), decided.reshape(counts.shape).astype(np.int32))
 
 
 def first_matches(examples: Examples, rules: RuleSet) -> Integers:

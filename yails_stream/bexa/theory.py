@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -45,7 +46,8 @@ class Theory:
 
     @classmethod
     def empty(cls) -> Theory:
-        coverage = Coverage(np.zeros((1, 0), np.int32), np.zeros(1, np.int32))
+        no_counts = np.zeros((1, 0), np.int32)
+        coverage = Coverage(no_counts, np.zeros(1, np.int32), no_counts)
         return cls(Vocabulary(), [], np.zeros(0, np.int64), [], coverage)
 
     @classmethod
@@ -100,23 +102,39 @@ class Theory:
         class_counts = _counts(arrays["class_counts"], np.int64, len(classes))
         counts = _counts(arrays["counts"], np.int32, len(conjunctions) + 1, len(classes))
         alone = _counts(arrays["alone"], np.int32, len(conjunctions) + 1)
+        # Format 1 did not count the rows that each rule decides.
+        decided = _counts(arrays.get("decided", counts), np.int32, *counts.shape)
         if len(set(classes)) < len(classes) or (classes and not class_counts.any()):
             raise ValueError("a class is repeated, or no class has a row")
         if not all(conjunctions) or not counts[:-1].any(axis=1).all():
             raise ValueError("a rule has no condition or no row")
         for name in vocabulary.names:
             check_name(name)
-        return cls(vocabulary, classes, class_counts, conjunctions, Coverage(counts, alone))
+        return cls(
+            vocabulary, classes, class_counts, conjunctions, Coverage(counts, alone, decided)
+        )
 
     def _rule(self, index: int, conditions: tuple[Condition, ...], quality: float) -> Rule:
         counts = self._coverage.counts[index]
         support = int(counts.sum())
         consistency = int(counts[self.answers[index]]) / support
         utility = int(self._coverage.alone[index]) / support
-        base_rate = self._class_counts[self.answers[index]] / self._class_counts.sum()
-        lift = float(consistency / base_rate) if consistency else 0.0
-        label = self.labels[index]
+        label, lift = self.labels[index], self._lift(self.answers[index], consistency)
         return Rule(index, conditions, label, quality, consistency, support, utility, lift=lift)
+
+    def rules_in_order(self) -> list[Rule]:
+        rules = []
+        for index, rule in enumerate(self.rules):
+            counts, answer = self._coverage.decided[index], self.answers[index]
+            support = int(counts.sum())
+            consistency = int(counts[answer]) / max(1, support)
+            lift = self._lift(answer, consistency)
+            rules.append(replace(rule, support=support, consistency=consistency, lift=lift))
+        return rules
+
+    def _lift(self, answer: int, consistency: float) -> float:
+        base_rate = self._class_counts[answer] / self._class_counts.sum()
+        return float(consistency / base_rate) if consistency else 0.0
 
     def _dump_condition(self, condition: Condition) -> dict[str, Any]:
         column = self.vocabulary.columns[condition.feature]

@@ -8,7 +8,17 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from yails_service import dashboard
-from yails_service.api import audit, docs, inference, metrics, models, monitoring, streams, traffic
+from yails_service.api import (
+    audit,
+    docs,
+    inference,
+    metrics,
+    models,
+    monitoring,
+    rules,
+    streams,
+    traffic,
+)
 from yails_service.api.dependencies import refuse_stray_parameters
 from yails_service.api.dispatch import Dispatcher
 from yails_service.api.lifetime import Lifetime
@@ -19,6 +29,7 @@ from yails_service.errors import ServiceError
 ROUTERS = (
     traffic.router,
     models.router,
+    rules.router,
     audit.router,
     metrics.router,
     streams.router,

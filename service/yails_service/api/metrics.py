@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from yails_service.api.dependencies import Model
 from yails_service.core.live_model import LiveModel
 from yails_service.core.time_slices import in_slices
-from yails_service.errors import NotFoundError
+from yails_service.core.validation import find_class
 from yails_service.metrics.scoreboard import Span
 from yails_service.schemas.metrics import Thresholds
 from yails_service.schemas.values import label_text
@@ -41,12 +41,9 @@ async def thresholds(
     span: Span = "lifetime",
 ) -> Thresholds:
     """What flagging this class from each probability upwards would have done."""
-    classes = live.state.model.classes
-    spellings = {label_text(known): known for known in classes}
-    if label not in classes and label not in spellings:
-        some = ", ".join(list(spellings)[:10]) or "none yet"
-        raise NotFoundError(f"{label!r} is not a class of this model: {some}", field="label")
-    return live.state.scoreboard.thresholds(label if label in classes else spellings[label], span)
+    return live.state.scoreboard.thresholds(
+        find_class(live.state.model.classes, label, "label"), span
+    )
 
 
 class _Reading(NamedTuple):

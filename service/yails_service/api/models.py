@@ -9,7 +9,6 @@ from yails_service.api.responses import json_response
 from yails_service.core import views
 from yails_service.core.live_model import LiveModel
 from yails_service.schemas.models import ModelInfo, ModelList, ModelOptions
-from yails_service.schemas.rules import Distilled, Rules
 from yails_service.schemas.values import NAME_PATTERN
 
 FILE_TYPE = "application/octet-stream"
@@ -53,17 +52,6 @@ async def configure_model(
 @router.delete("/{name}", status_code=204)
 async def delete_model(name: Name, caller: Called) -> None:
     await caller.service.models.delete(name)
-
-
-@router.get("/{name}/rules", response_model=Rules)
-async def rules(live: Model) -> Response:
-    return json_response(await views.rules(live.state))
-
-
-@router.get("/{name}/distill", response_model=Distilled)
-async def distill(live: Model, caller: Called) -> Response:
-    """Sum up the model's window in a few rules, with BEXA."""
-    return json_response(await caller.service.distill(live))
 
 
 @router.get(

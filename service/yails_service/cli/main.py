@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from yails_service.cli import options
 from yails_service.cli.errors import CommandError
@@ -184,17 +184,37 @@ def predict(
 @app.command()
 def rules(
     model: options.ModelFile,
-    background: Annotated[bool, Option("--all", help="List the background rules too.")] = False,
-    distill: Annotated[
-        bool, Option("--distill", help="List the few rules that BEXA finds in the model's window.")
+    dialect: Annotated[
+        str | None, Argument(help="With --sql: sqlite (the default), postgres, duckdb, spark...")
+    ] = None,
+    background: Annotated[
+        bool, Option("--all", help="List the background rules too, and long lists whole.")
     ] = False,
+    distill: Annotated[
+        bool, Option("--distill", help="Take the few rules that BEXA finds in the model's window.")
+    ] = False,
+    sql: Annotated[bool, Option("--sql", help="Print the frozen rules as SQL.")] = False,
+    probability_of: Annotated[
+        str | None, Option(metavar="LABEL", help="Make the SQL give this class's probability.")
+    ] = None,
+    frozen: Annotated[bool, Option("--frozen", help="Print the frozen rules as JSON.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """List a saved model's rules, best first."""
+    """List a saved model's rules in the order in which they decide, or export them."""
     with _reported():
-        from yails_service.cli.commands.rules import run
+        if not sql and (dialect is not None or probability_of is not None):
+            raise CommandError("a dialect and --probability-of go with --sql")
+        if (sql and (frozen or as_json)) or ((sql or frozen) and background):
+            raise CommandError(
+                "--sql and --frozen each print one thing; leave the other options out"
+            )
+        from yails_service.cli.commands.rules import export, run
 
-        run(model, background=background, distill=distill, as_json=as_json)
+        if sql or frozen:
+            dialect = (dialect or "sqlite") if sql else None
+            export(model, distill=distill, dialect=dialect, probability_of=probability_of)
+        else:
+            run(model, background=background, distill=distill, as_json=as_json)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple, cast
 
-from yails_service.core import actions, audit, validation, views
+from yails_service.core import actions, audit, rule_views, validation
 from yails_service.core.committer import Committer
 from yails_service.core.distilling import Distiller
 from yails_service.core.forgetting import Purger
@@ -34,7 +34,7 @@ from yails_service.settings import Settings
 from yails_service.store import catalog
 from yails_service.store.database import Database
 from yails_service.store.records import Act, Action, Forget, GiveLabels, Learn
-from yails_stream import YAILSClassifier, compile_kernels, kernels_are_cached
+from yails_stream import Rule, YAILSClassifier, compile_kernels, kernels_are_cached
 
 logger = logging.getLogger(__name__)
 
@@ -133,20 +133,19 @@ class Service:
     async def distill(self, live: LiveModel) -> Distilled:
         if not live.state.model.n_learned:
             return {"seq": live.state.seq, "rules": [], "n_conditions": 0, "default_label": None}
-        seq, summary = await self._distiller.distill(live)
-        rules = [views.rule_info(rule) for rule in summary.rules]
-        n_conditions = sum(len(rule["conditions"]) for rule in rules)
-        return {
-            "seq": seq,
-            "rules": rules,
-            "n_conditions": n_conditions,
-            "default_label": summary.default_label,
-        }
+        return rule_views.distilled(*await self._distiller.distill(live))
 
     async def foreground_at(self, name: str, at: datetime) -> PastForeground:
         return await audit.foreground_at(self.database, await self.registry.get(name), at)
 
     # Experts. With a `version`, the rule must still have that wording.
+
+    async def preview_rule(self, live: LiveModel, text: str) -> Rule:
+        model = live.state.model
+        with validation.refusing():
+            return await live.share.in_thread(
+                lambda: validation.checked_rule(model.preview_rule(text))
+            )
 
     async def add_rule(self, name: str, text: str) -> Changed:
         return await self._act(name, {"type": "add_rule", "text": text})
@@ -196,9 +195,7 @@ class Service:
         model, label = live.state.model, None
         actions.target_of(model, action)
         if "text" in action:
-            with validation.refusing():
-                rule = await live.share.in_thread(lambda: model.preview_rule(action["text"]))
-            label = validation.checked_label(rule.label)
+            label = (await self.preview_rule(live, action["text"])).label
         seq = (await self.committer.submit(live, Act(action, label), None))["seq"]
         return Changed(seq, _outcome(await self.model(name, seq), seq))
 

@@ -14,11 +14,13 @@ from yails_stream import (
     MAX_FEATURES,
     InputError,
     ModelFileError,
+    Rule,
     RuleSyntaxError,
     UnknownRuleError,
     YAILSClassifier,
     check_example,
 )
+from yails_stream.rules.json_form import rule_to_json
 
 # The size at which parameters are priced, since a new model has neither features nor classes.
 PRICED_FEATURES = 100
@@ -58,11 +60,25 @@ def check_events(events: Sequence[Mapping[str, Any]], first_position: int | None
             raise refusal(error, position) from None
 
 
-def checked_label(label: Any) -> Label:
+def find_class(classes: Sequence[Any], spelling: str, field: str) -> Any:
+    """The class that a URL names, where all is text."""
+    spellings = {label_text(label): label for label in classes}
+    if spelling not in spellings:
+        some = ", ".join(list(spellings)[:10]) or "none yet"
+        raise NotFoundError(f"{spelling!r} is not a class of this model: {some}", field=field)
+    return spelling if spelling in classes else spellings[spelling]
+
+
+def checked_rule(rule: Rule) -> Rule:
+    """The library takes some rules that no reply could carry."""
     try:
-        return _LABELS.validate_python([label], strict=True)[0]
+        to_json(rule_to_json(rule))
+        _LABELS.validate_python([rule.label], strict=True)
+    except PydanticSerializationError:
+        raise InvalidError("the rule is not valid Unicode", field="text") from None
     except ValidationError as error:
         raise InvalidError(f"the rule's label {error.errors()[0]['msg']}", field="text") from None
+    return rule
 
 
 def check_costs(params: Mapping[str, Any], declared: Sequence[Label] | None) -> None:

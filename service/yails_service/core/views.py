@@ -1,17 +1,13 @@
 """The library's objects in the shapes of the schemas."""
 
-from collections.abc import Iterable
-
 from yails_service.core.live_model import LiveModel
 from yails_service.core.state import State
-from yails_service.core.time_slices import in_slices
 from yails_service.schemas.metrics import Metrics
 from yails_service.schemas.models import ModelInfo
-from yails_service.schemas.rules import ConditionInfo, RuleInfo, Rules
 from yails_service.schemas.traffic import Prediction
 from yails_service.schemas.values import Features
 from yails_service.settings import Settings
-from yails_stream import Condition, Rule
+from yails_stream.rules.json_form import condition_to_json, rule_to_json
 
 
 def prediction(state: State, features: Features) -> Prediction:
@@ -37,40 +33,16 @@ def explained_prediction(state: State, features: Features) -> Prediction:
             "text": str(explanation),
             "contributions": [
                 {
-                    "rule": rule_info(contribution.rule),
+                    "rule": rule_to_json(contribution.rule),
                     "matching_score": contribution.matching_score,
                     "share": contribution.share,
-                    "met": _conditions(contribution.met),
-                    "failed": _conditions(contribution.failed),
-                    "unknown": _conditions(contribution.unknown),
+                    "met": list(map(condition_to_json, contribution.met)),
+                    "failed": list(map(condition_to_json, contribution.failed)),
+                    "unknown": list(map(condition_to_json, contribution.unknown)),
                 }
                 for contribution in explanation.contributions
             ],
         },
-    }
-
-
-def rule_info(rule: Rule) -> RuleInfo:
-    return {
-        "id": rule.id,
-        "text": str(rule),
-        "conditions": _conditions(rule.conditions),
-        "label": rule.label,
-        "support": rule.support,
-        "consistency": rule.consistency,
-        "quality": rule.quality,
-        "utility": rule.utility,
-    }
-
-
-async def rules(state: State) -> Rules:
-    seq, foreground, background = state.seq, state.model.foreground, state.model.background
-    infos: list[RuleInfo] = []
-    await in_slices(foreground + background, lambda part, _: infos.extend(map(rule_info, part)))
-    return {
-        "seq": seq,
-        "foreground": infos[: len(foreground)],
-        "background": infos[len(foreground) :],
     }
 
 
@@ -114,7 +86,3 @@ def model_info(live: LiveModel, settings: Settings) -> ModelInfo:
         ],
         "metrics": metrics(state),
     }
-
-
-def _conditions(conditions: Iterable[Condition]) -> list[ConditionInfo]:
-    return [{"feature": str(item.feature), "text": str(item)} for item in conditions]

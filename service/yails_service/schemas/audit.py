@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, with_config
 from typing_extensions import TypedDict
 
-from yails_service.schemas.rules import RuleInfo, RuleText
+from yails_service.schemas.rules import RuleText
 from yails_service.schemas.traffic import ClassProbability
 from yails_service.schemas.values import Features, Label, Source, Text, Value, request_config
+from yails_stream.rules.json_form import RuleJSON
 
 ChangeKind = Literal[
     "promotion",
@@ -69,7 +70,7 @@ class ChangeInfo(TypedDict):
     n_learned: int
     n_scored: int
     kind: ChangeKind
-    rule: RuleInfo | None
+    rule: RuleJSON | None
     feature: str | None
     detail: dict[str, Any] | None
 
@@ -85,7 +86,7 @@ class PastForeground(TypedDict):
     """`seq` is that of the last change up to the time."""
 
     seq: int
-    foreground: list[RuleInfo]
+    foreground: list[RuleJSON]
 
 
 class CheckpointInfo(TypedDict):

@@ -1,13 +1,13 @@
 """Rules, and the explanations that are made of them."""
 
+from typing import Annotated, Any
+
+from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
-from yails_service.schemas.values import Label
-
-
-class ConditionInfo(TypedDict):
-    feature: str
-    text: str
+from yails_service.schemas.values import Label, request_config
+from yails_stream.rules.json_form import ConditionJSON, RuleJSON
+from yails_stream.rules.parsing import MAX_RULE_LENGTH
 
 
 class RuleText(TypedDict):
@@ -15,22 +15,13 @@ class RuleText(TypedDict):
     text: str
 
 
-class RuleInfo(RuleText):
-    conditions: list[ConditionInfo]
-    label: Label
-    support: float
-    consistency: float
-    quality: float
-    utility: float
-
-
 class ContributionInfo(TypedDict):
-    rule: RuleInfo
+    rule: RuleJSON
     matching_score: float
     share: float
-    met: list[ConditionInfo]
-    failed: list[ConditionInfo]
-    unknown: list[ConditionInfo]
+    met: list[ConditionJSON]
+    failed: list[ConditionJSON]
+    unknown: list[ConditionJSON]
 
 
 class ExplanationInfo(TypedDict):
@@ -41,21 +32,42 @@ class ExplanationInfo(TypedDict):
 
 
 class Rules(TypedDict):
-    """Each list has its best rule first."""
+    """The foreground is in the order in which it decides, with experts' rules first."""
 
     seq: int
-    foreground: list[RuleInfo]
-    background: list[RuleInfo]
+    foreground: list[RuleJSON]
+    background: list[RuleJSON]
+    n_background: int
+    banned_rules: list[RuleJSON]
+    banned_features: list[Any]
+
+
+@with_config(request_config({"text": "IF country = XX AND amount > 500 THEN fraud"}))
+class RuleDraft(TypedDict):
+    text: Annotated[str, Field(max_length=MAX_RULE_LENGTH)]
+
+
+class RuleChange(TypedDict):
+    seq: int
+
+
+class ChangedRule(RuleJSON):
+    """A feature or a label that the model has not seen is allowed, but may be misspelt."""
+
+    seq: int
+    unknown_features: list[Any]
+    new_label: bool
 
 
 class Distilled(TypedDict):
     """The smallest good rule set that BEXA finds for the model's window.
 
-    The first rule that matches decides; if none does, the answer is `default_label`.
+    The first rule that matches decides; if none does, the answer is `default_label`. A rule's
+    `support` and `consistency` are on the examples that it decides.
     """
 
     seq: int
-    rules: list[RuleInfo]
+    rules: list[RuleJSON]
     n_conditions: int
     default_label: Label | None
 

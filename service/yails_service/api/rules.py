@@ -1,0 +1,136 @@
+"""Routes that show a model's rules, export them, and let an expert change them."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Path, Query, Response
+
+from yails_service.api.dependencies import Called, Model, Name
+from yails_service.api.responses import json_response
+from yails_service.core import rule_views
+from yails_service.errors import InvalidError
+from yails_service.schemas.rules import ChangedRule, Distilled, RuleChange, RuleDraft, Rules
+from yails_service.schemas.values import MAX_TEXT
+
+SQL_TYPE = "text/plain; charset=utf-8"
+
+RuleId = Annotated[int, Path(ge=0, lt=2**63)]
+Version = Annotated[
+    int | None, Query(ge=0, lt=2**63, description="Refuse with 409 if the rule was reworded since")
+]
+Draft = Annotated[RuleDraft, Body()]
+FeatureName = Annotated[str, Path(max_length=MAX_TEXT, examples=["sex"])]
+
+router = APIRouter(prefix="/models/{name}", tags=["rules"])
+
+
+@router.get("/rules", response_model=Rules)
+async def list_rules(
+    live: Model,
+    caller: Called,
+    background: Annotated[
+        int | None, Query(ge=0, lt=2**63, description="The most background rules to list")
+    ] = None,
+    at: Annotated[
+        datetime | None, Query(description="Only the foreground, as it stood at this time")
+    ] = None,
+) -> Response:
+    if at is None:
+        return json_response(await rule_views.rules(live, background))
+    return json_response(rule_views.past_rules(await caller.service.foreground_at(live.name, at)))
+
+
+@router.get("/distill", response_model=Distilled)
+async def distill(live: Model, caller: Called) -> Response:
+    """Sum up the model's window in a few rules, with BEXA."""
+    return json_response(await caller.service.distill(live))
+
+
+@router.get(
+    "/export",
+    response_class=Response,
+    responses={200: {"content": {"application/json": {}, SQL_TYPE: {}}}},
+)
+async def export_rules(
+    live: Model,
+    format: Literal["json", "sql"] = "json",
+    dialect: Annotated[str | None, Query(max_length=40, examples=["sqlite", "postgres"])] = None,
+    probability_of: Annotated[
+        str | None, Query(description="A class, whose probability the SQL gives instead")
+    ] = None,
+) -> Response:
+    """The frozen rule set: as `RuleSet.to_json` writes it, or as one SQL expression."""
+    if format == "sql":
+        seq, text = await rule_views.export_sql(live, dialect or "sqlite", probability_of)
+    elif dialect is None and probability_of is None:
+        seq, text = await rule_views.export_json(live)
+    else:
+        raise InvalidError("dialect and probability_of go with format=sql", field="format")
+    headers = {
+        "Yails-Seq": str(seq),
+        "Content-Disposition": f'attachment; filename="{live.name}.{format}"',
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(text, 200, headers, SQL_TYPE if format == "sql" else "application/json")
+
+
+@router.post("/rules", response_model=ChangedRule, status_code=201)
+async def add_rule(live: Model, body: Draft, caller: Called) -> Response:
+    """Add an expert's rule, which decides whenever it matches."""
+    seq, rule = await caller.service.add_rule(live.name, body["text"])
+    return json_response(rule_views.changed_rule(live, seq, rule), 201)
+
+
+@router.post("/rules/preview", response_model=ChangedRule)
+async def preview_rule(live: Model, body: Draft, caller: Called) -> Response:
+    """A rule's figures on the examples that the model remembers. Nothing changes."""
+    rule = await caller.service.preview_rule(live, body["text"])
+    return json_response(rule_views.changed_rule(live, live.state.seq, rule))
+
+
+@router.put("/rules/{id}", response_model=ChangedRule)
+async def edit_rule(
+    live: Model, id: RuleId, body: Draft, caller: Called, version: Version = None
+) -> Response:
+    """Reword a rule. A learned one becomes an expert's."""
+    seq, rule = await caller.service.edit_rule(live.name, id, body["text"], version)
+    return json_response(rule_views.changed_rule(live, seq, rule))
+
+
+@router.post("/rules/{id}/pin", response_model=ChangedRule)
+async def pin_rule(live: Model, id: RuleId, caller: Called, version: Version = None) -> Response:
+    """Make a learned rule an expert's, as it is worded now."""
+    seq, rule = await caller.service.pin_rule(live.name, id, version)
+    return json_response(rule_views.changed_rule(live, seq, rule))
+
+
+@router.delete("/rules/{id}")
+async def remove_rule(
+    name: Name, id: RuleId, caller: Called, version: Version = None
+) -> RuleChange:
+    """Remove a rule. The model may learn it again."""
+    return {"seq": (await caller.service.remove_rule(name, id, version)).seq}
+
+
+@router.post("/rules/{id}/ban")
+async def ban_rule(name: Name, id: RuleId, caller: Called, version: Version = None) -> RuleChange:
+    """Remove a rule, and keep it and its near copies from being learned again."""
+    return {"seq": (await caller.service.ban_rule(name, id, version)).seq}
+
+
+@router.delete("/rules/{id}/ban")
+async def allow_rule(name: Name, id: RuleId, caller: Called) -> RuleChange:
+    """Lift a rule's ban."""
+    return {"seq": (await caller.service.allow_rule(name, id)).seq}
+
+
+@router.put("/banned-features/{feature:path}")
+async def ban_feature(name: Name, feature: FeatureName, caller: Called) -> RuleChange:
+    """From now on, the feature affects no answer and is not stored."""
+    return {"seq": (await caller.service.ban_feature(name, feature)).seq}
+
+
+@router.delete("/banned-features/{feature:path}")
+async def allow_feature(name: Name, feature: FeatureName, caller: Called) -> RuleChange:
+    """Lift a feature's ban. The model learns about it anew."""
+    return {"seq": (await caller.service.allow_feature(name, feature)).seq}

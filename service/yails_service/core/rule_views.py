@@ -1,0 +1,78 @@
+"""A model's rules in the shapes of the schemas, and as exports."""
+
+import asyncio
+
+from yails_service.core import validation
+from yails_service.core.live_model import LiveModel
+from yails_service.schemas.audit import PastForeground
+from yails_service.schemas.rules import ChangedRule, Distilled, Rules
+from yails_stream import BEXAClassifier, Rule, RuleSet
+from yails_stream.rules.json_form import RuleJSON, rule_to_json
+
+
+async def rules(live: LiveModel, most_background: int | None) -> Rules:
+    state = live.state
+    model = state.model
+
+    def read() -> tuple[Rules, list[Rule]]:
+        background = model.background
+        reply: Rules = {
+            "seq": state.seq,
+            "foreground": list(map(rule_to_json, model.foreground)),
+            "background": [],
+            "n_background": len(background),
+            "banned_rules": list(map(rule_to_json, model.banned_rules)),
+            "banned_features": model.banned_features,
+        }
+        return reply, background[:most_background]
+
+    reply, background = await live.share.in_thread(read)
+    listed: list[RuleJSON] = reply["background"]
+    await live.share.in_slices(background, lambda part, _: listed.extend(map(rule_to_json, part)))
+    return reply
+
+
+def past_rules(past: PastForeground) -> Rules:
+    return {**past, "background": [], "n_background": 0, "banned_rules": [], "banned_features": []}
+
+
+def changed_rule(live: LiveModel, seq: int, rule: Rule) -> ChangedRule:
+    model = live.state.model
+    features = dict.fromkeys(condition.feature for condition in rule.conditions)
+    return {
+        **rule_to_json(rule),
+        "seq": seq,
+        "unknown_features": [name for name in features if not model.knows_feature(name)],
+        "new_label": rule.label not in (live.options.classes or model.classes),
+    }
+
+
+def distilled(seq: int, summary: BEXAClassifier) -> Distilled:
+    rules = summary.rules_in_order
+    return {
+        "seq": seq,
+        "rules": list(map(rule_to_json, rules)),
+        "n_conditions": sum(len(rule.conditions) for rule in rules),
+        "default_label": summary.default_label,
+    }
+
+
+async def export_json(live: LiveModel) -> tuple[int, str]:
+    seq, frozen = await _freeze(live)
+    return seq, await asyncio.to_thread(frozen.to_json)
+
+
+async def export_sql(live: LiveModel, dialect: str, spelling: str | None) -> tuple[int, str]:
+    seq, frozen = await _freeze(live)
+    label = (
+        None
+        if spelling is None
+        else validation.find_class(frozen.classes, spelling, "probability_of")
+    )
+    with validation.refusing():
+        return seq, await asyncio.to_thread(frozen.to_sql, dialect, probability_of=label)
+
+
+async def _freeze(live: LiveModel) -> tuple[int, RuleSet]:
+    state = live.state
+    return await live.share.in_thread(lambda: (state.seq, state.model.freeze()))
