@@ -6,6 +6,7 @@ Text stands bare unless it could be taken for a number, a boolean, a date or par
 from __future__ import annotations
 
 import datetime as dt
+import functools
 import json
 import re
 from typing import Any
@@ -54,6 +55,11 @@ def read_bare(word: str) -> Category:
 
 def format_name(name: Any) -> str:
     """Write a feature's name."""
+    return _format_text_name(name) if type(name) is str else _format(name, BARE_NAME)
+
+
+@functools.lru_cache(maxsize=1024)  # an explanation prints the same few names again and again
+def _format_text_name(name: str) -> str:
     return _format(name, BARE_NAME)
 
 
