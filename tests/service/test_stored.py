@@ -35,7 +35,6 @@ def restore(url, format):
         r"INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT": "SERIAL PRIMARY KEY",
         r"WITHOUT ROWID|.*sqlite_sequence.*": "",
         r"X'(\w*)'": r"'\\x\1'",
-        r'("yails_meta" VALUES\(\d+),(\d)': r"\1,'\2'",
     }.items():
         dump = re.sub(pattern, replacement, dump)
     with engine_for(url) as engine, engine.begin() as connection:

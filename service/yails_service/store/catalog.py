@@ -115,7 +115,7 @@ def delete_model(connection: Connection, name: str) -> Options:
     for table in (tables.receipts, tables.decisions):
         connection.execute(table.delete().where(keyed_by(table, row.key)))
     connection.execute(models.delete().filter_by(key=row.key))
-    connection.execute(meta.update().where(~meta.c.needs_wipe).values(needs_wipe=True))
+    connection.execute(meta.update().values(n_unwiped=meta.c.n_unwiped + 1))
     return row.options
 
 

@@ -10,7 +10,8 @@ from yails_service.errors import ServiceError
 
 class Dialect(NamedTuple):
     driver: str
-    paramstyle: str  # by position, which `prepared` relies on
+    paramstyle: str  # the database's own, by position, which `prepared` relies on
+    cursor: str | None  # the driver's class that hands that style on as it is
     connect_args: dict[str, Any]
     on_connect: tuple[str, ...]
     begin_read: str  # all statements of a read see one moment
@@ -24,12 +25,14 @@ DIALECTS = {
     "sqlite": Dialect(
         driver="sqlite+pysqlite",
         paramstyle="qmark",
+        cursor=None,
         connect_args={"timeout": 10},
         on_connect=(
             "PRAGMA journal_mode = WAL",
             "PRAGMA synchronous = FULL",  # NORMAL would not sync the WAL at each commit
             "PRAGMA fullfsync = ON",  # macOS: make the drive empty its cache too
             "PRAGMA secure_delete = ON",  # overwrite what is deleted
+            "PRAGMA cache_size = -32768",  # KiB: the index of a model's ids fits
             "PRAGMA journal_size_limit = 8388608",
         ),
         begin_read="BEGIN",
@@ -41,7 +44,8 @@ DIALECTS = {
     ),
     "postgresql": Dialect(
         driver="postgresql+psycopg",
-        paramstyle="format",
+        paramstyle="numeric_dollar",
+        cursor="RawCursor",  # the usual one would rewrite a long statement in Python at each call
         connect_args={"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000},
         on_connect=(
             "SELECT set_config('synchronous_commit', 'on', false)"

@@ -70,11 +70,11 @@ def _add_tables_of_2(connection: Connection, op: Operations) -> None:
     op.drop_table("yails_meta")
     meta = op.create_table(
         "yails_meta",
-        *required(format=Integer, needs_wipe=sa.Boolean),
+        *required(format=Integer, n_unwiped=BigInteger),
         sa.CheckConstraint("format >= 2", name="yails_meta_format"),
     )
     # Format 1 left deleted models in the file's free pages.
-    connection.execute(meta.insert(), {"format": 2, "needs_wipe": True})
+    connection.execute(meta.insert(), {"format": 2, "n_unwiped": 1})
     op.create_table(
         "yails_checkpoints",
         *required(model=Integer, id=BigInteger, seq=BigInteger, time=Double, reason=String(16)),

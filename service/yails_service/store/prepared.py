@@ -13,7 +13,7 @@ from sqlalchemy import ClauseElement, ColumnElement, Connection, Table, bindpara
 
 Item = TypeVar("Item")
 
-ROWS_PER_STATEMENT = 512
+ROWS_PER_STATEMENT = 128
 
 
 class Prepared:

@@ -120,5 +120,5 @@ def finish(
     row.options.erasures = [erasure for erasure in row.options.erasures if erasure not in done]
     save_options(connection, row)
     meta = tables.meta
-    connection.execute(meta.update().where(~meta.c.needs_wipe).values(needs_wipe=True))
+    connection.execute(meta.update().values(n_unwiped=meta.c.n_unwiped + 1))
     return row.generation

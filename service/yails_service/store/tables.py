@@ -3,7 +3,6 @@
 from sqlalchemy import (
     DDL,
     BigInteger,
-    Boolean,
     CheckConstraint,
     Column,
     Double,
@@ -30,7 +29,7 @@ meta = Table(
     "yails_meta",
     metadata,
     Column("format", Integer, nullable=False),
-    Column("needs_wipe", Boolean, nullable=False),  # deleted data may linger in an SQLite file
+    Column("n_unwiped", BigInteger, nullable=False),  # deletions that may linger in an SQLite file
     # A replica of format 1 that was left running would write its own number back.
     CheckConstraint("format >= 2", name="yails_meta_format"),
 )
