@@ -23,6 +23,11 @@ class ServiceError(Exception):
         return problem
 
 
+class FailedError(ServiceError):
+    def __init__(self) -> None:
+        super().__init__("the service failed; its log has the cause")
+
+
 class UnauthorizedError(ServiceError):
     status = 401
 

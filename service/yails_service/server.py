@@ -8,7 +8,7 @@ import sys
 
 import uvicorn
 
-from yails_service.api.app import build_app
+from yails_service.api.app import build_closed_app
 from yails_service.api.lifetime import Lifetime
 from yails_service.errors import ServiceError
 from yails_service.settings import Settings
@@ -25,7 +25,7 @@ def serve(settings: Settings) -> None:
     sys.setswitchinterval(0.0005)
     lifetime = Lifetime(settings)
     config = uvicorn.Config(
-        build_app(lifetime),
+        build_closed_app(lifetime),
         host=settings.host,
         port=settings.port,
         http="zttp",  # httptools drops the body of a request that offers HTTP/2; h11 is slow

@@ -173,3 +173,12 @@ async def test_an_answer_names_the_features_that_the_model_does_not_know(api):
     assert "unknown_features" not in await api.call("predict", features={"amount": 3})
     answer = await api.call("predict", features={"Amount": 3, "city": "new", "ctiy": None})
     assert answer["unknown_features"] == ["Amount", "ctiy"]
+
+
+async def test_unsigned_64_bit_codes_stay_apart(api):
+    await api.put("/models/m", json={"params": {"nominal_attributes": ["site"]}})
+    events = [{"features": {"site": 2**64 - 1 - i % 2}, "label": i % 2} for i in range(100)]
+    await api.learn(events, model="m", id="once")
+    for event in events[:2]:
+        answer = await api.call("predict", model="m", features=event["features"])
+        assert answer["label"] == event["label"]

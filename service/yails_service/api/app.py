@@ -6,6 +6,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from yails_service import dashboard
 from yails_service.api import (
@@ -24,7 +25,7 @@ from yails_service.api.dispatch import Dispatcher
 from yails_service.api.lifetime import Lifetime
 from yails_service.api.parsing import first_fault
 from yails_service.api.responses import ERROR_RESPONSES, error_response
-from yails_service.errors import ServiceError
+from yails_service.errors import FailedError, ServiceError
 
 ROUTERS = (
     traffic.router,
@@ -40,6 +41,18 @@ OPEN_ROUTERS = (monitoring.health_router, inference.health_router, docs.router, 
 
 
 def build_app(lifetime: Lifetime) -> FastAPI:
+    app = _build_routes(lifetime)
+    # Middleware that is added later goes around this, and so sees every request.
+    app.add_middleware(Dispatcher, lifetime)
+    return app
+
+
+def build_closed_app(lifetime: Lifetime) -> ASGIApp:
+    """The same where no middleware will be added: traffic then skips FastAPI's outer layers."""
+    return Dispatcher(_build_routes(lifetime), lifetime)
+
+
+def _build_routes(lifetime: Lifetime) -> FastAPI:
     app = FastAPI(
         title="yails-stream",
         summary="An online classifier whose model is a short list of readable rules",
@@ -57,8 +70,6 @@ def build_app(lifetime: Lifetime) -> FastAPI:
             (ServiceError, RequestValidationError, HTTPException, Exception), _report
         ),
     )
-    # Middleware that is added later goes around this, and so sees every request.
-    app.add_middleware(Dispatcher, lifetime)
     # `Access` checks the keys. `HTTPBearer` only tells OpenAPI about them.
     checks = [Depends(HTTPBearer(auto_error=False)), Depends(refuse_stray_parameters(app))]
     for router in ROUTERS:
@@ -78,7 +89,7 @@ async def _report(request: Request, error: Exception) -> Response:
         error = ServiceError(error.detail)
         error.status = status
     elif not isinstance(error, ServiceError):
-        error = ServiceError("the service failed; its log has the cause")
+        error = FailedError()
     response = error_response(error, request.scope)
     response.headers.update(headers)
     return response

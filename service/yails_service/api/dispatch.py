@@ -1,4 +1,4 @@
-"""The innermost middleware: check a request, read its body, and call its route."""
+"""The way in: check a request, read its body, and call its route."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -20,7 +20,7 @@ from yails_service.api.parsing import parse, parse_in_slices
 from yails_service.api.responses import error_response
 from yails_service.api.transfers import PIECE, Budget, Exchange, OverBudgetError
 from yails_service.api.watchdog import Watchdog
-from yails_service.errors import BusyError, ServiceError
+from yails_service.errors import BusyError, FailedError, ServiceError
 from yails_service.schemas.encoding import to_bytes
 
 _MODEL_PATH = re.compile(r"(/v2)?/models/([^/]+)/?(.*)", re.DOTALL)
@@ -117,6 +117,10 @@ class Dispatcher:
             await error_response(busy, scope)(scope, receive, exchange.send)
         except ClientDisconnect:
             exchange.status = 499  # as nginx counts a client that has gone
+        except Exception:
+            if direct:  # FastAPI answers for its own routes
+                await error_response(FailedError(), scope)(scope, receive, exchange.send)
+            raise
         finally:
             exchange.close()
             route = getattr(scope.get("route"), "path", "other")

@@ -20,9 +20,10 @@ _OUTLINE: msgspec.json.Decoder[dict[str, Any]] = msgspec.json.Decoder(
 
 def parse(schema: TypeAdapter[Body], body: bytes | bytearray) -> Body:
     try:
-        return schema.validate_json(body)
+        checked: Body = schema.validator.validate_json(body)
     except ValidationError as error:
         raise first_fault(error.errors(include_url=False, include_input=False)) from None
+    return checked
 
 
 async def parse_in_slices(schema: TypeAdapter[Any], body: bytes, share: Share) -> Any:

@@ -35,11 +35,12 @@ def request_config(example: dict[str, Any]) -> ConfigDict:
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+Code = Annotated[int, Field(ge=-(2**63), lt=2**64)]  # ids are often unsigned 64-bit hashes
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Seq = Annotated[int, Field(ge=0, lt=2**63)]
 
 Value = Annotated[
-    float | Whole | Text | bool | None,
+    float | Code | Text | bool | None,
     _one_error(f"must be a number, a boolean, null or text of at most {MAX_TEXT} characters"),
 ]
 Features = dict[Text, Value]
