@@ -115,9 +115,7 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _keep_private(self) -> Self:
-        if not (
-            _is_loopback(self.host) or self.write_keys or self.read_keys or self.behind_gateway
-        ):
+        if not (is_loopback(self.host) or self.write_keys or self.read_keys or self.behind_gateway):
             raise ValueError(
                 f"listening on {self.host!r} needs a key: set YAILS_API_KEY, or set "
                 "YAILS_BEHIND_GATEWAY=true if a gateway checks the callers"
@@ -129,8 +127,8 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
-        return ip_address(host).is_loopback
+        return ip_address(host.removeprefix("::ffff:")).is_loopback
     except ValueError:
         return host == "localhost"

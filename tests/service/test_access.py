@@ -7,6 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from tests.service.inside import running
+from yails_service.api.access import Access
+from yails_service.errors import ForbiddenError
 from yails_service.settings import Settings
 
 pytestmark = pytest.mark.anyio
@@ -85,3 +87,12 @@ def test_the_demo_takes_no_database():
 def test_the_port_that_kubernetes_sets_is_not_ours(monkeypatch):
     monkeypatch.setenv("YAILS_PORT", "tcp://127.0.0.1:80")
     assert Settings().port == 8000
+
+
+def test_in_another_server_a_service_without_keys_still_keeps_to_loopback():
+    outside = ("192.0.2.1", 8000)
+    with pytest.raises(ForbiddenError, match="YAILS_API_KEY"):
+        Access(Settings()).admit("GET", "/models", {}, outside)
+    assert Access(Settings(behind_gateway=True)).admit("GET", "/models", {}, outside)
+    for inside in (("::ffff:127.0.0.1", 8000), ("/run/yails.sock", None), None):
+        assert Access(Settings()).admit("GET", "/models", {}, inside)

@@ -1,14 +1,17 @@
 """Who may do what: keys, and the checks that keep a stranger's web page out."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import sha256
 from hmac import compare_digest
 from ipaddress import ip_address
+from typing import Any
 
 from yails_service.errors import ForbiddenError, UnauthorizedError, WrongMediaTypeError
-from yails_service.settings import Settings, split_list
+from yails_service.settings import Settings, is_loopback, split_list
 
 Headers = dict[bytes, bytes]
+Address = Sequence[Any] | None  # a host and a port
 
 GUARDED_PATHS = ("/models", "/v2", "/metrics", "/about")
 OPEN_PATHS = ("/v2/health/live", "/v2/health/ready")
@@ -30,16 +33,19 @@ class Access:
         self._keys = [(_digest(key.encode()), False) for key in settings.read_keys]
         self._keys += [(_digest(key.encode()), True) for key in settings.write_keys]
         self._host_names = {"localhost", *split_list(settings.allowed_hosts.lower())}
-        self._is_own_host = lru_cache(maxsize=64)(self._check_host)
+        self._is_behind_gateway = settings.behind_gateway
+        self._admit_without_key = lru_cache(maxsize=64)(self._check_host)
 
-    def admit(self, method: str, path: str, headers: Headers) -> bool:
-        """Refuse a request to a guarded path, or say whether its sender may write."""
+    def admit(self, method: str, path: str, headers: Headers, server: Address) -> bool:
+        """Refuse a request to a guarded path, or say whether its sender may write.
+
+        `server` is the address of this machine at which the request came in.
+        """
         if self._keys:
             may_write = self._check_key(headers.get(b"authorization", b""))
-        elif self._is_own_host(headers.get(b"host", b"localhost")):
-            may_write = True
         else:
-            raise ForbiddenError("this Host is not served; add it to YAILS_ALLOWED_HOSTS")
+            self._admit_without_key(headers.get(b"host", b"localhost"), server[0] if server else "")
+            may_write = True
         if not (may_write or method == "GET" or (method == "POST" and path.endswith(QUESTIONS))):
             raise ForbiddenError("this key is read-only")
         if method == "POST" and headers.get(b"content-type") != b"application/json":
@@ -54,15 +60,23 @@ class Access:
             raise UnauthorizedError("send a valid key in the header 'Authorization: Bearer KEY'")
         return any(matches)
 
-    def _check_host(self, header: bytes) -> bool:
-        """A page can point its own name at this machine. It cannot do that with an address."""
+    def _check_host(self, header: bytes, own_address: str) -> None:
+        # `Settings` sees to this for its own `host`, but another server may listen anywhere.
+        if _is_address(own_address) and not (is_loopback(own_address) or self._is_behind_gateway):
+            raise ForbiddenError("beyond loopback, set YAILS_API_KEY or YAILS_BEHIND_GATEWAY")
+        # A page can point its own name at this machine. It cannot do that with an address.
         host = header.decode("latin-1").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        try:
-            ip_address(name)
-        except ValueError:
-            return name in self._host_names or "*" in self._host_names
-        return True
+        if not (_is_address(name) or name in self._host_names or "*" in self._host_names):
+            raise ForbiddenError("this Host is not served; add it to YAILS_ALLOWED_HOSTS")
+
+
+def _is_address(host: str) -> bool:
+    try:
+        ip_address(host)
+    except ValueError:
+        return False
+    return True
 
 
 def _check_unusual_content_type(path: str, headers: Headers) -> None:

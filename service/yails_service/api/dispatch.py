@@ -101,7 +101,7 @@ class Dispatcher:
                 return
             headers = dict(scope["headers"])
             # The key is checked first: a stranger's body is not worth reading.
-            may_write = self._access.admit(method, target.path, headers)
+            may_write = self._access.admit(method, target.path, headers, scope.get("server"))
             limit = settings.max_import_bytes if target.is_import else settings.max_body_bytes
             body = await exchange.read_body(int(headers.get(b"content-length", 0)), limit)
             caller = Caller(self._lifetime.service(), may_write)
