@@ -22,6 +22,9 @@ async def test_infer(api):
     outputs = {output["name"]: output["data"] for output in reply["outputs"]}
     model, rows = library_model(events), [{"a": 0.1, "sky": "sun"}, {"a": None, "sky": "rain"}]
     assert (reply["id"], reply["model_name"]) == ("r", "default")
+    assert "parameters" not in reply
+    misspelt = (await api.post(INFER, json={"inputs": [tensor("aa"), tensor("skies")]})).json()
+    assert misspelt["parameters"] == {"unknown_features": "aa, skies"}
     assert outputs["label"] == [model.predict_one(row) for row in rows]
     assert outputs["probabilities"] == [
         model.predict_proba_one(row)[label] for row in rows for label in outputs["classes"]

@@ -44,6 +44,7 @@ class InferenceRequest(TypedDict):
 class InferenceResponse(TypedDict):
     model_name: str
     id: NotRequired[str]
+    parameters: NotRequired[dict[str, str]]
     outputs: list[Tensor]
 
 
@@ -161,6 +162,8 @@ async def infer(
     reply: InferenceResponse = {"model_name": live.name, "outputs": []}
     if (id := asked.get("id")) is not None:
         reply["id"] = id
+    if unknown := dict.fromkeys(name for row in rows for name in row.get("unknown_features", ())):
+        reply["parameters"] = {"unknown_features": ", ".join(unknown)}  # no list may stand here
     classes, binary = live.state.model.classes, []
     for name, as_binary in wanted.items():
         shape, values = OUTPUTS[name].compute(rows, classes)
