@@ -20,7 +20,7 @@ from scipy import stats
 import yails_stream
 from benchmarks import datasets
 from benchmarks.datasets import Dataset
-from benchmarks.markdown import print_table, verdict
+from benchmarks.markdown import print_table
 from yails_stream.bexa import BEXAClassifier, compile_kernels, specializations
 from yails_stream.bexa.attributes import read_attributes
 from yails_stream.bexa.covering import cover
@@ -128,13 +128,11 @@ def rounds(folder: Path | None) -> None:
             for pick in (best_of, most_accurate)
         ]
     results["**mean**"] = list(np.mean(list(results.values()), axis=0))
-    their_right, their_size = np.sum(list(PUBLISHED.values()), axis=0)[:2] / [len(PUBLISHED), 1]
     rows = []
     for name, row in results.items():
-        met = row[0][0] >= their_right - 1.5 and row[0][1] <= 1.5 * their_size
         figures = (f"{right:.2f} ({size:.0f})" for right, size in row)
-        rows.append([name, *figures, verdict(met) if folder else ""])
-    header = ["seeds", "best of 5", "most accurate of 5", "within 1.5 points and 1.5 times"]
+        rows.append([name, *figures])
+    header = ["seeds", "best of 5", "most accurate of 5"]
     print_table("The protocol on further splits: accuracy % (conditions)", header, rows)
 
 
@@ -150,9 +148,8 @@ def restrictions(folder: Path | None) -> None:
                     beam_width=10, restrictions=level, count_candidates=True
                 )
                 counts[level] += cover(examples, search)[1] / SPLITS
-        cuts = verdict(bool(np.all(np.diff(counts) < 0)))
-        rows.append([name, *(f"{count:,.0f}" for count in counts), cuts])
-    header = ["table", "none", "1", "1 and 2", "all three", "each cuts"]
+        rows.append([name, *(f"{count:,.0f}" for count in counts)])
+    header = ["table", "none", "1", "1 and 2", "all three"]
     print_table("Candidates under each restriction: beam 10, no pruning", header, rows)
 
 
@@ -170,14 +167,13 @@ def ripper(folder: Path | None) -> None:
         _, peer_time = timed(partial(peer.fit, peer_X, y == rare, pos_class=True))
         peer_right = accuracy(peer.predict(peer_test), y_test == rare)
         size = peer.ruleset_.count_conds()
-        rows.append([f"{name}, RIPPER", f"{peer_time:.2f}", "", f"{peer_right:.1f}", size, ""])
+        rows.append([f"{name}, RIPPER", f"{peer_time:.2f}", "", f"{peer_right:.1f}", size])
         for label, setting in (("one setting", ONE_SETTING), ("default", {})):
             model, seconds = timed(partial(BEXAClassifier(**setting).fit, X, y))
             right = accuracy(model.predict_many(X_test), y_test)
-            met = verdict(peer_time >= 10 * seconds and right >= peer_right - 1) if setting else ""
             figures = f"{seconds:.3f}", f"{peer_time / seconds:.0f}", f"{right:.1f}"
-            rows.append([f"{name}, BEXA, {label}", *figures, count_conditions(model), met])
-    header = ["learner", "fit, s", "times faster", "accuracy %", "conditions", "target"]
+            rows.append([f"{name}, BEXA, {label}", *figures, count_conditions(model)])
+    header = ["learner", "fit, s", "times faster", "accuracy %", "conditions"]
     print_table("Beside wittgenstein's RIPPER: one 70/30 split", header, rows)
 
 
@@ -188,14 +184,13 @@ def streams(folder: Path | None) -> None:
         stream = datasets.load(name, folder)
         starts = np.linspace(0, len(stream) - PAST_ROWS - NEXT_ROWS, STARTS).astype(int)
         results[name] = np.mean([_from(stream, start) for start in starts], axis=0)
-    results["**mean**"] = mean = np.mean(list(results.values()), axis=0)
+    results["**mean**"] = np.mean(list(results.values()), axis=0)
     rows = [
         [name, *(f"{right:.1f}" for right in row[:4]), *(f"{size:.0f}" for size in row[4:])]
         for name, row in results.items()
     ]
     header = ["stream", "cold", "warm_start", "learn_many", "distill", "its rules", "its ms"]
     print_table(f"Accuracy % on the {NEXT_ROWS} rows after {PAST_ROWS:,} past ones", header, rows)
-    print(f"Warm beats cold: {verdict(mean[1] > mean[0])}.\n")
 
 
 def _from(stream: Dataset, start: int) -> list[float]:

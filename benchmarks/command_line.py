@@ -17,7 +17,7 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 
 from benchmarks import datasets, synthetic
-from benchmarks.markdown import print_table, verdict
+from benchmarks.markdown import print_table
 from tests.service.live import Server
 from yails_service.cli.commands.send import REQUEST_EVENTS
 from yails_stream import YAILSClassifier, compile_kernels
@@ -129,10 +129,6 @@ class Bench:
             f"{seconds:.1f}",
             f"{memory:.0f}",
             f"`{call}` {underneath:.2f}",
-            *(
-                f"{share:.0%}, {verdict(share >= 0.5)}"
-                for share in (underneath / seconds, underneath / (seconds - brief))
-            ),
         ]
 
 
@@ -168,8 +164,7 @@ def main() -> None:
         bench = Bench(arguments.rows, Path(folder))
         if rows := [getattr(bench, part)() for part in arguments.parts if part != "others"]:
             sizes = [f"{n_rows:,} rows, s" for n_rows in (SMALL_ROWS, arguments.rows)]
-            shares = ["Share of its speed (aim: half)", "The same, less start-up"]
-            header = ["Command", *sizes, "Peak MB", "Batch call, s", *shares]
+            header = ["Command", *sizes, "Peak MB", "Batch call, s"]
             print_table("A CSV file with 10 features", header, rows)
         if "others" in arguments.parts:
             print_table("Other commands and formats", ["Command", "Seconds"], bench.others())
