@@ -155,6 +155,21 @@ def test_arrays_and_lists_of_rows(fit):
         fit(pd.DataFrame(X, columns=["a", "b"]), y).predict_many(X)
 
 
+@both
+def test_labels_as_one_column(fit):
+    X, y = pd.DataFrame({"a": [1, 2] * 20}), pd.DataFrame({"y": ["p", "q"] * 20})
+    assert fit(X, y).to_bytes() == fit(X, y.to_numpy()).to_bytes() == fit(X, y["y"]).to_bytes()
+    for bad in (y.assign(z=1), y["y"].to_dict()):
+        with pytest.raises(InputError, match=r"'label' is a .*one value for each row"):
+            fit(X, bad)
+
+
+def test_rarer_kinds_of_column():
+    assert rows_of([np.float32([0.1])]) == [{0: 0.1}]
+    assert rows_of(pl.DataFrame({"a": pl.Series([5], dtype=pl.Int128)})) == [{"a": 5}]
+    assert rows_of(pa.table(pd.DataFrame({"a": pd.cut([1], [0, 2])}))) == [{"a": "(0, 2]"}]
+
+
 def test_masked_and_structured_arrays():
     assert rows_of(np.ma.array([[1.0, 2.0]], mask=[[0, 1]])) == [{0: 1.0, 1: None}]
     assert rows_of(np.array([(0.3, "a")], [("x", "f4"), ("y", "U1")])) == [{"x": 0.3, "y": "a"}]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -36,6 +36,7 @@ Read = Callable[[Any, object], Value]
 
 _TYPE_OF_UNIT = {NUMBER: float, MOMENT: Moment, DURATION: Duration}
 _NONE = type(None)
+_ONLY_IN_POLARS = ("Object", "Int128", "UInt128")
 _ARROW_TIMESTAMP = re.compile(
     r"^[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(?P<zone>Z|[+-]\d\d:\d\d)?)?$"
 )
@@ -123,17 +124,21 @@ Column = Numbers | Coded
 
 def read_column(name: Any, values: Any, *, nominal: bool = False, read: Read = plain) -> Column:
     """Check and read a column. A `nominal` one is always `Coded`, so whole numbers stay exact."""
+    shape = getattr(values, "shape", ())
+    if len(shape) == 2 and shape[1] == 1:  # labels often come as a frame of one column
+        values = np.asarray(values)[:, 0]
+    elif len(shape) > 1 or isinstance(values, Mapping | Set):
+        raise InputError(name, f"is a {type(values).__name__}; expected one value for each row")
     if isinstance(values, np.ndarray):
         return _from_numpy(name, values, nominal, read)
     if is_from("pandas", values, "Series", "Index", "Categorical"):
         return _from_pandas(name, values, nominal, read)
     if is_from("pyarrow", values, "Array", "ChunkedArray"):
         return _from_arrow(name, values, nominal, read)
-    if is_from("polars", values, "Series"):
+    if is_from("polars", values, "Series") and str(values.dtype) not in _ONLY_IN_POLARS:
         if values.dtype.is_float() or (values.dtype.is_integer() and not nominal):
             return _from_numpy(name, values.to_numpy(), nominal, read)
-        if values.dtype != sys.modules["polars"].Object:
-            return _from_arrow(name, values.to_arrow(), nominal, read)
+        return _from_arrow(name, values.to_arrow(), nominal, read)
     return _from_objects(name, list(values), nominal, read)
 
 
@@ -161,8 +166,6 @@ def in_row(row: int, check: Any, *arguments: Any) -> Any:
 
 
 def _from_numpy(name: Any, array: NDArray[Any], nominal: bool, read: Read) -> Column:
-    if array.ndim != 1:
-        raise InputError(name, f"has the shape {array.shape}; expected one value for each row")
     kind = array.dtype.kind
     if isinstance(array, np.ma.MaskedArray):
         hidden = np.ma.getmaskarray(array).tolist()
@@ -208,6 +211,8 @@ def _from_arrow(name: Any, array: Any, nominal: bool, read: Read) -> Column:
         if types.is_string(kind) and array.num_chunks > 1:  # joined, they may pass 2 GB
             array = array.cast(pa.large_string())
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if getattr(kind, "extension_name", "").startswith("pandas."):  # intervals and periods
+        return _from_pandas(name, array.to_pandas(), nominal, read)
     if types.is_dictionary(kind):
         categories = _from_arrow(name, array.dictionary, True, read)
         codes = array.indices.cast(pa.int64()).fill_null(-1).to_numpy()

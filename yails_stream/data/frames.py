@@ -230,7 +230,8 @@ def _is_mixed(labels: Sequence[Label]) -> bool:
 
 def _as_frame(X: Any) -> Frame:
     if isinstance(X, list | tuple):  # rows, as scikit-learn takes them
-        X = np.array(X, object)
+        are_arrays = all(isinstance(row, np.ndarray) for row in X)  # keep their float32s such
+        X = np.array([list(row) for row in X] if are_arrays else X, object)
     if isinstance(X, np.ndarray):
         if X.ndim != (1 if X.dtype.names else 2):
             raise InputError("features", f"have the shape {X.shape}; expected rows and columns")
