@@ -8,19 +8,32 @@ from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSe
 from yails_stream.rules.parsing import parse_rule
 from yails_stream.rules.rule import Contribution, Explanation, Rule
 from yails_stream.rules.rule_set import RuleSet
+from yails_stream.yails.calls import calls as _calls
 from yails_stream.yails.classifier import YAILSClassifier
-from yails_stream.yails.kernels.entries import calls as _calls
-from yails_stream.yails.reading import Answer, Feature, RuleText, Score
+from yails_stream.yails.memory.forgetting import Forgotten
+from yails_stream.yails.reading.answers import (
+    SOURCES,
+    Answer,
+    Answered,
+    AnsweredMany,
+    RuleText,
+    Score,
+)
+from yails_stream.yails.reading.features import Feature
 
 __all__ = [
     "MAX_FEATURES",
+    "SOURCES",
     "Answer",
+    "Answered",
+    "AnsweredMany",
     "BEXAClassifier",
     "Condition",
     "Contains",
     "Contribution",
     "Explanation",
     "Feature",
+    "Forgotten",
     "InputError",
     "Interval",
     "ModelFileError",

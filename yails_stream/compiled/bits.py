@@ -19,6 +19,21 @@ def n_words(n_bits: int) -> int:
     return -(-n_bits // (64 * WIDTH)) * WIDTH
 
 
+def to_flags(bits: Bits) -> NDArray[np.bool_]:
+    """Unpack the last axis, for Python."""
+    return np.unpackbits(bits.view(np.uint8), axis=-1, bitorder="little").view(np.bool_)
+
+
+def from_flags(flags: NDArray[np.bool_], n_words: int) -> Bits:
+    packed = np.zeros((*flags.shape[:-1], 8 * n_words), np.uint8)
+    packed[..., : -(-flags.shape[-1] // 8)] = np.packbits(flags, axis=-1, bitorder="little")
+    return packed.view(np.int64)
+
+
+def members_of(bits: Bits) -> NDArray[np.intp]:
+    return np.flatnonzero(to_flags(bits))
+
+
 @primitive(lambda word: types.int64(types.int64))
 def popcount(context: Any, builder: Any, signature: Any, word: Any) -> Any:
     return builder.ctpop(word)
@@ -34,11 +49,15 @@ def float_bits(context: Any, builder: Any, signature: Any, number: Any) -> Any:
     return builder.bitcast(number, ir.IntType(64))
 
 
-@primitive(lambda packed, index: types.float64(packed, types.int64))
-def packed_float(context: Any, builder: Any, signature: Any, packed: Any, index: Any) -> Any:
-    """Read one of the float64s that `struct.pack` wrote."""
-    data = context.make_helper(builder, signature.args[0], packed).data
-    return builder.load(builder.gep(builder.bitcast(data, ir.DoubleType().as_pointer()), [index]))
+@primitive(lambda word: types.float64(types.int64))
+def bits_float(context: Any, builder: Any, signature: Any, word: Any) -> Any:
+    return builder.bitcast(word, ir.DoubleType())
+
+
+@primitive(lambda word, count: types.int64(types.int64, types.int64))
+def shift_down(context: Any, builder: Any, signature: Any, word: Any, count: Any) -> Any:
+    """Shift right, filling with zeros whatever the sign."""
+    return builder.lshr(word, count)
 
 
 @small_kernel

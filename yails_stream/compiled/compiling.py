@@ -6,8 +6,10 @@ This leans on numba's internals, which is why the project pins numba's minor ver
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterator
+from importlib import resources
+from importlib.resources.abc import Traversable
 from types import SimpleNamespace
 from typing import Any, Generic, TypeVar, cast
 
@@ -20,22 +22,39 @@ from numba.core.registry import CPUDispatcher
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
+_DEFINES_COMPILED_CODE = re.compile(rb"kernel\ndef |@entry|\(Struct\):|= Entry\(")
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def fingerprint(folder: Path) -> str:
-    """Sum up all that the kernels in a folder are compiled from.
+def fingerprint(package: str) -> str:
+    """Sum up all that a package's kernels are compiled from.
 
     Numba's cache notices changes only in an entry's own file, so this must go into its key.
     """
-    package = Path(__file__).parents[1]
-    shared = [
-        *sorted(package.glob("compiled/*.py")),
-        package / "data/cells.py",
-        package / "rules/thresholds.py",
+    root = resources.files("yails_stream")
+    shared = [*_sources(root / "compiled"), root / "data/cells.py", root / "rules/thresholds.py"]
+    own = [source.read_bytes() for source in _sources(root / package)]
+    content = [text for text in own if _DEFINES_COMPILED_CODE.search(text)]
+    content += [source.read_bytes() for source in shared]
+    return hashlib.sha256(b"".join(content) + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[
+        :16
     ]
-    content = b"".join(source.read_bytes() for source in [*sorted(folder.glob("*.py")), *shared])
-    return hashlib.sha256(content + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:16]
+
+
+def _sources(folder: Traversable) -> Iterator[Traversable]:
+    for item in sorted(folder.iterdir(), key=lambda item: item.name):
+        if item.is_dir():
+            yield from _sources(item)
+        elif item.name.endswith(".py"):
+            yield item
+
+
+def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
+    """Return numba's dispatcher, with a cache on disk wherever there is a folder to write to."""
+    try:
+        return numba.jit(cache=True, **options)(function)
+    except (RuntimeError, OSError):
+        return numba.jit(**options)(function)
 
 
 class _EntryCode(JITCodeLibrary):  # type: ignore[misc]
@@ -99,6 +118,11 @@ def small_kernel(function: Function) -> Function:
     return kernel(function, inline=True)
 
 
+def view_kernel(function: Function) -> Function:
+    """Compile a function that returns part of an array, which numba allows only by inlining it."""
+    return cast(Function, numba.jit(inline="always", **_OPTIONS)(function))
+
+
 class Entry(Generic[Result]):
     """A kernel that Python calls. It is compiled, or loaded from numba's cache, at first use.
 
@@ -108,8 +132,9 @@ class Entry(Generic[Result]):
     def __init__(
         self, function: Callable[..., Result], *signature: Any, nogil: bool = False
     ) -> None:
-        compiler = numba.jit(cache=True, nogil=nogil, pipeline_class=_EntryCompiler, **_OPTIONS)
-        self._dispatcher = compiler(function)
+        self._dispatcher = cached_jit(
+            function, nogil=nogil, pipeline_class=_EntryCompiler, **_OPTIONS
+        )
         self._signature = signature
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -125,5 +150,7 @@ class Entry(Generic[Result]):
 
     def is_cached(self) -> bool:
         cache = self._dispatcher._cache
+        if cache.cache_path is None:
+            return False
         key = cache._index_key(self._signature, self._dispatcher.targetctx.codegen())
         return key in cache._cache_file._load_index()

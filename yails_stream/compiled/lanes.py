@@ -7,6 +7,7 @@ the results are the same on all.
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -112,14 +113,35 @@ def popcounts(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
 
 @primitive(lambda lanes: types.int64)
 def total(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
-    """Add up whole numbers. Floats are left out: their sum would depend on the order."""
+    """Add up whole numbers."""
     return _call(builder, "vector.reduce.add", lanes.type.element, lanes)
+
+
+def _fold(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """Combine the lanes in one fixed order, so that floats round alike on every processor."""
+    for distance in (4, 2, 1):
+        lanes = combine(lanes, _shuffle(builder, lanes, [i ^ distance for i in range(WIDTH)]))
+    return builder.extract_element(lanes, cgutils.int32_t(0))
+
+
+def _larger(builder: Any, lanes: Any, other: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", lanes, other), lanes, other)
+
+
+@primitive(lambda lanes: lanes.element)
+def float_total(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    return _fold(builder, lanes, builder.fadd)
+
+
+@primitive(lambda lanes: lanes.element)
+def largest(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    return _fold(builder, lanes, functools.partial(_larger, builder))
 
 
 @primitive(lambda lanes, other: lanes)
 def maximum(context: Any, builder: Any, signature: Any, lanes: Any, other: Any) -> Any:
     other = _spread(context, builder, other, signature.args[1], signature.args[0])
-    return builder.select(builder.fcmp_ordered(">", lanes, other), lanes, other)
+    return _larger(builder, lanes, other)
 
 
 @primitive(lambda lanes, number: types.int64)

@@ -9,8 +9,8 @@ kernels allocate none.
 from __future__ import annotations
 
 import math
-from pathlib import Path
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Self
 
 import numba
 import numpy as np
@@ -31,37 +31,60 @@ from numpy.typing import NDArray
 from yails_stream.compiled.compiling import fingerprint
 
 _CACHE_LINE = 64
-# A type's name is in the key of numba's cache.
-_FINGERPRINT = fingerprint(Path(__file__).parents[1] / "yails/kernels")
+_FINGERPRINT = fingerprint("yails")  # a type's name is in the key of numba's cache
 
 
 class Field:
-    """One number in a `Struct`, or one array whose dimensions are named sizes."""
+    """One place in a `Struct`'s table."""
 
-    def __init__(self, dtype: type, dimensions: tuple[str, ...], saved: bool) -> None:
-        self.dtype = np.dtype(dtype)
-        self.dimensions = dimensions
-        self.saved = saved
-        self.code = self.dtype.kind
-        self.slot = 0
-        element = numba.from_dtype(self.dtype)
-        self.numba_type = types.Array(element, len(dimensions), "C") if dimensions else element
-
-    def __get__(self, struct: Struct, owner: type) -> Any:
-        return struct.numbers[self.code][self.slot]  # an array, in the instance, shadows this
+    numba_type: Any
+    slot = 0
+    n_slots = 1
 
 
 class Number(Field):
+    def __init__(self, default: float) -> None:
+        self.default = default
+        self.code = "f" if isinstance(default, float) else "i"
+        self.numba_type = types.float64 if self.code == "f" else types.int64
+
+    def __get__(self, struct: Struct, owner: type) -> Any:
+        return struct.numbers[self.code][self.slot]
+
     def __set__(self, struct: Struct, value: Any) -> None:
         struct.numbers[self.code][self.slot] = value
 
 
-def number(dtype: type = np.int64, *, saved: bool = False) -> Any:
-    return Number(dtype, (), saved)
+class Array(Field):
+    def __init__(self, dtype: Any, dimensions: tuple[str, ...]) -> None:
+        self.dtype = np.dtype(dtype)
+        self.dimensions = dimensions
+        self.n_slots = 1 + len(dimensions)
+        self.numba_type = types.Array(numba.from_dtype(self.dtype), len(dimensions), "C")
+
+    def shape(self, sizes: Mapping[str, int]) -> tuple[int, ...]:
+        return tuple(sizes[dimension] for dimension in self.dimensions)
 
 
-def array(dtype: type, *dimensions: str, saved: bool = False) -> Any:
-    return Field(dtype, dimensions, saved)
+class Part(Field):
+    def __init__(self, kind: type[Struct]) -> None:
+        self.kind = kind
+        self.numba_type = kind.numba_type
+
+
+def number(default: float = 0) -> Any:
+    """Declare an int64 or, if the default is a float, a float64."""
+    return Number(default)
+
+
+def array(dtype: Any, *dimensions: str) -> Any:
+    """Declare a zeroed array whose dimensions are named sizes."""
+    return Array(dtype, dimensions)
+
+
+def part(kind: type[Struct]) -> Any:
+    """Declare a struct within this one."""
+    return Part(kind)
 
 
 class StructType(types.Type):  # type: ignore[misc]
@@ -72,65 +95,107 @@ _FIELDS: dict[str, dict[str, Field]] = {}
 
 
 class Struct:
-    """Numbers and zeroed arrays that Python and kernels both reach by attribute."""
+    """Numbers, arrays and other structs that Python and kernels both reach by attribute.
+
+    A part that is not given is made with the same sizes.
+    """
 
     fields: ClassVar[dict[str, Field]]
+    arrays: ClassVar[dict[str, Array]]
     numba_type: ClassVar[StructType]
     n_slots: ClassVar[int]
 
     def __init_subclass__(cls) -> None:
         cls.fields = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
+        cls.arrays = {name: field for name, field in cls.fields.items() if isinstance(field, Array)}
         cls.n_slots = 0
         for field in cls.fields.values():
             field.slot = cls.n_slots
-            cls.n_slots += 1 + len(field.dimensions)
+            cls.n_slots += field.n_slots
         cls.numba_type = StructType(f"{cls.__name__}_{_FINGERPRINT}")
         _FIELDS[cls.numba_type.name] = cls.fields
 
-    def __init__(self, sizes: dict[str, int]) -> None:
+    def __init__(self, sizes: Mapping[str, int], **parts: Struct) -> None:
         self.table = np.zeros(self.n_slots, np.int64)
         self.numbers = {"i": self.table.data, "f": self.table.view(np.float64).data}
         self.address: int = self.table.ctypes.data
-        self.resize(sizes)
+        self.sizes = dict(sizes)
+        self._made: list[Struct] = []
+        for name, field in self.fields.items():
+            if isinstance(field, Number):
+                setattr(self, name, field.default)
+            elif isinstance(field, Array):
+                self._allocate(name, field)
+            elif isinstance(field, Part):
+                if name not in parts:
+                    parts[name] = field.kind(sizes)
+                    self._made.append(parts[name])
+                vars(self)[name] = parts[name]
+                self.table[field.slot] = parts[name].address
 
     @classmethod
-    def shapes(cls, sizes: dict[str, int]) -> dict[str, tuple[int, ...]]:
-        return {
-            name: tuple(sizes[dimension] for dimension in field.dimensions)
-            for name, field in cls.fields.items()
-            if field.dimensions
-        }
+    def of(cls, **arrays: NDArray[Any]) -> Self:
+        """Return a struct of only arrays, which it takes as they are."""
+        struct = cls.__new__(cls)
+        struct.table = np.zeros(cls.n_slots, np.int64)
+        struct.address = struct.table.ctypes.data
+        for name, field in cls.arrays.items():
+            struct._hold(name, field, np.ascontiguousarray(arrays[name], field.dtype))
+        return struct
 
     @classmethod
-    def bytes_needed(cls, sizes: dict[str, int]) -> int:
-        shapes = cls.shapes(sizes).items()
-        return sum(math.prod(shape) * cls.fields[name].dtype.itemsize for name, shape in shapes)
+    def bytes_needed(cls, sizes: Mapping[str, int]) -> int:
+        """Return the size of the struct's own arrays."""
+        fields = cls.arrays.values()
+        return sum(math.prod(field.shape(sizes)) * field.dtype.itemsize for field in fields)
+
+    def family(self) -> Iterator[Struct]:
+        """Yield this struct and the parts that it made, and theirs."""
+        yield self
+        for made in self._made:
+            yield from made.family()
+
+    @property
+    def nbytes(self) -> int:
+        return sum(vars(each)[name].nbytes for each in self.family() for name in each.arrays)
+
+    def resize(self, sizes: Mapping[str, int]) -> None:
+        """Change the sizes throughout the family. Each array keeps what still fits."""
+        changed = {name for name, size in sizes.items() if self.sizes.get(name) != size}
+        for struct in self.family() if changed else ():
+            struct.sizes.update(sizes)
+            for name, field in struct.arrays.items():
+                if not changed.isdisjoint(field.dimensions):
+                    old, new = vars(struct)[name], struct._allocate(name, field)
+                    common = tuple(map(slice, map(min, old.shape, new.shape)))
+                    new[common] = old[common]
 
     def along(self, dimension: str) -> list[NDArray[Any]]:
         """Return a view of each array that has this dimension, with that dimension first."""
         return [
             np.moveaxis(vars(self)[name], field.dimensions.index(dimension), 0)
-            for name, field in self.fields.items()
+            for name, field in self.arrays.items()
             if dimension in field.dimensions
         ]
 
-    def resize(self, sizes: dict[str, int]) -> None:
-        """Allocate the arrays, or grow them and keep their content."""
-        for name, shape in self.shapes(sizes).items():
-            field, old = self.fields[name], vars(self).get(name)
-            if old is not None and old.shape == shape:
-                continue
-            new = _aligned_zeros(shape, field.dtype)
-            if old is not None:
-                new[tuple(map(slice, old.shape))] = old
-            self.table[field.slot : field.slot + 1 + len(shape)] = (new.ctypes.data, *shape)
-            vars(self)[name] = new
+    def _allocate(self, name: str, field: Array) -> NDArray[Any]:
+        return self._hold(name, field, _aligned_zeros(field.shape(self.sizes), field.dtype))
+
+    def _hold(self, name: str, field: Array, held: NDArray[Any]) -> NDArray[Any]:
+        vars(self)[name] = held
+        self.table[field.slot : field.slot + field.n_slots] = (_address(held), *held.shape)
+        return held
+
+
+def _address(array: NDArray[Any]) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address
 
 
 def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     size = math.prod(shape) * dtype.itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    start = -_address(memory) % _CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
@@ -160,16 +225,17 @@ def _slot_pointer(builder: Any, table: Any, slot: int, element: Any) -> Any:
 @lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]
 def _read_field(context: Any, builder: Any, struct: StructType, table: Any, name: str) -> Any:
     field = _FIELDS[struct.name][name]
-    element = context.get_data_type(numba.from_dtype(field.dtype))
-    if not field.dimensions:
-        return builder.load(_slot_pointer(builder, table, field.slot, element))
 
     def load(offset: int, kind: ir.Type) -> Any:
         value = builder.load(_slot_pointer(builder, table, field.slot + offset, kind))
-        # Arrays move only between calls, so these loads may be lifted out of loops.
-        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        if not isinstance(field, Number):
+            # Arrays and parts move only between calls, so these loads may be lifted out of loops.
+            value.set_metadata("invariant.load", builder.module.add_metadata([]))
         return value
 
+    if not isinstance(field, Array):
+        return load(0, context.get_value_type(field.numba_type))
+    element = context.get_data_type(field.numba_type.dtype)
     shape = [load(1 + axis, cgutils.intp_t) for axis in range(len(field.dimensions))]
     strides = [cgutils.intp_t(field.dtype.itemsize)]
     for length in shape[:0:-1]:

@@ -27,6 +27,11 @@ def to_cell(code: int) -> float:
     return cell
 
 
+def to_code(cell: float) -> int:
+    code: int = struct.unpack("q", struct.pack("d", cell))[0]
+    return code
+
+
 UNKNOWN = to_cell(QUIET_NAN)
 ABSENT = to_cell(ABSENT_CODE)
 

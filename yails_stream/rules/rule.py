@@ -87,13 +87,17 @@ class Contribution:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """An answer with the rules behind it, largest share first."""
+    """An answer with the rules behind it, largest share first.
+
+    `withheld` is the share of the pull that came from values too rare to be shown.
+    """
 
     label: Label | None
     probabilities: dict[Label, float]
     source: Source
     rule: Rule | None
     contributions: tuple[Contribution, ...]
+    withheld: float = 0.0
 
     def __str__(self) -> str:
         if self.label is None:
@@ -103,4 +107,7 @@ class Explanation:
             return f"{answer}, from the class frequencies: no rule matches."
         source = "an expert" if self.source == "expert" else f"the {self.source}"
         heading = f"{answer}, from {source}: #{self.rule.id} {self.rule.summary}"
-        return "\n".join([heading, *map(str, self.contributions)])
+        lines = [heading, *map(str, self.contributions)]
+        if self.withheld:
+            lines.append(f"{self.withheld:7.1%}  from values too rare to be shown")
+        return "\n".join(lines)

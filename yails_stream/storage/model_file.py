@@ -17,16 +17,19 @@ import struct
 import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yails_stream.errors import ModelFileError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Arrays = Mapping[str, NDArray[Any]]
+
+# A migration takes the content of one format, and returns that of the next.
+Migration = Callable[[dict[str, Any], Arrays], tuple[dict[str, Any], Arrays]]
 
 _MAGIC = b"\x89YAILS\r\n"
 _PREFIX = struct.Struct("<8sII")
@@ -38,6 +41,7 @@ class Storable(abc.ABC):
     """Gives a model `save`, `load`, their in-memory forms, and pickling through the same bytes."""
 
     _file_kind: str
+    _migrations: ClassVar[Mapping[int, Migration]] = {}  # by the format that each starts from
 
     @abc.abstractmethod
     def _dump(self) -> tuple[dict[str, Any], Arrays]:
@@ -59,10 +63,20 @@ class Storable(abc.ABC):
             kind, saved, arrays = unpack(data)
             if kind != cls._file_kind:
                 raise ModelFileError(f"the file holds a {kind} model, not a {cls._file_kind} one")
+            for version in range(_PREFIX.unpack_from(data)[1], FORMAT_VERSION):
+                if version in cls._migrations:
+                    saved, arrays = cls._migrations[version](saved, arrays)
             return cls._restore(saved, arrays)
         except ModelFileError:
             raise
-        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        except (
+            ValueError,
+            TypeError,
+            LookupError,
+            AttributeError,
+            ArithmeticError,
+            RecursionError,
+        ) as error:
             raise ModelFileError(f"the model file's content is not valid: {error!r}") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -70,9 +84,12 @@ class Storable(abc.ABC):
         target = Path(path).resolve()
         partial = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
         try:
-            with partial.open("xb") as file:
+            # A model holds users' data, so a new file is for its owner only.
+            with open(
+                partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)
+            ) as file:
                 if target.exists():
-                    partial.chmod(target.stat().st_mode)  # the window holds users' data
+                    partial.chmod(target.stat().st_mode)
                 file.write(self.to_bytes())
                 file.flush()
                 os.fsync(file.fileno())
@@ -100,7 +117,7 @@ def pack(kind: str, saved: Mapping[str, Any], arrays: Arrays) -> bytes:
 def unpack(data: bytes) -> tuple[str, dict[str, Any], Arrays]:
     content = _verified(memoryview(data))
     offset = _PREFIX.size + _PREFIX.unpack_from(content)[2]
-    header = _with_tuples(json.loads(bytes(content[_PREFIX.size : offset])))
+    header = with_tuples(json.loads(bytes(content[_PREFIX.size : offset])))
     arrays = {}
     for name, dtype, shape in header["arrays"]:
         if dtype not in _DTYPES or min(shape, default=0) < 0:
@@ -116,9 +133,9 @@ def _verified(data: memoryview) -> memoryview:
     if len(data) < _PREFIX.size + _CHECKSUM_SIZE:
         raise ModelFileError("the model file is cut short")
     version = _PREFIX.unpack_from(data)[1]
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise ModelFileError(
-            f"the model file has format {version} and this release reads format {FORMAT_VERSION}; "
+            f"the model file has format {version} and this release reads up to {FORMAT_VERSION}; "
             "upgrade yails-stream"
         )
     content = data[:-_CHECKSUM_SIZE]
@@ -127,10 +144,10 @@ def _verified(data: memoryview) -> memoryview:
     return content
 
 
-def _with_tuples(value: Any) -> Any:
+def with_tuples(value: Any) -> Any:
     """A label or a feature name may be a tuple, which JSON writes as a list."""
     if isinstance(value, list):
-        return tuple(map(_with_tuples, value))
+        return tuple(map(with_tuples, value))
     if isinstance(value, dict):
-        return {key: _with_tuples(item) for key, item in value.items()}
+        return {key: with_tuples(item) for key, item in value.items()}
     return value

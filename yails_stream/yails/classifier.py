@@ -3,24 +3,36 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable
-from typing import Any, Literal, Self
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
-import numpy as np
 from river import base
 
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.data.frames import Frame, Series, Table
-from yails_stream.data.values import Features, Label, check_weight
-from yails_stream.data.vocabulary import Vocabulary
+from yails_stream.data.values import Features, Label, check_label, check_weight
 from yails_stream.rules import tables
 from yails_stream.rules.rule import Explanation, Rule
-from yails_stream.storage.model_file import Arrays, Storable
-from yails_stream.yails import learning, parameters, predicting, seeding, storing
+from yails_stream.rules.rule_set import RuleSet
+from yails_stream.storage.model_file import Arrays, Migration, Storable
+from yails_stream.yails import batches, learning, parameters, with_bexa
+from yails_stream.yails.calls import UNREAD, calls
 from yails_stream.yails.engine import Engine, memory_needed
-from yails_stream.yails.kernels.entries import calls
-from yails_stream.yails.kernels.state import LABEL, LEADER, NONE, PROBABILITIES
-from yails_stream.yails.reading import SOURCES, Answer, Feature, Reader, Score
+from yails_stream.yails.guards import uninterrupted
+from yails_stream.yails.learning import DICTS
+from yails_stream.yails.memory import forgetting
+from yails_stream.yails.memory.forgetting import Forgotten
+from yails_stream.yails.reading import features
+from yails_stream.yails.reading.answers import Answer, Answered, AnsweredMany, AnswerReader, Score
+from yails_stream.yails.reading.features import Feature
+from yails_stream.yails.reading.rules import RuleReader
+from yails_stream.yails.state.memory import NONE
+from yails_stream.yails.storing import dumping, format_1, loading
+from yails_stream.yails.stream import LABEL, LEADER, NOTHING, SOURCE
+from yails_stream.yails.tiers import experts
+
+Result = TypeVar("Result")
 
 
 class YAILSClassifier(Storable, base.Classifier):
@@ -49,7 +61,7 @@ class YAILSClassifier(Storable, base.Classifier):
         `"sampled"` searches after a surprise, on a random part of the features and the window.
         `"full"` adapts every rule that an example contradicts, on all features and examples.
     min_utility
-        The share of its examples that a foreground rule must be its class's only one to cover.
+        The share of its examples that a foreground rule must be the one to decide.
     min_reliability
         How often a foreground rule must have been right lately to answer without a vote. At 0,
         every rule is a candidate for the foreground, and its size has no bound.
@@ -58,13 +70,20 @@ class YAILSClassifier(Storable, base.Classifier):
     unknown_threshold
         In learning, a condition on an unknown value holds if it is at least this likely.
     window
-        How many of the latest examples are remembered.
+        How many of the latest examples the recent rules are judged on. The lasting memory holds 16
+        times as many.
     max_rules
-        The most rules in both tiers together.
+        The most recent rules. There may be 4 times as many lasting ones.
     max_conditions
         The most conditions in a rule. An interval counts as one.
     seed
-        The same seed and the same examples give the same model.
+        The same seed and the same examples give the same model. None draws one at random.
+
+    text_attributes
+        Features of free text, which is split into words.
+    costs
+        The cost of missing each class, 1 if not named. The answer is the class with the highest
+        probability times cost.
 
     Examples
     --------
@@ -79,6 +98,7 @@ class YAILSClassifier(Storable, base.Classifier):
     """
 
     _file_kind = "YAILS"
+    _migrations: ClassVar[Mapping[int, Migration]] = {1: format_1.upgrade}
 
     def __init__(
         self,
@@ -95,14 +115,17 @@ class YAILSClassifier(Storable, base.Classifier):
         window: int = 1024,
         max_rules: int = 1024,
         max_conditions: int = 4,
-        seed: int = 0,
+        seed: int | None = 0,
+        text_attributes: Iterable[Any] | None = None,
+        costs: Mapping[Label, float] | None = None,
     ) -> None:
-        given = {name: value for name, value in locals().items() if name != "self"}
-        params = parameters.checked(given)
-        vars(self).update(copy.deepcopy(params))  # River reads parameters from attributes
-        self._queries_promote = promote_on == "predict" and redundancy == "dynamic"
-        self._engine = Engine(params)
-        self._reader = Reader(self._engine)
+        given = {
+            name: value for name, value in locals().items() if name not in ("self", "__class__")
+        }
+        self._engine = Engine(parameters.checked(given))
+        self._answers = AnswerReader(self._engine)
+        self._importances: tuple[int, dict[Any, float]] = NONE, {}
+        vars(self).update(self.params)  # River reads parameters from attributes
 
     @classmethod
     def paper(cls, **overrides: Any) -> Self:
@@ -113,143 +136,189 @@ class YAILSClassifier(Storable, base.Classifier):
 
     def learn_one(self, x: Features, y: Label, *, w: float = 1.0) -> None:
         """Learn an example. One whose weight is 0 is checked and ignored."""
-        weight = check_weight(w)
-        with self._engine.lock:
-            learning.learn_one(self._engine, x, y, weight)
+        self._learn(x, y, w, NOTHING, int)
 
     def predict_one(self, x: Features, **kwargs: Any) -> Label | None:
-        """Return the likeliest label, or None before anything has been learned."""
+        """Return the label with the highest probability times cost; None if there is none yet."""
         engine = self._engine
-        with engine.lock:
-            row = engine.vocabulary.encode(x)
-            label = calls.predict_one(
-                engine.state.address, engine.work.address, row, LABEL, self._queries_promote
-            )
-            return None if label == NONE else engine.classes[label]
+        if type(x) in DICTS:  # the usual case, without the two calls that `ask` would add
+            state, query, spare = engine.addresses
+            with engine.lock:
+                label = calls.predict_one(state, query, spare, id(x), LABEL, True)
+                if label != UNREAD:
+                    return None if label == NONE else engine.classes[label]
+        return learning.ask(engine, x, LABEL, True, self._answers.label)
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Label, float]:
         """Return the probability of every label learned so far."""
-        with self._engine.lock:
-            self._ask(x, PROBABILITIES, self._queries_promote)
-            return self._reader.probabilities()
+        return learning.ask(self._engine, x, LABEL, True, self._answers.probabilities)
 
     def predict_then_learn_one(self, x: Features, y: Label, *, w: float = 1.0) -> Score:
         """Learn an example, and return how the model had answered it. No query is promoted on."""
-        weight, work = check_weight(w), self._engine.work
-        with self._engine.lock:
-            label = learning.learn_one(self._engine, x, y, weight)
-            return Score(self._reader.label(label), SOURCES[work.source], work.true_probability)
+        label, source, probabilities = self.answer_then_learn_one(x, y, w=w)
+        index = self._engine.class_index.get(y, len(probabilities))
+        return Score(label, source, probabilities[index] if index < len(probabilities) else 0.0)
+
+    def answer_then_learn_one(self, x: Features, y: Label, *, w: float = 1.0) -> Answered:
+        """As `predict_then_learn_one`, with a probability for each of `classes`."""
+        return self._learn(x, y, w, SOURCE, self._answers.answered)
 
     def answer_one(self, x: Features) -> Answer:
         """Return the label, probabilities, source and rule. This never changes the model."""
-        with self._engine.lock:
-            return self._reader.answer(self._ask(x))
+        return learning.ask(self._engine, x, LEADER, False, self._answers.answer)
 
     def explain_one(self, x: Features) -> Explanation:
         """Return the answer with each rule's part in it. This never changes the model."""
-        with self._engine.lock:
-            return self._reader.explanation(x, self._ask(x))
+        return learning.ask(
+            self._engine, x, LEADER, False, lambda label: self._answers.explanation(x, label)
+        )
 
     def debug_one(self, x: Features) -> str:
         """Return `explain_one` as text."""
         return str(self.explain_one(x))
 
-    def promote(self, rule_id: int) -> bool:
-        """Move a background rule to the foreground. Return False if there is no such rule."""
-        state = self._engine.state
-        with self._engine.lock:
-            slots = np.flatnonzero((state.rule_id == rule_id) & (state.n_conditions > 0)).tolist()
-            return any(
-                calls.promote(state.address, self._engine.work.address, slot) for slot in slots
-            )
-
-    # Batches: pandas, polars or pyarrow
+    # Batches: pandas, polars, pyarrow, NumPy or SciPy
 
     def learn_many(self, X: Frame, y: Series, *, w: Series | float | None = None) -> None:
         """Learn every row as `learn_one` would, or none if one is bad."""
-        table = self._table(X)
-        names, labels = table.read_labels(y)
-        weights = table.read_weights(w)
-        with self._engine.lock:
-            learning.learn_table(self._engine, table, names, labels, weights, promote=False)
+        self._learn_table(self._table(X), y, w, NOTHING)
 
-    def predict_then_learn_many(self, X: Frame, y: Series) -> Series:
+    def predict_then_learn_many(
+        self, X: Frame, y: Series, *, w: Series | float | None = None
+    ) -> Series:
         """Predict each row and then learn it. A row whose label is null is only predicted."""
-        table, engine = self._table(X), self._engine
-        names, labels = table.read_labels(y, optional=True)
-        with engine.lock:
-            table.check_classes([*engine.classes, *names])
-            answers = learning.learn_table(
-                engine, table, names, labels, table.read_weights(None), self._queries_promote
-            )
-            return table.label_series(engine.classes, answers)
+        table = self._table(X)
+        answered = self._learn_table(table, y, w, LABEL)
+        return table.label_series(self.classes, answered.labels)
+
+    def answer_then_learn_many(
+        self, X: Frame, y: Series, *, w: Series | float | None = None
+    ) -> AnsweredMany:
+        """Do `answer_then_learn_one` for each row. One with a null label is only answered."""
+        return self._learn_table(self._table(X), y, w, SOURCE)
 
     def predict_many(self, X: Frame) -> Series:
         """Return one label per row."""
-        table, engine = self._table(X), self._engine
-        with engine.lock:
-            answers, _ = predicting.predict_table(
-                engine, table, promote=self._queries_promote, detailed=False
-            )
-            return table.label_series(engine.classes, answers)
+        table = self._table(X)
+        answered = self._change(batches.predict_table, table, LABEL, False)
+        return table.label_series(self.classes, answered.labels)
 
     def predict_proba_many(self, X: Frame) -> Frame:
         """Return one column of probabilities per label."""
-        table, engine = self._table(X), self._engine
-        with engine.lock:
-            _, found = predicting.predict_table(
-                engine, table, promote=self._queries_promote, detailed=True
-            )
-            return table.probability_frame(engine.classes, found)
+        table = self._table(X)
+        found = self._change(batches.predict_table, table, LABEL, True).probabilities
+        return table.probability_frame(self.classes[: found.shape[1]], found)
 
     # BEXA
 
     def warm_start(self, X: Frame, y: Series) -> None:
         """Learn past data, and make BEXA's rules for it the foreground."""
-        params = self._engine.params
-        bexa = BEXAClassifier(
-            nominal_attributes=params["nominal_attributes"],
-            max_conditions=params["max_conditions"],
-            post_prune=False,  # it would leave the commonest class without a rule
-        ).fit(X, y)
+        rules = with_bexa.rules_for(self._engine, X, y)
         self.learn_many(X, y)
-        with self._engine.lock:
-            seeding.replace_foreground(self._engine, bexa.rules)
+        self._change(with_bexa.replace_foreground, rules)
 
     def distill(self) -> BEXAClassifier:
         """Return the smallest good rule set for the window. Other calls go on while it is found."""
-        engine, nominal = self._engine, self._engine.params["nominal_attributes"]
-        with engine.lock:
-            vocabulary = Vocabulary.from_json(
-                engine.vocabulary.to_json(engine.held_categories()), nominal
-            )
-            window, classes = engine.window.T.copy(), list(engine.classes)
-            labels = engine.state.labels[: window.shape[1]].copy()
-        return BEXAClassifier(nominal_attributes=nominal).fit_cells(
-            vocabulary, window, labels, classes
-        )
+        return with_bexa.distill(self._engine)
 
-    # What the model knows
+    # The rules
 
     @property
     def foreground(self) -> list[Rule]:
-        """The rules that answer first, best first."""
-        with self._engine.lock:
-            return self._reader.tier(foreground=True)
+        """The experts' rules and then the learned ones, in the order in which they decide."""
+        return self._read(RuleReader.foreground)
 
     @property
     def background(self) -> list[Rule]:
-        """The redundant rules, best first."""
-        with self._engine.lock:
-            return self._reader.tier(foreground=False)
+        """The redundant rules, best first. Of the rules on one value, only the strongest."""
+        return self._read(RuleReader.background)
+
+    def best_background(self, n_rules: int) -> list[Rule]:
+        """Return the start of `background`, without wording the rest."""
+        return self._read(RuleReader.background, n_rules)
+
+    @property
+    def n_background(self) -> int:
+        """The length of `background`, with the few rules that have no wording at this moment."""
+        return self._read(
+            lambda reader: sum(len(places) for _, places in reader.background_places())
+        )
+
+    def rule(self, rule_id: int) -> Rule:
+        """Return a rule of either tier, or raise an `UnknownRuleError`."""
+        return self._read(lambda reader: reader.rule(*reader.find(rule_id)))
+
+    def freeze(self) -> RuleSet:
+        """Return the foreground as a list with a default, which predicts on its own."""
+        return self._read(RuleReader.freeze)
 
     def to_dataframe(self) -> Frame:
         """Return one row per rule, as a pandas frame."""
+        tiers = self._read(
+            lambda rules: {"foreground": rules.foreground(), "background": rules.background()}
+        )
+        return tables.to_dataframe(tiers)
+
+    def promote(self, rule_id: int) -> bool:
+        """Move a background rule to the foreground. Return False if there is no such rule."""
+        return self._change(experts.promote, rule_id)
+
+    # Overruling the model
+
+    def add_rule(self, text: str) -> Rule:
+        """Add an expert's rule. It decides whenever it matches, unless an older one does."""
+        return self._change(experts.add, text)
+
+    def preview_rule(self, text: str) -> Rule:
+        """Return a rule with its figures on the remembered examples. This changes nothing."""
+        return self._read(lambda reader: reader.judged(experts.parse(self._engine, text)))
+
+    def edit_rule(self, rule_id: int, text: str) -> Rule:
+        """Reword a rule, which keeps its id and becomes an expert's."""
+        return self._change(experts.edit, rule_id, text)
+
+    def pin(self, rule_id: int) -> Rule:
+        """Make a learned rule an expert's."""
+        return self._change(experts.pin, rule_id)
+
+    def remove_rule(self, rule_id: int) -> None:
+        """Remove a rule. A learned one may be learned again."""
+        self._change(experts.remove, rule_id)
+
+    def ban_rule(self, rule_id: int) -> None:
+        """Remove a rule and its near copies, and keep them out."""
+        self._change(experts.ban, rule_id)
+
+    def allow_rule(self, rule_id: int) -> None:
+        """Lift a rule's ban."""
+        self._change(experts.allow, rule_id)
+
+    def ban_feature(self, feature: Any) -> None:
+        """Drop a feature's values and every rule that tests it, and ignore it from now on."""
+        self._erase(forgetting.ban_feature, feature)
+
+    def allow_feature(self, feature: Any) -> None:
+        """Lift a feature's ban. It is learned anew."""
+        self._change(forgetting.allow_feature, feature)
+
+    def forget(self, feature: Any, value: object) -> Forgotten:
+        """Remove the examples that hold a value, its counts, and its place in any rule."""
+        return self._erase(forgetting.forget, feature, value)
+
+    @property
+    def expert_rules(self) -> list[Rule]:
+        return self._read(RuleReader.experts)
+
+    @property
+    def banned_rules(self) -> list[Rule]:
+        return list(self._engine.banned_rules)
+
+    @property
+    def banned_features(self) -> list[Any]:
         with self._engine.lock:
-            foreground, background = (
-                self._reader.tier(foreground=first) for first in (True, False)
-            )
-        return tables.to_dataframe({"foreground": foreground, "background": background})
+            return list(self._engine.schema.banned)
+
+    # What else the model knows
 
     @property
     def classes(self) -> list[Label]:
@@ -260,7 +329,20 @@ class YAILSClassifier(Storable, base.Classifier):
     @property
     def features(self) -> list[Feature]:
         with self._engine.lock:
-            return self._reader.features()
+            return features.describe(self._engine)
+
+    @property
+    def feature_importances(self) -> dict[Any, float]:
+        """Each feature's share in the answers, largest first. They add up to 1."""
+        with self._engine.lock:
+            revision = self._engine.state.revision
+            if self._importances[0] != revision:
+                self._importances = revision, features.importances(self._engine)
+            return dict(self._importances[1])
+
+    def knows_feature(self, name: Any) -> bool:
+        """Tell whether a name is one of the model's. With sparse rows, any name may be."""
+        return name in self._engine.schema.roles or bool(self._engine.state.is_wide)
 
     @property
     def n_learned(self) -> int:
@@ -268,6 +350,7 @@ class YAILSClassifier(Storable, base.Classifier):
 
     @property
     def n_promotions(self) -> int:
+        """How often a rule has moved from the background into the foreground."""
         return self._engine.state.n_promotions
 
     @property
@@ -275,23 +358,62 @@ class YAILSClassifier(Storable, base.Classifier):
         return self._engine.state.n_demotions
 
     @property
+    def n_recalls(self) -> int:
+        """How often the dormant rules of a past concept have come back."""
+        return self._engine.state.n_recalls
+
+    @property
+    def foreground_version(self) -> int:
+        """A number that rises whenever the foreground's rules or their wordings change."""
+        return self._engine.state.foreground_version
+
+    @property
+    def queries_promote(self) -> bool:
+        """Whether the `predict` methods may change the model."""
+        return self._engine.queries_promote
+
+    @property
     def params(self) -> dict[str, Any]:
         """The constructor's parameters."""
         return copy.deepcopy(dict(self._engine.params))
 
+    @property
+    def memory_used(self) -> int:
+        """The bytes that the model's arrays take now."""
+        return self._engine.nbytes
+
     def memory_needed(self, n_features: int, n_classes: int) -> int:
-        """Return the bytes that these parameters take with so many features and classes."""
+        """Return the bytes that the model grows to with so many plain features and classes."""
         return memory_needed(self._engine.params, n_features, n_classes)
 
-    # Plumbing
+    # Parameters
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(parameters.MUTABLE)
+
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """Change parameters of a live model: all of them, or none if one is bad or fixed."""
+        with self._engine.lock:
+            self._engine.set_params(parameters.changed(self._engine.params, new_attrs))
+            self._engine.state.revision += 1
+            vars(self).update(self.params)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in parameters.NAMES:
+            self.mutate({name: value})
+        else:
+            super().__setattr__(name, value)
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
-        if not include_attributes:
-            return super().clone(new_params)
-        saved, arrays = self._dump()
-        return self._restore({**saved, "params": {**self.params, **(new_params or {})}}, arrays)
+        model = super().clone(new_params)
+        if include_attributes:
+            loading.restore(model._engine, *self._dump())
+        return model
+
+    # Plumbing
 
     @property
     def _multiclass(self) -> bool:
@@ -301,20 +423,53 @@ class YAILSClassifier(Storable, base.Classifier):
         caption = f"The foreground of a YAILS model that has learned {self.n_learned:,} examples"
         return tables.to_html(caption, self.foreground)
 
-    def _ask(self, x: Features, detail: int = LEADER, promote: bool = False) -> int:
-        engine = self._engine
-        row = engine.vocabulary.encode(x)
-        return calls.predict_one(engine.state.address, engine.work.address, row, detail, promote)
+    def _learn(
+        self, x: Features, y: Label, w: float, detail: int, read: Callable[[int], Result]
+    ) -> Result:
+        weight = w if type(w) is float and w == 1 else check_weight(w)
+        if weight:
+            return learning.learn(self._engine, x, y, weight, detail, read)
+        check_label(y)
+        return learning.ask(self._engine, x, SOURCE, False, read)
 
     def _table(self, X: Frame) -> Table:
-        return Table(X, self._engine.vocabulary.nominal)
+        return Table(X, self._engine.schema.exact)
+
+    def _learn_table(
+        self, table: Table, y: Series, w: Series | float | None, detail: int
+    ) -> AnsweredMany:
+        names, labels = table.read_labels(y, optional=detail != NOTHING)
+        weights, stop = table.read_weights(w), threading.Event()
+        if detail == LABEL:
+            table.check_classes([*self.classes, *names])
+        examples = table, names, labels, weights
+        return uninterrupted(
+            self._engine.lock,
+            lambda: batches.learn_table(self._engine, *examples, detail, stop),
+            stop,
+        )
+
+    def _read(self, read: Callable[..., Result], *arguments: Any) -> Result:
+        with self._engine.lock:
+            return read(RuleReader(self._engine), *arguments)
+
+    def _change(self, change: Callable[..., Result], *arguments: Any) -> Result:
+        def run() -> Result:
+            learning.do_chores(self._engine)
+            return change(self._engine, *arguments)
+
+        return uninterrupted(self._engine.lock, run)
+
+    def _erase(self, erase: Callable[..., Result], *arguments: Any) -> Result:
+        result = self._change(erase, *arguments)
+        self._answers.clear()
+        return result
 
     def _dump(self) -> tuple[dict[str, Any], Arrays]:
-        with self._engine.lock:
-            return storing.dump(self._engine)
+        return self._change(dumping.dump)
 
     @classmethod
     def _restore(cls, saved: dict[str, Any], arrays: Arrays) -> Self:
-        model = cls(**saved["params"])
-        storing.restore(model._engine, saved, arrays)
+        model = cls(**parameters.from_json(saved["params"]))
+        loading.restore(model._engine, saved, arrays)
         return model

@@ -1,137 +1,108 @@
-"""Take examples in: check them, admit what is new in them, and hand them to the kernels."""
+"""Take single examples and queries to the kernels, and do what they leave to Python."""
 
 from __future__ import annotations
 
-from typing import Any
+import collections
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-import numpy as np
-
-from yails_stream.data import cells
-from yails_stream.data.frames import NO_LABEL, Indices, Table, chunks
-from yails_stream.data.values import MAX_FEATURES, Features, Label, check_features, check_label
+from yails_stream.data.values import Features, Label, check_features, check_label
+from yails_stream.yails.calls import CHORES_DUE, UNREAD, UNREADY, calls
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.entries import calls
+from yails_stream.yails.guards import uninterrupted
+from yails_stream.yails.memory import columns, storage
+from yails_stream.yails.state import model
+from yails_stream.yails.state.memory import NONE
+from yails_stream.yails.tiers import dormant
 
-# Past this many features a name must come twice to get a column, so that ids never get one.
-FREELY_ADMITTED = 64
-MAX_WAITING = 2 * MAX_FEATURES
-SWEEP_PERIOD = 256
+Result = TypeVar("Result")
+Read = Callable[[int], Result]  # makes the result from the answer's label, under the lock
+
+DICTS = frozenset({dict, collections.Counter, collections.defaultdict, collections.OrderedDict})
+
+_CHORES: dict[int, Callable[[Engine], None]] = {
+    model.GROW: storage.grow_lasting,
+    model.ADMIT: columns.admit_frequent,
+    model.SWEEP: columns.sweep,
+    model.PRUNE: storage.prune_values,
+    model.KEEP_CONCEPT: dormant.keep,
+    model.RECALL_CONCEPT: dormant.try_recall,
+}
 
 
-def learn_one(engine: Engine, x: Features, y: Label, weight: float, promote: bool = False) -> int:
-    """Learn an example, and return the index of the answer that the model gave before."""
-    try:
-        label = engine.class_index[y]
-    except (KeyError, TypeError):
-        y = check_label(y)
-        label = engine.class_index.get(y, NO_LABEL)
-    row = engine.vocabulary.encode_familiar(x) if weight else engine.vocabulary.encode(x)
-    if row is None:
-        row = _encode_unfamiliar(engine, check_features(x))
-    if label == NO_LABEL and weight:
-        label = len(engine.classes)
+def ask(engine: Engine, x: Features, detail: int, is_query: bool, read: Read[Result]) -> Result:
+    with engine.lock:
+        for settled in (
+            _forms(engine, x) if type(x) not in DICTS or engine.schema.indirect else (x, None)
+        ):
+            row = engine.schema.settle_all(x) if settled is None else settled
+            label = calls.predict_one(*engine.addresses, id(row), detail, is_query)
+            if label != UNREAD:
+                return read(label)
+    return uninterrupted(engine.lock, lambda: read(ask_anyhow(engine, x, detail, is_query)))
+
+
+def _forms(engine: Engine, x: Any) -> tuple[Any, ...]:
+    """List the forms in which to try a row, quickest first. None is the fully settled one."""
+    return (engine.schema.settle_indirect(x), None) if type(x) in DICTS else (None,)
+
+
+def ask_anyhow(engine: Engine, x: Features, detail: int, is_query: bool) -> int:
+    """The caller holds the lock, and cannot be interrupted."""
+    row = engine.schema.settle_all(x)
+    while (label := calls.predict_one(*engine.addresses, id(row), detail, is_query)) == UNREAD:
+        engine.reserve_tokens(engine.query.n_tokens)
+    return label
+
+
+def learn(
+    engine: Engine, x: Features, y: Label, weight: float, detail: int, read: Read[Result]
+) -> Result:
+    """Learn an example, and read the answer that the model gave before."""
+    with engine.lock:
+        try:
+            label = engine.class_index[y]
+        except (KeyError, TypeError):
+            label = engine.class_index.get(check_label(y), NONE)
+        for settled in (
+            _forms(engine, x) if type(x) not in DICTS or engine.schema.indirect else (x, None)
+        ):
+            row = engine.schema.settle_all(x) if settled is None else settled
+            answered = calls.learn_one(*engine.addresses, id(row), label, weight, detail)
+            if answered != UNREAD:
+                break
+        if NONE <= answered < CHORES_DUE + NONE:
+            return read(answered)
+        results = [read(answered - CHORES_DUE)] if answered > 0 else []
+    if results:
+        uninterrupted(engine.lock, lambda: do_chores(engine))
+        return results[0]
+    return uninterrupted(engine.lock, lambda: learn_anyhow(engine, x, y, weight, detail, read))
+
+
+def learn_anyhow(
+    engine: Engine, x: Features, y: Label, weight: float, detail: int, read: Read[Result]
+) -> Result:
+    """Admit what is new first. The caller holds the lock, and cannot be interrupted."""
+    values, y = check_features(x), check_label(y)
+    engine.schema.vocabulary.check(values)
+    do_chores(engine)
+    columns.admit(engine, values)
+    if y not in engine.class_index:
         engine.add_classes([y])
-    return calls.learn_one(
-        engine.state.address, engine.work.address, engine.spare.address, row, label, weight, promote
-    )
+    row, label = engine.schema.settle_all(values), engine.class_index[y]
+    while (answered := calls.learn_one(*engine.addresses, id(row), label, weight, detail)) < NONE:
+        if answered == UNREADY:
+            storage.make_room(engine)
+        else:
+            engine.reserve_tokens(engine.query.n_tokens)
+    result = read(answered - CHORES_DUE if engine.state.chores else answered)
+    do_chores(engine)
+    return result
 
 
-def learn_table(
-    engine: Engine,
-    table: Table,
-    names: list[Label],
-    labels: Indices,
-    weights: cells.Cells,
-    promote: bool,
-) -> Indices:
-    """Do as a loop would. `labels` index `names`; a row that has none is only answered."""
-    weights = np.where(labels == NO_LABEL, 0.0, weights)
-    table.check(engine.vocabulary)
-    if weights.any():
-        table.declare_kinds(engine.vocabulary)
-    labels = _register_classes(engine, names, labels, weights > 0)
-    try:
-        return _learn_rows(engine, table, labels, weights, promote)
-    finally:
-        engine.drop_unseen_classes()  # there are some only after an interrupt
-
-
-def _learn_rows(
-    engine: Engine, table: Table, labels: Indices, weights: cells.Cells, promote: bool
-) -> Indices:
-    """Take familiar rows in compiled runs, and each novel row between them by itself."""
-    structs = engine.state.address, engine.work.address, engine.spare.address
-    answers, start = np.empty(table.n_rows, np.intp), 0
-    while start < table.n_rows:
-        novel = _first_novel_row(engine, table, weights, start)
-        for rows in chunks(start, novel, engine.state.n_features):
-            encoded = table.encode(engine.vocabulary, rows, remember=True)
-            calls.learn_rows(*structs, encoded, labels[rows], weights[rows], answers[rows], promote)
-            _forget_categories(engine)
-        if novel < table.n_rows:
-            label = engine.classes[labels[novel]]
-            answers[novel] = learn_one(engine, table.row(novel), label, weights[novel], promote)
-        start = novel + 1
-    return answers
-
-
-def _register_classes(engine: Engine, names: list[Label], labels: Indices, learned: Any) -> Indices:
-    """Add the classes of the rows that will be learned, in order; return the model's indices."""
-    found, first_rows = np.unique(labels[learned], return_index=True)
-    arriving = [names[index] for index in found[np.argsort(first_rows)].tolist()]
-    engine.add_classes([name for name in arriving if name not in engine.class_index])
-    indices = [engine.class_index.get(name, NO_LABEL) for name in names]
-    return np.array([*indices, NO_LABEL], np.intp)[labels]
-
-
-def _first_novel_row(engine: Engine, table: Table, weights: cells.Cells, start: int) -> int:
-    """Find the next row that changes how rows are encoded: a new feature, or its first number."""
-    vocabulary = engine.vocabulary
-    columns = [vocabulary.columns.get(name) for name in table.columns]
-    if None in columns or table.sparse.names:
-        return next((row for row in range(start, table.n_rows) if weights[row]), table.n_rows)
-    novel = np.zeros(table.n_rows - start, bool)
-    for column, values in zip(columns, table.columns.values(), strict=True):
-        if column is not None and vocabulary.awaits_number(column):
-            novel |= values.holds_number()[start:]
-    novel &= weights[start:] > 0
-    return start + int(novel.argmax()) if novel.any() else table.n_rows
-
-
-def _encode_unfamiliar(engine: Engine, values: dict[Any, Any]) -> bytes:
-    vocabulary = engine.vocabulary
-    vocabulary.check(values)
-    _forget_categories(engine)
-    if not vocabulary.columns.keys() >= values.keys():
-        _admit_features(engine, values)
-    for name, value in values.items():
-        column = vocabulary.columns.get(name)
-        if column is not None and vocabulary.observe(column, value):
-            engine.reread_as_numbers(column)
-    return vocabulary.encode_plain(values, remember=True)
-
-
-def _admit_features(engine: Engine, values: dict[Any, Any]) -> None:
-    state, waiting = engine.state, engine.waiting
-    if state.n_learned - engine.last_sweep >= SWEEP_PERIOD:
-        engine.forget_features()
-        engine.last_sweep = state.n_learned
-    # Sorted, so that nothing depends on the order of a dict.
-    new = sorted(values.keys() - engine.vocabulary.columns.keys(), key=repr)
-    roomy = state.n_features < FREELY_ADMITTED
-    admitted = [name for name in new if roomy or name in waiting][: MAX_FEATURES - state.n_features]
-    waiting.update(dict.fromkeys(new))
-    for name in admitted:
-        del waiting[name]
-    if len(waiting) > 2 * MAX_WAITING:
-        engine.waiting = dict.fromkeys(list(waiting)[-MAX_WAITING:])
-    if admitted:
-        engine.add_features(admitted)
-
-
-def _forget_categories(engine: Engine) -> None:
-    """Drop the spellings that nothing holds, seldom enough that it costs little per example."""
-    if len(engine.vocabulary.categories) > engine.category_limit:
-        held = engine.held_categories()
-        engine.vocabulary.keep_categories(held)
-        engine.category_limit = 2 * len(held) + len(engine.state.labels)
+def do_chores(engine: Engine) -> None:
+    due, engine.state.chores = engine.state.chores, 0
+    for chore, do in _CHORES.items():
+        if due & chore:
+            do(engine)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+import numbers
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from yails_stream.arguments import check_choice, check_fraction, check_names, check_whole
+from yails_stream.data.values import Label, check_label
 
 # The order of each choice is its number in the kernels.
 CHOICES = {
@@ -23,6 +26,11 @@ RANGES = {
     "seed": (-(2**63), 2**63 - 1),
 }
 
+NAME_LISTS = ("nominal_attributes", "text_attributes")
+NAMES = frozenset({*CHOICES, *FRACTIONS, *RANGES, *NAME_LISTS, "costs"})
+# The others shape what has been learned, or the memory that holds it.
+MUTABLE = frozenset({"costs", "redundancy", "promote_on", "quality", "search", *FRACTIONS})
+
 PAPER = {
     "promote_on": "predict",
     "combination": "best",
@@ -38,7 +46,24 @@ PAPER = {
 
 def checked(params: Mapping[str, Any]) -> dict[str, Any]:
     """Return the parameters as plain values, or raise an error that names the bad one."""
-    return {name: _check(name, value) for name, value in params.items()}
+    plain = {name: _check(name, value) for name, value in params.items()}
+    both = set(plain["nominal_attributes"] or ()) & set(plain["text_attributes"] or ())
+    if both:
+        raise ValueError(f"{both.pop()!r} is in both nominal_attributes and text_attributes")
+    return plain
+
+
+def changed(params: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the parameters of a live model after some changes, or raise a `ValueError`."""
+    if unknown := sorted(changes.keys() - NAMES):
+        raise ValueError(f"{', '.join(unknown)}: no such parameter")
+    new = checked({**params, **changes})
+    fixed = [name for name in changes if name not in MUTABLE and new[name] != params[name]]
+    if bool(new["min_reliability"]) != bool(params["min_reliability"]):
+        fixed.append("min_reliability, to or from 0,")
+    if fixed:
+        raise ValueError(f"{', '.join(fixed)} cannot change in a live model; clone it instead")
+    return new
 
 
 def _check(name: str, value: Any) -> Any:
@@ -46,6 +71,38 @@ def _check(name: str, value: Any) -> Any:
         return check_choice(name, value, CHOICES[name])
     if name in FRACTIONS:
         return check_fraction(name, value)
-    if name in RANGES:
-        return check_whole(name, value, *RANGES[name])
-    return check_names(name, value)
+    if name in NAME_LISTS:
+        return check_names(name, value)
+    if value is None and name in ("costs", "seed"):
+        return None
+    return _check_costs(value) if name == "costs" else check_whole(name, value, *RANGES[name])
+
+
+def _check_costs(costs: Any) -> dict[Label, float]:
+    if not isinstance(costs, Mapping):
+        raise TypeError(f"costs must be a dict from a label to its cost, not {costs!r}")
+    for label, cost in costs.items():
+        is_number = isinstance(cost, numbers.Real) and not isinstance(cost, bool)
+        if not is_number or not 0 < float(cost) < math.inf:
+            raise ValueError(f"costs must be numbers above 0, not {cost!r} for {label!r}")
+    return {check_label(label): float(cost) for label, cost in costs.items()}
+
+
+def class_costs(costs: Mapping[Label, float] | None, classes: Sequence[Label]) -> list[float]:
+    """The keys of JSON and of a command line are text, so "1" and "true" name 1 and True too."""
+    given = costs or {}
+    by_text = {label.lower(): cost for label, cost in given.items() if isinstance(label, str)}
+    return [
+        given.get(label, 1.0 if isinstance(label, str) else by_text.get(str(label).lower(), 1.0))
+        for label in classes
+    ]
+
+
+def to_json(params: Mapping[str, Any]) -> dict[str, Any]:
+    costs = params["costs"]
+    return {**params, "costs": None if costs is None else list(costs.items())}
+
+
+def from_json(saved: Mapping[str, Any]) -> dict[str, Any]:
+    costs = saved["costs"]
+    return {**saved, "costs": None if costs is None else dict(costs)}

@@ -1,0 +1,142 @@
+"""Take a whole table to the kernels: to learn it row by row, or to answer it on every core."""
+
+from __future__ import annotations
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from yails_stream.data.columns import Indices
+from yails_stream.data.frames import NO_LABEL, Table
+from yails_stream.data.values import Label
+from yails_stream.yails import learning
+from yails_stream.yails.calls import calls
+from yails_stream.yails.engine import Engine
+from yails_stream.yails.intake.tables import TableFeed
+from yails_stream.yails.memory import columns
+from yails_stream.yails.reading.answers import AnsweredMany
+from yails_stream.yails.state.types import Doubles
+from yails_stream.yails.stream import LABEL, NOTHING
+
+MIN_ROWS_PER_THREAD = 1000
+MAX_THREADS = 8
+_NO_LABELS, _NO_WEIGHTS = np.empty(0, np.int64), np.empty(0)
+
+
+class _Answers:
+    """Where the kernels write each row's label and source, and its probabilities if wanted."""
+
+    def __init__(self, engine: Engine, n_rows: int, n_classes: int) -> None:
+        self._engine = engine
+        self.answers = np.zeros((n_rows, 2), np.int64)
+        self.probabilities = np.zeros((n_rows, n_classes))
+
+    def put(self, row: int, label: int) -> None:
+        """Write the answer that the engine's own query holds."""
+        query = self._engine.query
+        self.answers[row] = label, query.source
+        n_classes = min(query.n_classes, self.probabilities.shape[1])
+        self.probabilities[row, :n_classes] = query.probabilities[:n_classes]
+
+    def result(self) -> AnsweredMany:
+        probabilities = self.probabilities[:, : len(self._engine.classes)]
+        return AnsweredMany(self.answers[:, 0], self.answers[:, 1], probabilities)
+
+
+def predict_table(
+    engine: Engine, table: Table, detail: int, with_probabilities: bool
+) -> AnsweredMany:
+    """The caller holds the lock, and cannot be interrupted."""
+    table.check(engine.schema.vocabulary)
+    feed, n_rows = TableFeed(engine, table), table.n_rows
+    found = _Answers(engine, n_rows, len(engine.classes) * with_probabilities)
+    # A promotion changes the answers that follow it, so those queries go in order.
+    n_cores = 1 if engine.queries_promote else min(os.cpu_count() or 1, MAX_THREADS)
+    n_threads = max(1, min(n_cores, n_rows // MIN_ROWS_PER_THREAD))
+
+    def predict_share(thread: int) -> None:
+        queries = (
+            [engine.new_query(), engine.new_query()] if thread else [engine.query, engine.spare]
+        )
+        addresses = engine.state.address, queries[0].address, queries[1].address
+        for rows in feed.chunks(n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads):
+            batch, row = feed.batch(rows), 0
+            outputs = found.answers[rows], found.probabilities[rows]
+            while True:
+                row = calls.take_rows(
+                    *addresses, batch.address, row, _NO_LABELS, _NO_WEIGHTS, *outputs, detail, True
+                )
+                if row == rows.stop - rows.start:
+                    break
+                n_tokens = 2 * queries[0].n_tokens  # which were too many for it
+                for query in queries:
+                    query.resize({"tokens": n_tokens})
+
+    if n_threads == 1:
+        predict_share(0)
+    else:
+        with ThreadPoolExecutor(n_threads) as pool:
+            list(pool.map(predict_share, range(n_threads)))
+    return found.result()
+
+
+def learn_table(
+    engine: Engine,
+    table: Table,
+    names: list[Label],
+    labels: Indices,
+    weights: Doubles,
+    detail: int,
+    stop: threading.Event,
+) -> AnsweredMany:
+    """Do as a loop would. `labels` index `names`; a row that has none is only answered.
+
+    The caller holds the lock, and cannot be interrupted. Learning ends early once `stop` is set.
+    """
+    # With the label alone, each row is asked as by `predict_one`, which may promote.
+    is_query, with_probabilities = detail == LABEL, detail > LABEL
+    weights = np.where(labels == NO_LABEL, 0.0, weights)
+    _check_and_declare(engine, table, bool(weights.any()))
+    learning.do_chores(engine)
+    feed, n_classes = TableFeed(engine, table), len({*engine.classes, *names})
+    found = _Answers(engine, table.n_rows, n_classes * with_probabilities)
+    for rows in feed.chunks(0, table.n_rows):
+        row, n_rows, revision, n_known = 0, rows.stop - rows.start, None, None
+        outputs = found.answers[rows], found.probabilities[rows]
+        while row < n_rows and not stop.is_set():
+            if revision != engine.schema.revision:
+                feed.refresh()
+                batch, revision = feed.batch(rows), feed.revision
+            if n_known != len(engine.classes):
+                indices = [engine.class_index.get(name, NO_LABEL) for name in names]
+                own_labels, n_known = (
+                    np.array([*indices, NO_LABEL])[labels[rows]],
+                    len(engine.classes),
+                )
+            inputs = batch.address, row, own_labels, weights[rows]
+            row = calls.take_rows(*engine.addresses, *inputs, *outputs, detail, is_query)
+            if engine.state.chores:
+                learning.do_chores(engine)
+            elif row < n_rows:
+                at = rows.start + row
+                x = table.row(at)
+                if detail:
+                    found.put(at, learning.ask_anyhow(engine, x, detail, is_query))
+                if weights[at]:
+                    learning.learn_anyhow(
+                        engine, x, names[labels[at]], weights.item(at), NOTHING, int
+                    )
+                row += 1
+    return found.result()
+
+
+def _check_and_declare(engine: Engine, table: Table, learns: bool) -> None:
+    vocabulary = engine.schema.vocabulary
+    table.check(vocabulary)
+    nominal = vocabulary.nominal
+    if learns:
+        table.declare_kinds(vocabulary)
+    if vocabulary.nominal != nominal:
+        columns.refresh(engine)

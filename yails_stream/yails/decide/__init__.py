@@ -1,0 +1,1 @@
+"""From a row to an answer: matching, condition weights, and the vote."""

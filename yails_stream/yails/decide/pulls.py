@@ -1,0 +1,86 @@
+"""How hard each voter pulled for an answer, and which of them led it.
+
+Voters are numbered through all kinds: recent, lasting, categories and pairs, then tokens.
+"""
+
+from __future__ import annotations
+
+import math
+
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.yails.decide import recent_votes, value_rules
+from yails_stream.yails.induce.theory import tests_rate
+from yails_stream.yails.memory.values import may_name
+from yails_stream.yails.state.memory import NONE
+from yails_stream.yails.state.model import State
+from yails_stream.yails.state.query import (
+    IN_LASTING,
+    IN_RECENT,
+    IN_VALUES,
+    LASTING_COUNT,
+    PRIOR,
+    VALUE_COUNT,
+    WORD_COUNT,
+    Query,
+)
+
+
+@small_kernel
+def n_voters(query: Query) -> int:
+    n_searched = query.recent.n_voters + query.lasting.n_voters
+    return n_searched + query.n_value_voters + query.n_word_voters
+
+
+@small_kernel
+def weigh(state: State, query: Query, voter: int, label: int) -> tuple[int, int, int, float]:
+    """Return where a voter is kept, its place there, its class, and its pull for `label`."""
+    recent, lasting, trust = query.recent, query.lasting, state.trust
+    if voter < recent.n_voters:
+        rule = int(recent.voters[voter])
+        pull = recent_votes.pull(state.recent, state.n_classes, trust, recent, voter, label)
+        return IN_RECENT, rule, int(state.recent.label[rule]), pull
+    voter -= recent.n_voters
+    if voter < lasting.n_voters:
+        rule = int(lasting.voters[voter])
+        pull = trust[LASTING_COUNT] * state.lasting.votes[rule, label]
+        return IN_LASTING, rule, int(state.lasting.label[rule]), pull
+    voter -= lasting.n_voters
+    if voter < query.n_value_voters:
+        place, weight = int(query.value_voters[voter]), trust[VALUE_COUNT]
+    else:
+        place = int(query.word_voters[voter - query.n_value_voters])
+        weight = trust[WORD_COUNT] * value_rules.word_scale(query.n_word_voters)
+    own = int(state.values.entries[place].label)
+    return IN_VALUES, place, own, weight * state.values.votes[place, label]
+
+
+@small_kernel
+def may_show(state: State, kept_in: int, rule: int) -> bool:
+    if kept_in != IN_VALUES:
+        return True
+    return not state.values.entries[rule].is_banned and may_name(state, rule)
+
+
+@kernel
+def find_leader(state: State, query: Query, label: int) -> None:
+    """Of the voters that conclude the answer, the background rule that pulled hardest leads.
+
+    A rule on a rate may list thousands of categories, so it leads only where no other can.
+    """
+    best_rank, hardest = -1, -math.inf
+    for voter in range(n_voters(query)):
+        kept_in, rule, own, pull = weigh(state, query, voter, label)
+        rank = 4 * (own == label) + 3
+        if rank < best_rank or (rank == best_rank and pull <= hardest):
+            continue
+        if kept_in == IN_RECENT:
+            rank -= 2 * bits.has(state.recent.foreground, rule)
+        if kept_in != IN_VALUES:
+            theory = state.recent if kept_in == IN_RECENT else state.lasting
+            rank -= tests_rate(state, theory, rule)
+        is_ahead = rank > best_rank or (rank == best_rank and pull > hardest)
+        if is_ahead and may_show(state, kept_in, rule):
+            query.decider_in, query.decider, best_rank, hardest = kept_in, rule, rank, pull
+    if query.decider == NONE:  # only values too rare to name have voted
+        query.source = PRIOR

@@ -1,0 +1,1 @@
+"""Making rules: quality, the search, adapting and inventing."""

@@ -1,0 +1,1 @@
+"""From a dict or a table to the cells and tokens that kernels read."""

@@ -1,0 +1,137 @@
+"""Describe a model's features: what each has held, and how much the answers rest on it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from yails_stream.data import cells
+from yails_stream.data.values import Category, Value
+from yails_stream.yails.calls import calls
+from yails_stream.yails.engine import Engine
+from yails_stream.yails.intake.features import RateOf
+from yails_stream.yails.memory.storage import ring_order
+from yails_stream.yails.state import memory
+
+MAX_CATEGORIES = 1000
+# Importances come from this many rows, or fewer where many columns would make that slow.
+MAX_SWAPPED_ROWS, MIN_SWAPPED_ROWS, SWAPPING_BUDGET = 512, 8, 400_000
+MAX_TOKEN_FEATURES = 200
+
+
+class Feature(NamedTuple):
+    """Categories come most frequent first. The range is that of the window."""
+
+    name: Any
+    kind: Literal["numeric", "nominal", "mixed", "unknown", "text"]
+    categories: list[Category]
+    minimum: float | None
+    maximum: float | None
+    unit: str | None = None
+    n_categories: int = 0
+    is_count: bool = False
+
+
+def describe(engine: Engine, max_categories: int = MAX_CATEGORIES) -> list[Feature]:
+    names = engine.schema.vocabulary.names
+    return [
+        _describe(engine, column, name, max_categories)
+        for column, name in enumerate(names)
+        if not isinstance(name, RateOf)
+    ]
+
+
+def _describe(engine: Engine, column: int, name: Any, max_categories: int) -> Feature:
+    state, vocabulary = engine.state, engine.schema.vocabulary
+    info = state.columns[column]
+    if info["reading"] == memory.TEXT:
+        return Feature(name, "text", [], None, None)
+    categories, n_categories = list(vocabulary.inferred.get(name, ())), 0
+    if info["n_distinct"]:
+        entries, places = state.values.entries, engine.entries_of(name)
+        places = places[entries["kind"][places] == memory.CATEGORY]
+        n_categories, n_seen = len(places), entries["n_seen"][places]
+        commonest = places[np.argsort(-n_seen, kind="stable")[:max_categories]]
+        shown = commonest[engine.find_values(entries["code"][commonest])[1] > 0]
+        categories += [engine.spelled_at(place)[1] for place in shown.tolist()]
+    n_categories += len(vocabulary.inferred.get(name, ()))
+    values = engine.window_cells(state.recent)[:, column]
+    numbers, unit = values[~np.isnan(values)], vocabulary.units[column]
+    if name in vocabulary.nominal or (unit is None and n_categories):
+        return Feature(name, "nominal", categories, None, None, None, n_categories)
+    low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) else (None, None)
+    kind: Any = "unknown" if unit is None else "mixed" if n_categories else "numeric"
+    return Feature(name, kind, categories, low, high, unit, n_categories, bool(info["is_count"]))
+
+
+def importances(engine: Engine) -> dict[Any, float]:
+    """Return each feature's share of the loss that comes of giving rows another's value."""
+    state, names = engine.state, engine.schema.vocabulary.names
+    ages = _ages_by_turns(engine)
+
+    def loss(column: int) -> float:
+        return calls.loss_when_swapped(state.address, engine.spare.address, column, ages)
+
+    losses: dict[Any, float] = defaultdict(float)
+    unswapped = loss(memory.NONE)
+    for column, name in enumerate(names):
+        is_rate = isinstance(name, RateOf)  # it is worked out from its feature's value
+        losses[name.feature if is_rate else name] += (
+            0 if is_rate else max(loss(column) - unswapped, 0)
+        )
+    if state.reservoir.n_tokens:
+        of_tokens = max(loss(state.n_columns) - unswapped, 0)
+        for name, share in _token_shares(engine).items():
+            losses[name] += of_tokens * share
+    total = sum(losses.values())
+    shares = {name: each / total if total else 1 / len(losses) for name, each in losses.items()}
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+
+def _ages_by_turns(engine: Engine) -> Any:
+    """Take each class's latest rows in turn, so that a rare class counts as much as any."""
+    reservoir, n_columns = engine.state.reservoir, engine.state.n_columns
+    labels = reservoir.labels[
+        ring_order(reservoir.n_rows, reservoir.next_row, len(reservoir.labels))[::-1]
+    ]
+    by_class = np.argsort(labels, kind="stable")
+    turns = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
+    n_rows = max(min(SWAPPING_BUDGET // (n_columns**2 + 1), MAX_SWAPPED_ROWS), MIN_SWAPPED_ROWS)
+    return by_class[np.argsort(turns, kind="stable")[:n_rows]]
+
+
+def _token_shares(engine: Engine) -> dict[Any, float]:
+    """Share out the tokens' importance by how often each comes, and how hard it votes."""
+    values = engine.state.values
+    places = engine.find_values(np.unique(engine.state.reservoir.tokens))[0]
+    places = places[places != memory.NONE]
+    entries = values.entries[places]
+    shown = entries["n_seen"] >= memory.MIN_SIGHTINGS
+    pulls = entries["n_seen"] * np.abs(values.votes[places, entries["label"]]) * shown
+    _, first, owners = np.unique(entries["owner"], return_index=True, return_inverse=True)
+    totals = np.bincount(owners, pulls)
+    strongest = [at for at in np.argsort(-totals, kind="stable")[:MAX_TOKEN_FEATURES] if totals[at]]
+    return {engine.spelled_at(places[first[at]])[0]: totals[at] / totals.sum() for at in strongest}
+
+
+def window_rows(engine: Engine) -> list[dict[Any, Value]]:
+    """Return the recent examples as dicts, with no text. A value too rare to show is unknown."""
+    vocabulary, held = engine.schema.vocabulary, engine.window_cells(engine.state.recent)
+    rows: list[dict[Any, Value]] = [{} for _ in held]
+    for column, name in enumerate(vocabulary.names):
+        if engine.schema.reading(name) in (memory.TEXT, memory.RATE):
+            continue
+        own, ranked = held[:, column], list(vocabulary.inferred.get(name, ()))
+        codes = np.unique(own[cells.is_category(own)].view(np.int64))
+        found = zip(
+            codes.tolist(), *(each.tolist() for each in engine.find_values(codes)), strict=True
+        )
+        spelled = {code: engine.spelled_at(place)[1] for code, place, may_show in found if may_show}
+        for row, cell, code in zip(rows, own.tolist(), own.view(np.int64).tolist(), strict=True):
+            if cell == cell:
+                row[name] = ranked[int(cell)] if ranked else cell
+            elif code != cells.ABSENT_CODE:
+                row[name] = spelled.get(code)
+    return rows

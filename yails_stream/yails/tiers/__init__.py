@@ -1,0 +1,1 @@
+"""The foreground and the background: utility, promotion, and dormant rules."""

@@ -1,0 +1,59 @@
+"""Watch for a change of concept, and try dormant rules on the examples since."""
+
+from __future__ import annotations
+
+import math
+
+from yails_stream.compiled.compiling import kernel
+from yails_stream.yails.decide import recent_votes
+from yails_stream.yails.decide.matching import conditions_met
+from yails_stream.yails.memory.bins import locate
+from yails_stream.yails.memory.window import newest_row
+from yails_stream.yails.state.model import KEEP_CONCEPT, N_LOSSES, RECALL_CONCEPT, State
+from yails_stream.yails.state.query import Match
+from yails_stream.yails.state.rules import N_VOTES, SLOW, STEADY, Theory
+
+ERROR_SPAN = 500  # examples that the usual error rate covers
+JUMP = 0.3  # the share of right answers that a new concept is taken to lose
+MIN_CHANCE = 0.02  # so that one example cannot decide a trial
+
+
+@kernel
+def watch(state: State, is_wrong: bool, chance: float) -> None:
+    """Run a CUSUM test on the vote's errors, and call for the chores that follow from it."""
+    now, tuning = state.n_learned, state.tuning
+    state.losses[now % N_LOSSES] = -math.log(max(chance, MIN_CHANCE))
+    usual = min(max(state.error_rate, 0.01), 0.99)
+    evidence = math.log(1 + JUMP * (1 - usual) / usual) if is_wrong else math.log(1 - JUMP)
+    state.alarm = max(state.alarm + evidence, 0.0)
+    state.error_rate += (is_wrong - state.error_rate) / min(now, ERROR_SPAN)
+    if state.next_trial:
+        state.chores |= RECALL_CONCEPT * (now >= state.next_trial)
+    elif not state.alarm:
+        state.calm_at = now
+        state.chores |= KEEP_CONCEPT * (now >= state.next_keeping)
+    elif state.alarm > tuning.alarm_level:
+        if state.calm_at - state.concept_start >= tuning.concept_span:
+            state.chores |= RECALL_CONCEPT
+        else:  # nothing steady has ended
+            state.alarm, state.concept_start = 0.0, now
+            state.next_keeping = now + tuning.concept_span
+
+
+@kernel
+def loss_of(state: State, dormant: Theory, match: Match, n_rows: int) -> float:
+    """Return the log-loss of dormant rules, which have no index, on the latest examples."""
+    window, loss = state.recent.window, 0.0
+    for age in range(n_rows):
+        row = (newest_row(window) - age) % len(window.labels)
+        locate(dormant, state.n_columns, window.cells[row], match.bins)
+        match.n_certain = 0
+        for rule in range(len(dormant.label)):
+            whole = (1 << dormant.n_conditions[rule]) - 1
+            match.voters[match.n_certain] = rule
+            match.n_certain += (whole > 0) & (conditions_met(dormant, match.bins, rule) == whole)
+        match.n_voters = match.n_certain
+        recent_votes.count_votes(dormant, state.n_classes, match)
+        chances = match.recent_chances[window.labels[row] * N_VOTES :]
+        loss -= math.log(max((chances[STEADY] + chances[SLOW]) / 2, MIN_CHANCE))
+    return loss

@@ -1,0 +1,243 @@
+"""What a person may do to rules: add, edit, pin, remove and ban. Each checks before it changes."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from yails_stream.data.values import NUMBER, Label
+from yails_stream.errors import InputError, UnknownRuleError
+from yails_stream.rules.conditions import COUNT, Condition, Contains, Interval
+from yails_stream.rules.parsing import parse_rule
+from yails_stream.rules.rule import Rule
+from yails_stream.yails import calls
+from yails_stream.yails.engine import Engine
+from yails_stream.yails.memory import columns
+from yails_stream.yails.reading import features
+from yails_stream.yails.reading.rules import RuleReader
+from yails_stream.yails.state import memory
+from yails_stream.yails.state.query import IN_EXPERTS, IN_FOREGROUND, IN_RECENT, IN_VALUES
+from yails_stream.yails.tiers import exact_form, seeding
+
+MAX_RULES = 1000  # that experts may have added, and that they may have banned
+MAX_CONDITIONS = 32
+MAX_VALUES = 1_000_000  # in all of either
+
+
+def parse(engine: Engine, text: str) -> Rule:
+    conditions, label = parse_rule(text, features.describe(engine), engine.classes)
+    _check_conditions(engine, conditions)
+    return _new_rule(0, conditions, label)
+
+
+def _new_rule(
+    rule_id: int, conditions: tuple[Condition, ...], label: Label, version: int = 1
+) -> Rule:
+    return Rule(rule_id, conditions, label, 0.0, 0.0, 0, 1.0, version, expert=True)
+
+
+def _check_conditions(engine: Engine, conditions: tuple[Condition, ...]) -> None:
+    schema = engine.schema
+    if len(conditions) > MAX_CONDITIONS:
+        raise InputError("rule", f"has {len(conditions)} conditions; the limit is {MAX_CONDITIONS}")
+    compared = {condition.feature for condition in conditions if isinstance(condition, Interval)}
+    for condition in conditions:
+        name, reading = condition.feature, schema.reading(condition.feature)
+        is_numeric = reading in (memory.NUMERIC, memory.DATED)
+        if name in schema.banned:
+            raise InputError(name, "is a banned feature")
+        if isinstance(condition, Interval) and not (is_numeric or reading == memory.OPEN):
+            raise InputError(name, "holds categories or text, so list its values with = or in")
+        if isinstance(condition, Contains) and (
+            is_numeric or reading == memory.RANKED or name in compared
+        ):
+            raise InputError(name, "holds numbers or ranks, so it contains no words")
+
+
+def _check_room(rules: list[Rule], kind: str) -> None:
+    if len(rules) > MAX_RULES:
+        raise InputError("rule", f"is one too many: a model has at most {MAX_RULES} {kind} rules")
+    n_values = sum(len(getattr(each, "values", ())) for rule in rules for each in rule.conditions)
+    if n_values > MAX_VALUES:
+        raise InputError("rule", f"lists too much: {kind} rules list at most {MAX_VALUES} values")
+
+
+def add(engine: Engine, text: str) -> Rule:
+    rule = dataclasses.replace(parse(engine, text), id=engine.state.last_id + 1)
+    _check_room([*engine.expert_rules, rule], "expert")
+    engine.state.last_id += 1
+    return _install(engine, rule, len(engine.expert_rules))
+
+
+def edit(engine: Engine, rule_id: int, text: str) -> Rule:
+    """A learned rule that is edited becomes an expert's."""
+    reader = RuleReader(engine)
+    kept_in, place = reader.find(rule_id)
+    version = reader.rule(kept_in, place).version + 1
+    rule = dataclasses.replace(parse(engine, text), id=rule_id, version=version)
+    _check_room([*(each for each in engine.expert_rules if each.id != rule_id), rule], "expert")
+    if kept_in != IN_EXPERTS:
+        _remove_learned(engine, kept_in, place)
+        place = len(engine.expert_rules)
+    return _install(engine, rule, place)
+
+
+def pin(engine: Engine, rule_id: int) -> Rule:
+    reader = RuleReader(engine)
+    kept_in, place = reader.find(rule_id)
+    rule = reader.rule(kept_in, place)
+    if kept_in == IN_EXPERTS:
+        return rule
+    pinned = _new_rule(rule.id, rule.conditions, rule.label, rule.version)
+    _check_room([*engine.expert_rules, pinned], "expert")
+    _release_id(engine, kept_in, place)
+    return _install(engine, pinned, len(engine.expert_rules), rule.n_matched, rule.n_right)
+
+
+def _install(engine: Engine, rule: Rule, place: int, n_matched: int = 0, n_right: int = 0) -> Rule:
+    engine.count_in_class(rule.label)
+    engine.expert_rules[place : place + 1] = [rule]
+    _follow_features(engine, rule)
+    experts = engine.state.experts
+    experts.n_matched[place], experts.n_right[place] = n_matched, n_right
+    engine.state.foreground_version += 1
+    return RuleReader(engine).rule(IN_EXPERTS, place)
+
+
+def _follow_features(engine: Engine, rule: Rule) -> None:
+    """Give each feature of a rule a column, and read it as the rule does."""
+    schema, vocabulary = engine.schema, engine.schema.vocabulary
+    for condition in rule.conditions:
+        name = condition.feature
+        if name not in vocabulary.columns:
+            is_count = isinstance(condition, Interval) and condition.unit == COUNT
+            columns.add(
+                engine,
+                [name],
+                [float(is_count or (engine.state.is_wide and condition == Interval(name, 0.0)))],
+            )
+        column = vocabulary.columns[name]
+        if isinstance(condition, Contains) and name not in schema.text:
+            vocabulary.infer_nominal(name)
+            schema.searched_for_words.add(name)
+        elif isinstance(condition, Interval) and vocabulary.awaits_number(column):
+            vocabulary.units[column] = NUMBER if condition.unit == COUNT else condition.unit
+            columns.reread_as_numbers(engine, column)
+    columns.refresh(engine)
+
+
+def remove(engine: Engine, rule_id: int) -> None:
+    kept_in, place = RuleReader(engine).find(rule_id)
+    if kept_in == IN_EXPERTS:
+        keep_experts(engine, [each for each in engine.expert_rules if each.id != rule_id])
+    else:
+        _remove_learned(engine, kept_in, place)
+
+
+def keep_experts(engine: Engine, rules: list[Rule]) -> None:
+    """Leave only these of the expert rules, which may be reworded, each with its record."""
+    state, places = (
+        engine.state,
+        {(rule.id, rule.version): at for at, rule in enumerate(engine.expert_rules)},
+    )
+    for record in (state.experts.n_matched, state.experts.n_right):
+        found = [places.get((rule.id, rule.version)) for rule in rules]
+        record[: len(rules)] = [0 if place is None else record[place] for place in found]
+    state.foreground_version += rules != engine.expert_rules
+    engine.expert_rules = rules
+    exact_form.compile_experts(engine)
+
+
+def _release_id(engine: Engine, kept_in: int, place: int) -> None:
+    """An expert's rule takes over a learned one's id. One that votes goes on under a new id."""
+    state = engine.state
+    if kept_in == IN_FOREGROUND or (kept_in == IN_RECENT and not state.is_selective):
+        _remove_learned(engine, kept_in, place)
+        return
+    theory = state.recent if kept_in == IN_RECENT else state.lasting
+    ids = state.values.entries["rule_id"] if kept_in == IN_VALUES else theory.rule_id
+    ids[place] = state.last_id = state.last_id + 1
+
+
+def _remove_learned(engine: Engine, kept_in: int, place: int) -> None:
+    state, rule_id = engine.state, RuleReader(engine).rule(kept_in, place).id
+    for concept in engine.concepts:
+        concept.foreground = [rule for rule in concept.foreground if rule.id != rule_id]
+    if kept_in == IN_FOREGROUND:
+        engine.change(calls.DROP_SLOT, place)
+        engine.change(calls.RECOUNT_LIST)
+    elif kept_in == IN_VALUES:
+        _release_id(engine, kept_in, place)
+        state.values.votes[place] = 0
+        state.revision += 1
+    else:
+        (state.recent if kept_in == IN_RECENT else state.lasting).n_conditions[place] = 0
+        state.foreground_version += not state.is_selective
+        engine.reindex()
+
+
+def ban(engine: Engine, rule_id: int) -> None:
+    reader = RuleReader(engine)
+    rule = dataclasses.replace(reader.rule(*reader.find(rule_id)), expert=False)
+    _check_room([*engine.banned_rules, rule], "banned")
+    remove(engine, rule_id)
+    engine.banned_rules.append(rule)
+    _follow_features(engine, rule)
+    enforce_bans(engine)
+
+
+def allow(engine: Engine, rule_id: int) -> None:
+    if all(rule.id != rule_id for rule in engine.banned_rules):
+        raise UnknownRuleError(rule_id)
+    engine.banned_rules = [rule for rule in engine.banned_rules if rule.id != rule_id]
+    columns.refresh(engine)
+    enforce_bans(engine)
+
+
+def enforce_bans(engine: Engine) -> None:
+    """Remove the near copies of banned rules, and silence the value rules that are one."""
+    values = engine.state.values
+    values.entries["is_banned"] = False
+    for rule in engine.banned_rules:
+        places = engine.find_values(_value_rule_codes(engine, rule))[0]
+        places = places[places != memory.NONE]
+        values.entries["is_banned"][places], values.votes[places] = True, 0
+    engine.change(calls.ENFORCE_BANS)
+    engine.change(calls.RECOUNT_LIST)
+
+
+def _value_rule_codes(engine: Engine, rule: Rule) -> list[int]:
+    """Return the codes of the value rules that say what a rule says, or one item of its list."""
+    if any(getattr(condition, "negated", False) for condition in rule.conditions):
+        return []
+    codes = exact_form.compile_conditions(engine, rule.conditions)[1]
+    if len(rule.conditions) == 1:
+        (condition,) = rule.conditions
+        signs = [
+            s
+            for s in (memory.POSITIVE, memory.NEGATIVE)
+            if condition == exact_form.sign_condition(condition.feature, s)
+        ]
+        return codes + [engine.code_of(condition.feature, sign, True) for sign in signs]
+    return [calls.calls.pair_code(*codes)] if len(rule.conditions) == len(codes) == 2 else []
+
+
+def promote(engine: Engine, rule_id: int) -> bool:
+    reader, state = RuleReader(engine), engine.state
+    try:
+        kept_in, place = reader.find(rule_id)
+    except UnknownRuleError:
+        return False
+    if kept_in == IN_RECENT:
+        return bool(engine.change(calls.PROMOTE_RECENT, place))
+    is_listed = kept_in == IN_EXPERTS or (
+        kept_in == IN_FOREGROUND and state.foreground.is_member[place]
+    )
+    if is_listed or not state.is_selective:
+        return False
+    if not seeding.promote_worded(engine, reader.rule(kept_in, place), keeps_id=True):
+        return False
+    if kept_in != IN_FOREGROUND:
+        _release_id(engine, kept_in, place)
+    elif not state.foreground.is_member[place]:
+        engine.change(calls.DROP_SLOT, place)
+    return True
