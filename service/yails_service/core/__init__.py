@@ -3,5 +3,3 @@
 A write goes from `service` through `traffic` and `committer` into the store, and then through
 `live_model` to `state`, which applies it.
 """
-
-from yails_service.core import _pending  # noqa: F401
