@@ -42,12 +42,12 @@ class LiveModel:
         self.name = name
         self.last_used = time.monotonic()
         self.n_writes_open = 0
-        self.n_bytes = 0  # of memory
         self.share = Share()
         self._database, self._settings = database, settings
         self._changing = asyncio.Lock()
         self._snapshotting = asyncio.Lock()
         self._forecast: Forecast | None = None
+        self._measured = -1, 0  # a seq, and the bytes of memory at that
         self._key = self._revision = self._generation = 0
         # The newest snapshot that is known to be good, and the log since.
         self._good_generation = self._good_seq = self._good_bytes = self._log_bytes = 0
@@ -66,6 +66,15 @@ class LiveModel:
     @property
     def is_changing(self) -> bool:
         return self.n_writes_open > 0 or self._changing.locked()
+
+    @property
+    def n_bytes(self) -> int:
+        """Of memory."""
+        state = self.state
+        if self._measured[0] != state.seq and not self.share.is_in_thread:
+            n_bytes = state.model.memory_used + state.scoreboard.n_bytes + OVERHEAD_BYTES
+            self._measured = state.seq, n_bytes
+        return self._measured[1]
 
     @property
     def forecast(self) -> Forecast:
@@ -88,7 +97,6 @@ class LiveModel:
                     await self._apply(entry, self.state)
                 if head.revision > self._revision:
                     self._revise(head, appended.options)
-                self._measure()
             elif not is_same_model or head.seq > self.state.seq:
                 await self._read_missed()
 
@@ -175,7 +183,6 @@ class LiveModel:
             self._note_good(snapshot)
         if snapshot or head.revision != self._revision:
             self._revise(head, options)
-        self._measure()
 
     async def _apply(self, entry: Entry, state: State) -> None:
         state.time = entry.time
@@ -195,6 +202,3 @@ class LiveModel:
     def _note_good(self, snapshot: Snapshot) -> None:
         self._good_generation, self._good_seq = snapshot.generation, snapshot.seq
         self._good_bytes, self._good_since = len(snapshot.body), time.monotonic()
-
-    def _measure(self) -> None:
-        self.n_bytes = self.state.model.memory_used + self.state.scoreboard.n_bytes + OVERHEAD_BYTES
