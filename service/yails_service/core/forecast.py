@@ -72,7 +72,7 @@ class Forecast:
         params = model.params
         self._declared = {
             *(params["nominal_attributes"] or ()),
-            *(params.get("text_attributes") or ()),
+            *(params["text_attributes"] or ()),
         }
         self._settled.update(model.banned_features)
         for feature in model.features:

@@ -174,7 +174,7 @@ class Service:
     async def forget(self, name: str, feature: str, value: Value) -> Forgotten:
         """Returns once the value is gone from the store, for the model and for its followers."""
         live = await self._current(name)
-        is_text = feature in (live.state.model.params.get("text_attributes") or ())
+        is_text = feature in (live.state.model.params["text_attributes"] or ())
         seq = (await self.committer.submit(live, Forget(feature, value, is_text), None))["seq"]
         live = await self.model(name, seq)
         followers = sorted(live.options.followers)
