@@ -62,6 +62,7 @@ async def test_what_a_web_page_may_post_unasked_is_refused(api):
         headers = {"Content-Type": media_type, "Origin": "http://page.example"}
         for path in ("/models/default/learn", "/v2/models/default/infer"):
             assert (await api.post(path, content=body, headers=headers)).status_code == 415
+    assert (await api.post("/models/default/checkpoints")).status_code == 201
     headers = {"Content-Type": "Application/JSON; charset=utf-8"}
     assert (await api.post("/models/default/learn", content=body, headers=headers)).is_success
 

@@ -42,6 +42,29 @@ def test_the_client_sends_what_the_library_reads(server, name):
     assert (features["0"]["maximum"], features["day"]["maximum"]) == (0.5, 86_400)
 
 
+def test_text_costs_weights_and_dates_mean_what_they_do_in_the_library(server):
+    params = {"text_attributes": ["note"], "costs": {1: 30}}
+    remote = RemoteClassifier(server.url, "claims", api_key=KEY).create(**params)
+    local, rows = YAILSClassifier(**params), []
+    for i in range(300):
+        note = "Lost card, again" if i % 3 == 0 else "paid in full"
+        rows.append({"note": note, "day": dt.date(2024, 1, 1) + dt.timedelta(i % 40)})
+        for model in (remote, local):
+            model.learn_one(rows[-1], int(i % 9 == 0), w=1 + i % 2)
+    answers = []
+    for costs in ({1: 30}, {0: 30}):
+        for model in (remote, local):
+            model.mutate({"costs": costs})
+        answers.append([remote.predict_one(x) for x in rows[:6]])
+        assert answers[-1] == [local.predict_one(x) for x in rows[:6]]
+    assert answers[0] != answers[1]
+    assert remote.predict_proba_one(rows[0]) == local.predict_proba_one(rows[0])
+    info = server.http.get("/models/claims").json()
+    assert info["feature_importances"] == local.feature_importances
+    kinds = {f["name"]: (f["kind"], f["unit"]) for f in info["features"]}
+    assert kinds == {"note": ("text", None), "day": ("numeric", "moment")}
+
+
 def test_threads_and_forks_each_get_their_own_answers(server, name):
     remote = RemoteClassifier(server.url, name, api_key=KEY)
     for i in range(120):

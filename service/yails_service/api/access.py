@@ -82,9 +82,10 @@ def _is_address(host: str) -> bool:
 def _check_unusual_content_type(path: str, headers: Headers) -> None:
     """A browser lets any page POST text or a form, but asks the server first about JSON."""
     media_type = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
-    # Inference clients send no content type. A browser would give itself away with Origin.
-    is_inference_client = path.startswith("/v2/") and b"origin" not in headers
-    if media_type != b"application/json" and not is_inference_client:
+    # A POST with no body has no content type, nor has an inference client's. A browser would give
+    # itself away with Origin.
+    is_program = b"origin" not in headers and (not media_type or path.startswith("/v2/"))
+    if media_type != b"application/json" and not is_program:
         raise WrongMediaTypeError("send the header 'Content-Type: application/json'")
 
 

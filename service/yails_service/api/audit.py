@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Path, Query, Response
 
 from yails_service.api.dependencies import Called, Model, Name
+from yails_service.api.models import info_response
 from yails_service.api.responses import json_response
-from yails_service.core import audit, views
+from yails_service.core import audit
 from yails_service.schemas.audit import (
     ChangeKind,
     CheckpointInfo,
@@ -61,9 +62,7 @@ async def add_checkpoint(name: Name, caller: Called) -> CheckpointInfo:
 async def restore(name: Name, id: Annotated[int, Path(ge=0, lt=2**63)], caller: Called) -> Response:
     """Roll the model back. A checkpoint is made first, so this can be undone too."""
     await caller.service.models.restore(name, id)
-    return json_response(
-        views.model_info(await caller.service.model(name), caller.service.settings)
-    )
+    return await info_response(await caller.service.model(name), caller)
 
 
 @router.post("/forget")

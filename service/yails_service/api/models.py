@@ -31,13 +31,13 @@ async def create_model(
 ) -> Response:
     """Create a model. If it exists with these options already, nothing changes."""
     is_new = await caller.service.models.create(name, body or {})
-    return _info(await caller.service.model(name), caller, is_new)
+    return await info_response(await caller.service.model(name), caller, is_new)
 
 
 @router.get("/{name}", response_model=ModelInfo)
 async def describe_model(live: Model, caller: Called) -> Response:
     """Parameters, features and live metrics."""
-    return _info(live, caller)
+    return await info_response(live, caller)
 
 
 @router.patch("/{name}", response_model=ModelInfo)
@@ -46,7 +46,7 @@ async def configure_model(
 ) -> Response:
     """Change the options and the parameters that are named, and leave the others."""
     await caller.service.models.configure(name, body)
-    return _info(await caller.service.model(name), caller)
+    return await info_response(await caller.service.model(name), caller)
 
 
 @router.delete("/{name}", status_code=204)
@@ -78,8 +78,12 @@ async def export_model(live: Model) -> Response:
 async def import_model(name: NewName, request: Request, caller: Called) -> Response:
     """Create a model from a file, or roll one back to it."""
     is_new = await caller.service.models.import_file(name, await request.body())
-    return _info(await caller.service.model(name), caller, is_new)
+    return await info_response(await caller.service.model(name), caller, is_new)
 
 
-def _info(live: LiveModel, caller: Caller, is_new: bool = False) -> Response:
-    return json_response(views.model_info(live, caller.service.settings), 201 if is_new else 200)
+async def info_response(live: LiveModel, caller: Caller, is_new: bool = False) -> Response:
+    """Of a model with many features or classes, this takes tens of milliseconds to work out."""
+    settings, status = caller.service.settings, 201 if is_new else 200
+    return await live.share.in_thread(
+        lambda: json_response(views.model_info(live, settings), status)
+    )

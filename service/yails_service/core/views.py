@@ -31,6 +31,7 @@ def explained_prediction(state: State, features: Features) -> Prediction:
         **prediction(state, features),
         "explanation": {
             "text": str(explanation),
+            "withheld": explanation.withheld,
             "contributions": [
                 {
                     "rule": rule_to_json(contribution.rule),
@@ -81,8 +82,14 @@ def model_info(live: LiveModel, settings: Settings) -> ModelInfo:
                 "categories": list(feature.categories),
                 "minimum": feature.minimum,
                 "maximum": feature.maximum,
+                "unit": feature.unit,
+                "n_categories": feature.n_categories,
+                "is_count": feature.is_count,
             }
             for feature in model.features
         ],
+        "feature_importances": {
+            str(name): share for name, share in model.feature_importances.items()
+        },
         "metrics": metrics(state),
     }

@@ -28,11 +28,16 @@ class ModelOptions(TypedDict, total=False):
 
 
 class FeatureInfo(TypedDict):
+    """`categories` are the commonest of `n_categories`. `unit` is number, moment or duration."""
+
     name: str
-    kind: Literal["numeric", "nominal", "mixed", "unknown"]
+    kind: Literal["numeric", "nominal", "mixed", "unknown", "text"]
     categories: list[Value]
     minimum: float | None
     maximum: float | None
+    unit: str | None
+    n_categories: int
+    is_count: bool
 
 
 class ModelSummary(TypedDict):
@@ -58,6 +63,7 @@ class ModelInfo(ModelSummary):
     follows: str | None
     followers: list[str]
     features: list[FeatureInfo]
+    feature_importances: dict[str, float]
     metrics: Metrics
 
 

@@ -25,9 +25,13 @@ class ContributionInfo(TypedDict):
 
 
 class ExplanationInfo(TypedDict):
-    """The rules behind an answer, largest share first."""
+    """The rules behind an answer, largest share first.
+
+    `withheld` is the share of values that were seen too seldom to be shown.
+    """
 
     text: str
+    withheld: float
     contributions: list[ContributionInfo]
 
 
