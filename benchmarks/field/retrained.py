@@ -18,7 +18,9 @@ def with_categories(stream: Dataset) -> pd.DataFrame:
 def lightgbm(stream: FieldStream) -> tuple[Any, pd.DataFrame]:
     from lightgbm import LGBMClassifier
 
-    model = LGBMClassifier(n_estimators=100, learning_rate=0.05, reg_lambda=5, n_jobs=1, verbose=-1)
+    # Smaller steps suit rare classes. Elsewhere they would leave 100 trees underfitted.
+    rate = 0.05 if stream.job == "rare" else 0.1
+    model = LGBMClassifier(n_estimators=100, learning_rate=rate, reg_lambda=5, n_jobs=1, verbose=-1)
     return model, with_categories(stream)
 
 
