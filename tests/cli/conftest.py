@@ -1,4 +1,5 @@
 import csv
+import json
 from itertools import islice
 
 import pytest
@@ -21,6 +22,16 @@ def yails(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def evaluate(yails):
+    def evaluate(path, *options):
+        """Return the report, and leave the model in the file "model"."""
+        arguments = ("evaluate", path, "--label", "class", "--json", "--save", "model", *options)
+        return json.loads(yails(*arguments).stdout)
+
+    return evaluate
 
 
 @pytest.fixture

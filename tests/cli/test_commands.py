@@ -38,16 +38,6 @@ def predictions(result):
     return [row["prediction"] for row in table(result)]
 
 
-@pytest.fixture
-def evaluate(yails):
-    def evaluate(path, *options):
-        """Return the report, and leave the model in the file "model"."""
-        arguments = ("evaluate", path, "--label", "class", "--json", "--save", "model", *options)
-        return json.loads(yails(*arguments).stdout)
-
-    return evaluate
-
-
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 def test_evaluate_and_predict_agree_with_the_library(yails, evaluate, trips, suffix, monkeypatch):
     monkeypatch.setattr(files, "BATCH_BYTES", 15_000)

@@ -156,6 +156,16 @@ def test_dates_extremes_and_codes_survive_the_trip(send, served, server, model, 
     assert (features["code"].kind, list(features["code"].categories)) == ("nominal", ["7"])
 
 
+def test_text_costs_and_weights_reach_a_new_model(send, served, write):
+    path = write([({"subject": "my refund", "w": row % 2}, "a") for row in range(10)])
+    send(path, "--text", "SUBJECT", "--cost", "a=3", "--weight", "w")
+    model = served()
+    assert (model.params["text_attributes"], model.params["costs"]) == (["subject"], {"a": 3})
+    assert model.n_learned == 5
+    assert "has other costs" in send(path, "--cost", "a=4", status=1)
+    assert "does not read 'w' as text" in send(path, "--text", "w", status=1)
+
+
 def test_long_rows_make_shorter_requests(send, write, monkeypatch):
     monkeypatch.setattr(send_batches, "BATCH_BYTES", 5000)
     sizes, post = [], command._post

@@ -237,6 +237,22 @@ def test_ties_follow_the_files_paths_whatever_their_sizes(spark, events, tmp_pat
     assert as_dict(train(joined, **roles)) == expected
 
 
+def test_text_costs_and_weights_reach_the_models(spark):
+    rng = random.Random(0)
+    texts = [" ".join(rng.sample(["my", "refund", "card", "is", "late"], 2)) for _ in range(400)]
+    rows = [
+        ("a", t, text, [None, 0.0, 5.0][t % 3], int("refund" in text))
+        for t, text in enumerate(texts)
+    ]
+    df = spark.createDataFrame(rows, "shop string, time long, subject string, w double, class long")
+    start = YAILSClassifier(text_attributes=["subject"], costs={1: 3})
+    model = start.clone()
+    for _, _, text, w, label in rows:
+        model.learn_one({"subject": text}, label, w=1 if w is None else w)
+    assert as_dict(train(df, **ROLES, model=start, weight="w")) == {"a": model.to_bytes()}
+    assert [row["prediction"] for row in collected(score(df, model))] == [row[-1] for row in rows]
+
+
 def test_no_rows_give_no_rows(df):
     assert predict_then_learn(df.where("time < 0"), **ROLES).collect() == []
 

@@ -35,7 +35,8 @@ class ScikitLearnMethods(abc.ABC):
 
     def predict(self, X: Frame) -> NDArray[Any]:
         _, probabilities = self._fitted_probabilities(X)
-        return label_array(self.classes).take(probabilities.argmax(axis=1), axis=0)
+        labels: NDArray[Any] = label_array(self.classes)[probabilities.argmax(axis=1)]
+        return labels
 
     def predict_proba(self, X: Frame) -> NDArray[np.float64]:
         return self._fitted_probabilities(X)[1][:, self._sorted()]

@@ -124,7 +124,7 @@ Column = Numbers | Coded
 
 def read_column(name: Any, values: Any, *, nominal: bool = False, read: Read = plain) -> Column:
     """Check and read a column. A `nominal` one is always `Coded`, so whole numbers stay exact."""
-    shape = getattr(values, "shape", ())
+    shape: Sequence[int] = getattr(values, "shape", ())
     if len(shape) == 2 and shape[1] == 1:  # labels often come as a frame of one column
         values = np.asarray(values)[:, 0]
     elif len(shape) > 1 or isinstance(values, Mapping | Set):

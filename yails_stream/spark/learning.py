@@ -23,6 +23,7 @@ def predict_then_learn(
     label: str,
     model: YAILSClassifier | None = None,
     features: Names | None = None,
+    weight: str | None = None,
 ) -> DataFrame:
     """The rows, each with the `prediction` that its key's model made before learning it.
 
@@ -42,8 +43,10 @@ def predict_then_learn(
         Each new key starts with a copy of it, trained or not. It is not changed.
     features
         By default, every column that has none of the other roles.
+    weight
+        A numeric column that holds each row's weight. Null is 1.
     """
-    learner = _Learner.checked(df, key, order_by, label, model, features)
+    learner = _Learner.checked(df, key, order_by, label, model, features, weight)
     schema = columns.with_prediction(df, df.schema[label].dataType)
     by_key = parcels.pack(df, learner.key).groupBy("key")
 
@@ -82,11 +85,12 @@ def train(
     label: str,
     model: YAILSClassifier | None = None,
     features: Names | None = None,
+    weight: str | None = None,
 ) -> DataFrame:
     """The models that `predict_then_learn` ends with on a batch DataFrame, as in `read_models`."""
     if df.isStreaming:
         raise ValueError("train takes a batch DataFrame; use predict_then_learn and read_models")
-    learner = _Learner.checked(df, key, order_by, label, model, features)
+    learner = _Learner.checked(df, key, order_by, label, model, features, weight)
     packed = parcels.pack(df, learner.key)
 
     def train_one(received: pa.Table) -> pa.Table:
@@ -114,6 +118,7 @@ class _Learner:
     order_by: list[str]
     label: str
     features: list[str]
+    weight: str | None
     first_model: bytes
 
     @staticmethod
@@ -124,22 +129,26 @@ class _Learner:
         label: str,
         model: YAILSClassifier | None,
         features: Names | None,
+        weight: str | None,
     ) -> "_Learner":
         key, order_by = columns.checked(df, "key", key), columns.checked(df, "order_by", order_by)
         columns.checked(df, "label", label, columns.LABEL_TYPES)
+        if weight is not None:
+            columns.checked(df, "weight", weight, (types.NumericType,))
         if features is None:
-            features = [name for name in df.columns if name not in {*key, *order_by, label}]
+            features = [name for name in df.columns if name not in {*key, *order_by, label, weight}]
         features = columns.checked(df, "feature", features)
         if label in features:
             raise ValueError(f"the label {label!r} cannot be a feature too")
         model = YAILSClassifier() if model is None else model
         columns.check_classes_fit(model.classes, df.schema[label])
-        return _Learner(key, order_by, label, features, model.to_bytes())
+        return _Learner(key, order_by, label, features, weight, model.to_bytes())
 
     def run(self, saved: bytes, received: pa.Table) -> tuple[pa.Table, YAILSClassifier]:
         """Take a saved model through one key's parcels, in one compiled call."""
         rows = parcels.open_in_order(received)
         rows = rows.sort_by([(pc.field(name), "ascending") for name in self.order_by])
         model, labels = YAILSClassifier.from_bytes(saved), rows[self.label]
-        answers = model.predict_then_learn_many(rows.select(self.features), labels)
+        weights = None if self.weight is None else rows[self.weight].fill_null(1)
+        answers = model.predict_then_learn_many(rows.select(self.features), labels, w=weights)
         return rows.append_column(PREDICTION, answers.cast(labels.type)), model

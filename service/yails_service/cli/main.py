@@ -3,8 +3,6 @@
 import atexit
 import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from functools import partial
 from io import TextIOWrapper
@@ -14,8 +12,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from yails_service.cli import options
-from yails_service.cli.errors import CommandError
+from yails_service.cli import editing, options
+from yails_service.cli.errors import CommandError, reported
 from yails_service.cli.reading.source import Source
 
 app = typer.Typer(
@@ -73,7 +71,7 @@ def serve(
 
     Every setting is also a `YAILS_*` environment variable, such as `YAILS_API_KEY`.
     """
-    with _reported():
+    with reported():
         from yails_service.cli.commands.serve import run
 
         run(host=host, port=port, database=database, demo=demo or None)
@@ -87,15 +85,23 @@ def evaluate(
     save: Annotated[
         Path | None, Option(metavar="MODEL", dir_okay=False, help="Save the trained model here.")
     ] = None,
+    start: Annotated[
+        Path | None,
+        Option(
+            "--from", metavar="MODEL", exists=True, dir_okay=False, help="Go on from a saved model."
+        ),
+    ] = None,
     compare: Annotated[
         list[Peer] | None, Option(help="A model of River's to score too. Repeat for more.")
     ] = None,
-    param: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=VALUE", help="A parameter of the model. Repeat for more."),
-    ] = None,
+    param: options.Params = None,
+    cost: options.Costs = None,
+    delay: Annotated[
+        int, Option(metavar="ROWS", min=0, help="Learn each label this many rows late.")
+    ] = 0,
     paper: Annotated[bool, Option("--paper", help="Start from the 1993 settings.")] = False,
     nominal: options.Nominal = None,
+    text: options.Text = None,
     weight: options.Weight = None,
     ignore: options.Ignore = None,
     unknown: options.Unknown = None,
@@ -107,12 +113,22 @@ def evaluate(
     date_format: options.DateFormat = None,
     encoding: options.FileEncoding = "utf-8",
 ) -> None:
-    """Score a new model on a file: predict each row, then learn it."""
-    with _reported():
+    """Score a model on a file: predict each row, then learn it."""
+    with reported():
         from yails_service.cli.commands.evaluate import run
 
         source = Source.from_options(locals())
-        run(source, param or (), compare or (), paper=paper, save=save, as_json=as_json)
+        run(
+            source,
+            param or (),
+            cost or (),
+            compare or (),
+            paper=paper,
+            delay=delay,
+            start=start,
+            save=save,
+            as_json=as_json,
+        )
 
 
 @app.command()
@@ -124,6 +140,7 @@ def send(
     ] = "http://127.0.0.1:8000",
     model: Annotated[str, Option(metavar="NAME", help="The model that learns.")] = "default",
     create: Annotated[bool, Option("--create", help="Create the model if it is new.")] = False,
+    cost: options.Costs = None,
     run_name: Annotated[
         str,
         Option("--run", metavar="NAME", help="Under a new name, the same rows are learned anew."),
@@ -133,6 +150,7 @@ def send(
     ] = 0,
     as_json: options.AsJson = False,
     nominal: options.Nominal = None,
+    text: options.Text = None,
     weight: options.Weight = None,
     ignore: options.Ignore = None,
     unknown: options.Unknown = None,
@@ -145,11 +163,20 @@ def send(
     encoding: options.FileEncoding = "utf-8",
 ) -> None:
     """Teach a file to a running service. Running it again learns nothing twice."""
-    with _reported():
+    with reported():
         from yails_service.cli.commands.send import run
 
         source = Source.from_options(locals())
-        run(source, url, model, create=create, run_name=run_name, skip=skip, as_json=as_json)
+        run(
+            source,
+            url,
+            model,
+            cost or (),
+            create=create,
+            run_name=run_name,
+            skip=skip,
+            as_json=as_json,
+        )
 
 
 @app.command()
@@ -174,7 +201,7 @@ def predict(
     encoding: options.FileEncoding = "utf-8",
 ) -> None:
     """Print a saved model's answer to each row of a file, as CSV."""
-    with _reported():
+    with reported():
         from yails_service.cli.commands.predict import run
 
         source = Source.from_options(locals())
@@ -201,7 +228,7 @@ def rules(
     as_json: options.AsJson = False,
 ) -> None:
     """List a saved model's rules in the order in which they decide, or export them."""
-    with _reported():
+    with reported():
         if not sql and (dialect is not None or probability_of is not None):
             raise CommandError("a dialect and --probability-of go with --sql")
         if (sql and (frozen or as_json)) or ((sql or frozen) and background):
@@ -217,12 +244,7 @@ def rules(
             run(model, background=background, distill=distill, as_json=as_json)
 
 
-@contextmanager
-def _reported() -> Iterator[None]:
-    try:
-        yield
-    except CommandError as error:
-        from yails_service.cli.terminal import say
-
-        say(f"Error: {error}")
-        raise typer.Exit(1) from None
+app.add_typer(editing.rule, name="rule")
+app.add_typer(editing.feature, name="feature")
+app.command()(editing.forget)
+app.command()(editing.configure)

@@ -29,7 +29,23 @@ ModelFile = Annotated[
 ]
 Label = Annotated[str, Option(metavar="COLUMN", help="The column to learn to predict.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Params = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="A parameter of the model. Repeat for more."),
+]
+Costs = Annotated[
+    list[str] | None,
+    Option(metavar="LABEL=N", help="The cost of missing a class; 1 if not named. Repeat for more."),
+]
 
+Text = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN",
+        help="A column of free text, to be split into words. Repeat for more.",
+        rich_help_panel=_READING,
+    ),
+]
 Nominal = Annotated[
     list[str] | None,
     Option(

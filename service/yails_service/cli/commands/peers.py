@@ -7,8 +7,9 @@ from typing import Any
 
 from river import forest, tree
 
+from yails_service.cli.commands.prequential import Given, Row
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.batches import Batch, as_list
+from yails_service.cli.reading.batches import Batch
 from yails_stream.data.times import parse_time
 
 _MAKERS: dict[str, Callable[..., Any]] = {
@@ -27,19 +28,32 @@ class RiverModel:
         texts = {name for x in rows for name, value in x.items() if isinstance(value, str)}
         self._model = _MAKERS[name](nominal_attributes=sorted(texts) or None)
         self._takes_text = bool(texts)
+        self._classes: dict[Any, None] = {}
 
-    def predict_then_learn(self, batch: Batch) -> list[Any]:
-        answers = []
-        for row, label in zip(batch.rows(), as_list(batch.labels), strict=True):
-            x = self._features(row)
-            if not self._takes_text:
-                x = {name: value for name, value in x.items() if not isinstance(value, str)}
-            try:
-                answers.append(self._model.predict_one(x))
-                self._model.learn_one(x, label)
-            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-                raise CommandError(f"River's {self._name} fails on this file: {error!r}") from None
-        return answers
+    @property
+    def classes(self) -> list[Any]:
+        return list(self._classes)
+
+    def answer(self, x: Row) -> Given:
+        found = self._call(self._model.predict_proba_one, x)
+        if not found:
+            return Given(None, [])
+        probabilities = [found.get(label, 0.0) for label in self._classes]
+        return Given(max(found, key=found.get), probabilities)
+
+    def learn(self, x: Row, y: Any, w: Any) -> None:
+        """Not all of River's models take weights, so none is given any."""
+        self._classes[y] = None
+        self._call(self._model.learn_one, x, y)
+
+    def _call(self, method: Callable[..., Any], row: Row, *label: Any) -> Any:
+        x = self._features(row)
+        if not self._takes_text:
+            x = {name: value for name, value in x.items() if not isinstance(value, str)}
+        try:
+            return method(x, *label)
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise CommandError(f"River's {self._name} fails on this file: {error!r}") from None
 
     def _features(self, row: dict[str, Any]) -> dict[str, Any]:
         """River takes no unknown values, and no numbers and text under one name."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from yails_service.cli.commands import answers
-from yails_service.cli.commands.models import load_model
+from yails_service.cli.commands.models import load_model, read_for
 from yails_service.cli.commands.output import Csv, JsonLines
 from yails_service.cli.commands.rows import reading
 from yails_service.cli.errors import CommandError
@@ -24,16 +24,8 @@ ANSWER_COLUMNS = ("prediction", "probability", "source", "rule")
 
 def run(path: Path, source: Source, *, explain: bool, as_json: bool) -> None:
     model = load_model(path)
-    vocabulary = {
-        feature.name: frozenset(text for text in feature.categories if isinstance(text, str))
-        for feature in model.features
-        if isinstance(feature.name, str)
-    }
-    coded = (
-        f.name for f in model.features if f.kind == "nominal" and int in map(type, f.categories)
-    )
-    nominal = [*(model.params["nominal_attributes"] or ()), *coded]
-    reader = Reader(replace(source, vocabulary=vocabulary, declared_nominal=nominal))
+    features = dict.fromkeys(f.name for f in model.features if isinstance(f.name, str))
+    reader = Reader(replace(read_for(model, source), vocabulary=features))
     names = ANSWER_COLUMNS if explain else ANSWER_COLUMNS[:1]
 
     # Answers that scroll by on the terminal would tear a bar apart.
@@ -68,11 +60,9 @@ def _check_columns(reader: Reader, model: YAILSClassifier, names: Sequence[str])
 
 
 def _explained(model: YAILSClassifier, batch: Batch, reader: Reader) -> list[list[Any]]:
-    promotes = model.params["promote_on"] == "predict"
-
-    def answer(x: dict[str, Any], _: None) -> Answer:
+    def answer(x: dict[str, Any]) -> Answer:
         found = model.answer_one(x)
-        if promotes:  # as it would without --explain
+        if model.queries_promote:  # as it would without --explain
             model.predict_one(x)
         return found
 

@@ -29,6 +29,9 @@ def run(path: Path, *, background: bool, distill: bool, as_json: bool) -> None:
             _print_rules("Background", model.background, whole=True)
         else:
             print(f"Background: {counted(len(model.background), 'rule')} (--all lists them)")
+        if model.banned_rules:
+            print()
+            _print_rules("Banned", model.banned_rules, whole=background)
 
 
 def export(path: Path, *, distill: bool, dialect: str | None, probability_of: str | None) -> None:

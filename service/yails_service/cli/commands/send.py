@@ -1,6 +1,6 @@
 """`yails send`: teach a file to a running service, each row once however often it is run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -8,12 +8,14 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from yails_service.cli.commands.parameters import read_costs
 from yails_service.cli.commands.rows import nothing_to_learn, reading
 from yails_service.cli.commands.send_batches import Batch, NumberedEvent, batches
 from yails_service.cli.errors import CommandError
 from yails_service.cli.reading.ahead import one_ahead
 from yails_service.cli.reading.batches import as_list
 from yails_service.cli.reading.reader import Reader
+from yails_service.cli.reading.roles import find_column, listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import counted, print_json, say
 from yails_service.connection import Connection, RemoteError
@@ -37,12 +39,23 @@ class RolledBackError(CommandError):
 
 
 def run(
-    source: Source, url: str, model: str, *, create: bool, run_name: str, skip: int, as_json: bool
+    source: Source,
+    url: str,
+    model: str,
+    costs: Sequence[str],
+    *,
+    create: bool,
+    run_name: str,
+    skip: int,
+    as_json: bool,
 ) -> None:
-    info = _find_model(url, model, source, create=create)
-    declared = info["params"].get("nominal_attributes") or ()
-    reader = Reader(replace(source, declared_nominal=declared))
-    events = islice(_events(reader, info), skip, None)
+    info = _find_model(url, model, source, costs, create=create)
+    nominal, text = (info["params"].get(f"{kind}_attributes") or () for kind in ("nominal", "text"))
+    _check_settings(info, [name for name in source.text if not find_column(name, text)], costs)
+    reader = Reader(
+        replace(source, declared_nominal=nominal, declared_text=text, classes=info["classes"])
+    )
+    events = islice(_events(reader), skip, None)
     totals = {"n": 0, "learned": 0, "duplicates": 0, "unlabelled": 0, "seq": info["seq"]}
     with closing(Connection(url, model)) as service, reading(reader, "Sending") as done:
         try:
@@ -76,13 +89,14 @@ def run(
         print(f"Model {model!r} learned {counted(totals['learned'], 'row')}.{known}")
 
 
-def _find_model(url: str, model: str, source: Source, *, create: bool) -> ModelInfo:
+def _find_model(
+    url: str, model: str, source: Source, costs: Sequence[str], *, create: bool
+) -> ModelInfo:
     try:
         _check_address(url, model)
         with closing(Connection(url, model)) as service:
             if create and _is_missing(service):
-                nominal = _nominal_columns(source)
-                service.call("PUT", body={"params": {"nominal_attributes": nominal or None}})
+                service.call("PUT", body={"params": _new_params(source, costs)})
             info: ModelInfo = service.call("GET")
     except RemoteError as error:
         advice = {
@@ -116,23 +130,30 @@ def _is_missing(service: Connection) -> bool:
     return False
 
 
-def _nominal_columns(source: Source) -> list[str]:
+def _new_params(source: Source, costs: Sequence[str]) -> dict[str, Any]:
     """Under the file's own spelling. This also checks the file's head before a model is made."""
     reader = Reader(source)
     if next(iter(reader), None) is None:
         raise nothing_to_learn(reader)
-    return list(reader.roles.nominal)
-
-
-def _events(reader: Reader, info: ModelInfo) -> Iterator[NumberedEvent]:
-    # A text file cannot tell 1 from "1", so its label means whichever the model has already.
-    spellings = {
-        text: label
-        for label in info["classes"]
-        for text in (str(label), str(label).lower())
-        if not isinstance(label, str) and text not in info["classes"]
+    return {
+        "nominal_attributes": list(reader.roles.nominal) or None,
+        "text_attributes": list(reader.roles.text) or None,
+        "costs": read_costs(costs) or None,
     }
-    meant = spellings if reader.source.is_text_table else {}
+
+
+def _check_settings(info: ModelInfo, missing_text: list[str], costs: Sequence[str]) -> None:
+    """A model that was there before keeps its parameters, so these options must agree with them."""
+    if missing_text:
+        raise CommandError(
+            f"model {info['name']!r} does not read {listed(missing_text)} as text. "
+            "Name a new model, with --create."
+        )
+    if not read_costs(costs).items() <= dict(info["params"].get("costs") or {}).items():
+        raise CommandError(f"model {info['name']!r} has other costs. PATCH it to change them.")
+
+
+def _events(reader: Reader) -> Iterator[NumberedEvent]:
     for batch in reader:
         # Where the model does not know that a column holds codes, only text keeps them nominal.
         as_text = set(reader.roles.nominal).difference(reader.source.declared_nominal)
@@ -143,7 +164,7 @@ def _events(reader: Reader, info: ModelInfo) -> Iterator[NumberedEvent]:
             for name in as_text:
                 if isinstance(x.get(name), int | float):
                     x[name] = str(x[name])
-            event = {"features": x, "label": meant.get(y, y) if meant else y}
+            event = {"features": x, "label": y}
             yield number, to_json(event if w == 1 else event | {"weight": w})
 
 

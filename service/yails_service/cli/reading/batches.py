@@ -1,6 +1,6 @@
 """Some rows of a data file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +32,20 @@ class Batch:
         values = [_as_json(name, column) for name, column in self.columns.items()]
         rows = zip(*values, strict=True) if values else [()] * len(self)
         return [dict(zip(self.columns, row, strict=False)) for row in rows]
+
+    def parts(self, size: int) -> Iterator["Batch"]:
+        """Cut the rows to learn into batches of at most this size."""
+        for start in range(0, len(self), size):
+            rows = slice(start, start + size)
+            columns = {name: column[rows] for name, column in self.columns.items()}
+            objects, weights = (
+                None if v is None else v[rows] for v in (self.objects, self.weights)
+            )
+            yield Batch(self.numbers[rows], self.labels[rows], columns, objects, weights)
+
+
+def distinct(values: Values) -> list[Any]:
+    return list(dict.fromkeys(values)) if isinstance(values, list) else as_list(values.unique())
 
 
 def as_list(values: Values) -> list[Any]:

@@ -45,7 +45,7 @@ class CellReader:
 
     def __init__(self, source: Source) -> None:
         self._unknown = source.unknown_marks
-        self._vocabulary = source.vocabulary or {}
+        self._known_texts = source.known_texts
         self._mark = "." if source.kind == "xlsx" else source.decimal
         self._date_format = source.date_format
         self._own_marks = bool(source.unknown)  # such as -999, which must not pass for a number
@@ -77,7 +77,7 @@ class CellReader:
         }
 
     def column(self, name: str, cells: pa.Array, *, nominal: bool = False) -> Values:
-        known = self._vocabulary.get(name, frozenset())
+        known = self._known_texts.get(name, frozenset())
         read = read_code if nominal else self._value
         if any(is_number(text) and read(text) != text for text in known):  # learned as "7", not 7
             return self.clean(cells, spared=known)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from yails_service.cli.errors import CommandError
 from yails_service.cli.reading import doubts, files
 from yails_service.cli.reading.ahead import one_ahead
-from yails_service.cli.reading.batches import Batch
+from yails_service.cli.reading.batches import Batch, as_list
 from yails_service.cli.reading.cells import CellReader, Values, is_number, read_code
 from yails_service.cli.reading.roles import Roles, assign_roles
 from yails_service.cli.reading.source import Source
@@ -36,7 +36,7 @@ class Reader:
 
     def __iter__(self) -> Iterator[Batch]:
         read = {"jsonl": self._json, "arff": self._arff}.get(self.source.kind, self._tables)
-        return one_ahead(map(self._inspected, filter(len, read())))
+        return one_ahead(map(self._with_known_labels, map(self._inspected, filter(len, read()))))
 
     @property
     def notes(self) -> list[str]:
@@ -56,6 +56,11 @@ class Reader:
             self._labels |= dict.fromkeys(doubts.sample(batch.labels))
             if doubt := doubts.doubt_spellings(self._labels):
                 self._doubts.setdefault(self.roles.label, doubt)
+        return batch
+
+    def _with_known_labels(self, batch: Batch) -> Batch:
+        if meant := self.source.typed_labels:
+            batch.labels = [meant.get(label, label) for label in as_list(batch.labels)]
         return batch
 
     # Columns

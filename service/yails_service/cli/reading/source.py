@@ -1,7 +1,7 @@
 """What the user said about a data file."""
 
 import gzip
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from io import BufferedReader
 from pathlib import Path
@@ -46,8 +46,10 @@ class Source:
     # By the model; the file need not have them.
     declared_nominal: Sequence[str] = ()
     declared_text: Sequence[str] = ()
-    # For a trained model: the only features worth reading, each with the texts it knows.
-    vocabulary: Mapping[str, frozenset[str]] | None = field(default=None, repr=False)
+    classes: Sequence[Any] = ()  # that the model has already, as with the texts of each feature
+    known_texts: Mapping[str, frozenset[str]] = field(default_factory=dict, repr=False)
+    # For a model that only answers: the features that are worth reading.
+    vocabulary: Collection[str] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not self.path.is_file():
@@ -89,6 +91,14 @@ class Source:
         # The name is no guide: "x.parquet.gz" is often a plain file with compressed pages.
         with self.path.open("rb") as file:
             return file.read(2) == b"\x1f\x8b"
+
+    @property
+    def typed_labels(self) -> dict[str, Any]:
+        """A text file cannot tell 1 from "1", so its label means whichever the model has."""
+        typed = [label for label in self.classes if not isinstance(label, str)]
+        spellings = {text: label for label in typed for text in (str(label), str(label).lower())}
+        unclaimed = {text: label for text, label in spellings.items() if text not in self.classes}
+        return unclaimed if self.is_text_table else {}
 
     @property
     def unknown_marks(self) -> frozenset[str]:

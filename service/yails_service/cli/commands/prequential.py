@@ -1,0 +1,132 @@
+"""Score a learner on a stream: it answers each row, and then, or some rows later, learns it."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from yails_service.cli.commands.answers import placed_errors, refusal
+from yails_service.cli.reading.batches import Batch, as_list
+from yails_service.cli.reading.reader import Reader
+from yails_service.metrics import Scoreboard
+from yails_stream import InputError, YAILSClassifier
+from yails_stream.data.columns import Coded, read_column
+
+MOST_PROBABILITIES = 4_000_000  # held at once
+
+Row = dict[str, Any]
+
+
+class Given(NamedTuple):
+    """An answer. The probabilities are those of the first of the learner's classes."""
+
+    label: Any
+    probabilities: list[float]
+
+
+class Learner(Protocol):
+    @property
+    def classes(self) -> list[Any]: ...
+
+    def answer(self, x: Row) -> Given: ...
+
+    def learn(self, x: Row, y: Any, w: Any) -> None: ...
+
+
+class Yails:
+    def __init__(self, model: YAILSClassifier) -> None:
+        self.model = model
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.model.classes
+
+    def answer(self, x: Row) -> Given:
+        found = self.model.answer_one(x)
+        if self.model.queries_promote:
+            self.model.predict_one(x)
+        return Given(found.label, list(found.probabilities.values()))
+
+    def learn(self, x: Row, y: Any, w: Any) -> None:
+        self.model.learn_one(x, y, w=w)
+
+
+class Trial:
+    """A row that comes before any label has no answer. That is wrong, and has no probability."""
+
+    def __init__(self, learner: Learner, reader: Reader, delay: int) -> None:
+        self.board, self.seconds = Scoreboard(), 0.0
+        self._learner, self._reader, self._delay = learner, reader, delay
+        self._waiting: deque[tuple[int, Row, Any, Any]] = deque()
+        is_prompt = isinstance(learner, Yails) and not (delay or learner.model.queries_promote)
+        # Where a query changes nothing and its label follows at once, one call does both.
+        self._model = learner.model if isinstance(learner, Yails) and is_prompt else None
+
+    def take(self, batch: Batch, n_classes: int) -> None:
+        for part in batch.parts(max(1, MOST_PROBABILITIES // n_classes)):
+            if self._model is not None and part.columns:
+                self._take_columns(self._model, part)
+            else:
+                self._take_rows(part)
+
+    def finish(self) -> None:
+        """Learn the rows whose labels were still to come."""
+        while self._waiting:
+            self._learn_oldest()
+
+    def _take_columns(self, model: YAILSClassifier, batch: Batch) -> None:
+        start = time.perf_counter()
+        with placed_errors(self._reader, batch.numbers):
+            given = model.answer_then_learn_many(batch.columns, batch.labels, w=batch.weights)
+        self.seconds += time.perf_counter() - start
+
+        labels = read_column("label", batch.labels, nominal=True)
+        assert isinstance(labels, Coded)
+        # A row of weight 0 adds no class to the model.
+        positions = {
+            label: at for at, label in enumerate(dict.fromkeys([*model.classes, *labels.values]))
+        }
+        truths = np.array([positions[label] for label in labels.values])[labels.indices]
+        first = int(np.count_nonzero(given.labels < 0))
+        self.board.add_many(list(positions), truths[:first], given.labels[:first])
+        self.board.add_many(
+            list(positions),
+            truths[first:],
+            given.labels[first:],
+            False,
+            given.probabilities[first:],
+        )
+
+    def _take_rows(self, batch: Batch) -> None:
+        labels = as_list(batch.labels)
+        weights = [1.0] * len(batch) if batch.weights is None else as_list(batch.weights)
+        events = list(zip(batch.numbers, batch.rows(), labels, weights, strict=True))
+        start = time.perf_counter()
+        answers = self._answer_then_learn(events)
+        self.seconds += time.perf_counter() - start
+        classes = self._learner.classes
+        for label, given in zip(labels, answers, strict=True):
+            self.board.add(label, given.label, "", classes, given.probabilities or None)
+
+    def _answer_then_learn(self, events: Sequence[tuple[int, Row, Any, Any]]) -> list[Any]:
+        answers: list[Any] = []
+        with placed_errors(self._reader, [event[0] for event in events], answers):
+            for event in events:
+                _, x, y, w = event
+                if self._model is not None:
+                    answers.append(self._model.answer_then_learn_one(x, y, w=w))
+                    continue
+                answers.append(self._learner.answer(x))
+                self._waiting.append(event)
+                if len(self._waiting) > self._delay:
+                    self._learn_oldest()
+        return answers
+
+    def _learn_oldest(self) -> None:
+        number, x, y, w = self._waiting.popleft()
+        try:
+            self._learner.learn(x, y, w)
+        except InputError as error:
+            raise refusal(error, self._reader.place(number)) from None

@@ -1,0 +1,135 @@
+"""The commands that change a saved model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument
+
+from yails_service.cli import options
+from yails_service.cli.errors import reported
+
+if TYPE_CHECKING:
+    from yails_stream import Rule, YAILSClassifier
+
+Text = Annotated[str, Argument(metavar="RULE", help="Such as 'IF amount > 500 THEN fraud'.")]
+RuleId = Annotated[int, Argument(metavar="ID", help="As `yails rules` lists it.")]
+Feature = Annotated[str, Argument(metavar="FEATURE")]
+
+rule = typer.Typer(no_args_is_help=True, help="Add, pin, change or ban a saved model's rules.")
+feature = typer.Typer(no_args_is_help=True, help="List or ban a saved model's features.")
+
+
+@rule.command()
+def preview(path: options.ModelFile, text: Text) -> None:
+    """Show how a rule does on the examples that the model remembers. Nothing changes."""
+    with _opened(path, save=False) as model:
+        found = model.preview_rule(text)
+    _show(found, model)
+
+
+@rule.command()
+def add(path: options.ModelFile, text: Text) -> None:
+    """Add an expert's rule, which decides before any learned one."""
+    with _opened(path) as model:
+        added = model.add_rule(text)
+    _show(added, model)
+
+
+@rule.command()
+def edit(path: options.ModelFile, rule_id: RuleId, text: Text) -> None:
+    """Give a rule another wording."""
+    with _opened(path) as model:
+        edited = model.edit_rule(rule_id, text)
+    _show(edited, model)
+
+
+@rule.command()
+def pin(path: options.ModelFile, rule_id: RuleId) -> None:
+    """Make a learned rule an expert's, so that it stays as it is."""
+    with _opened(path) as model:
+        pinned = model.pin(rule_id)
+    _show(pinned, model)
+
+
+@rule.command()
+def remove(path: options.ModelFile, rule_id: RuleId) -> None:
+    """Remove a rule. A learned one may be learned again."""
+    with _opened(path) as model:
+        model.remove_rule(rule_id)
+
+
+@rule.command("ban")
+def ban_rule(path: options.ModelFile, rule_id: RuleId) -> None:
+    """Remove a rule, and keep it from being learned again."""
+    with _opened(path) as model:
+        model.ban_rule(rule_id)
+
+
+@rule.command("allow")
+def allow_rule(path: options.ModelFile, rule_id: RuleId) -> None:
+    """Lift a rule's ban."""
+    with _opened(path) as model:
+        model.allow_rule(rule_id)
+
+
+@feature.command("list")
+def list_features(path: options.ModelFile) -> None:
+    """List the features, the most important first."""
+    from yails_service.cli.commands import editing
+
+    with _opened(path, save=False) as model:
+        editing.list_features(model)
+
+
+@feature.command("ban")
+def ban_feature(path: options.ModelFile, name: Feature) -> None:
+    """Keep a feature out of every answer, and out of all that is learned."""
+    from yails_service.cli.commands import editing
+
+    with _opened(path) as model:
+        editing.note_if_unknown(name, model)
+        model.ban_feature(name)
+
+
+@feature.command("allow")
+def allow_feature(path: options.ModelFile, name: Feature) -> None:
+    """Lift a feature's ban."""
+    with _opened(path) as model:
+        model.allow_feature(name)
+
+
+def forget(
+    path: options.ModelFile, name: Feature, value: Annotated[str, Argument(metavar="VALUE")]
+) -> None:
+    """Remove the examples and rules that hold a value, such as a customer's address."""
+    from yails_service.cli.commands import editing
+
+    with reported():
+        editing.forget(path, name, value)
+
+
+def configure(
+    path: options.ModelFile, param: options.Params = None, cost: options.Costs = None
+) -> None:
+    """Change a saved model's costs or parameters, and print them all."""
+    from yails_service.cli.commands import editing
+
+    with reported():
+        editing.configure(path, param or (), cost or ())
+
+
+@contextmanager
+def _opened(path: Path, *, save: bool = True) -> Iterator["YAILSClassifier"]:
+    from yails_service.cli.commands import editing
+
+    with reported(), editing.opened(path, save=save) as model:
+        yield model
+
+
+def _show(found: "Rule", model: "YAILSClassifier") -> None:
+    from yails_service.cli.commands import editing
+
+    editing.show_rule(found, model)
