@@ -2,6 +2,7 @@
 
 from yails_stream import bexa
 from yails_stream.bexa import BEXAClassifier
+from yails_stream.data import decimals as _decimals
 from yails_stream.data.values import MAX_FEATURES, check_example, check_features
 from yails_stream.errors import InputError, ModelFileError, RuleSyntaxError, UnknownRuleError
 from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSet
@@ -57,6 +58,7 @@ def compile_kernels() -> None:
     """Load every kernel now, not at its first use. Once per install, this compiles them."""
     _calls.load_all()
     bexa.compile_kernels()
+    _decimals.compile_kernel()
 
 
 def kernels_are_cached() -> bool:

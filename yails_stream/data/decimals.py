@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_BLOCK = 1 << 14  # so that the passes over a block stay in the processor's cache
+from yails_stream.compiled.compiling import cached_jit
+
 _FRACTION_BITS = (1 << 23) - 1
 
 # By a float32's exponent bits: the finest decimal places whose step is still wider than the gap
@@ -29,29 +31,36 @@ def shortest_decimals(numbers: NDArray[Any]) -> NDArray[np.float64]:
     """Return `shortest_decimal` of each, without printing any but the very large or small."""
     order: Any = "F" if numbers.flags.f_contiguous else "C"
     flat = numbers.ravel(order)
-    if flat.dtype == np.float32:
-        decimals = np.empty(len(flat))
-        for start in range(0, len(flat), _BLOCK):
-            decimals[start : start + _BLOCK] = _by_rounding(flat[start : start + _BLOCK])
-    else:
-        decimals = np.full(len(flat), np.nan)
-    rest = np.flatnonzero(np.isnan(decimals) & ~np.isnan(flat))
-    decimals[rest] = _by_printing(flat[rest])
+    decimals = np.empty(len(flat))
+    if flat.dtype != np.float32:
+        decimals = _by_printing(flat)
+    elif _by_rounding(np.require(flat, requirements="CAW"), decimals):
+        rest = np.flatnonzero(np.isnan(decimals) & ~np.isnan(flat))
+        decimals[rest] = _by_printing(flat[rest])
     return decimals.reshape(numbers.shape, order=order)
 
 
-def _by_rounding(numbers: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Round to the coarse step if that gives the float back, or else to one more place."""
-    bits = numbers.view(np.int32)
-    scales = _SCALES.take(bits >> 23 & 255)
-    with np.errstate(invalid="ignore"):  # signalling NaNs
-        coarse = np.rint(numbers * scales) / scales
-        scales *= 10
-        fine = np.rint(numbers * scales) / scales
-    # The gap below a power of two is half as wide, so there the nearest decimal may not do.
-    fine[bits & _FRACTION_BITS == 0] = np.nan
-    np.copyto(coarse, numbers, where=numbers == 0)
-    return np.where(coarse.astype(np.float32) == numbers, coarse, fine)
+def compile_kernel() -> None:
+    shortest_decimals(np.zeros(1, np.float32))
+
+
+@partial(cached_jit, nopython=True, nogil=True, error_model="numpy")
+def _by_rounding(numbers: NDArray[np.float32], decimals: NDArray[np.float64]) -> bool:
+    """Round to the coarse step if that gives the float back, or else to one more place.
+
+    Leave NaN where neither is sure, and return whether there is any.
+    """
+    bits, has_nan = numbers.view(np.int32), False
+    for index in range(len(numbers)):
+        number, scale = numbers[index], _SCALES[bits[index] >> 23 & 255]
+        coarse = np.rint(number * scale) / scale
+        fine = np.rint(number * scale * 10) / (scale * 10)
+        if not bits[index] & _FRACTION_BITS:
+            fine = np.nan  # the gap below a power of two is narrower, so the nearest may not do
+        decimal = coarse if np.float32(coarse) == number else fine
+        decimals[index] = decimal if number else number
+        has_nan |= decimals[index] != decimals[index]
+    return has_nan
 
 
 def _by_printing(numbers: NDArray[Any]) -> NDArray[np.float64]:
