@@ -119,7 +119,9 @@ def test_text_is_pointed_out_and_then_learned_by_its_words(yails, evaluate, writ
     assert report["features"] == {"subject": "text"}
     assert report["accuracy"] > 0.9
     result = yails(
-        "predict", "model", write([({"subject": "Refund, now!"}, ""), ({"subject": 7}, "")])
+        "predict",
+        "model",
+        write([({"subject": "Refund, now!"}, ""), ({"subject": "help, my card app 7"}, "")]),
     )
     assert (result.stdout.split(), result.stderr) == (["prediction", "money", "other"], "")
 

@@ -51,6 +51,26 @@ async def test_a_tensor_means_what_its_sender_had(api, values, datatype, data, c
     assert reply["outputs"][0]["data"] == ["x", "y"]
 
 
+async def test_metadata_names_a_type_that_carries_each_feature(api):
+    params = {"nominal_attributes": ["code"], "text_attributes": ["note"]}
+    await api.put("/models/typed", json={"params": params})
+    rows = (
+        {"a": 1.5, "code": 7, "note": "hi", "day": "2024-02-25", "id": f"u{n}", "on": True}
+        for n in range(2000)
+    )
+    await api.post(
+        "/models/typed/learn-batch", json={"events": [{"features": x, "label": 1} for x in rows]}
+    )
+    inputs = (await api.get("/v2/models/typed")).json()["inputs"]
+    texts = dict.fromkeys(["note", "day", "id"], "BYTES")
+    assert {i["name"]: i["datatype"] for i in inputs} == {
+        "a": "FP64",
+        "code": "INT64",
+        "on": "BOOL",
+        **texts,
+    }
+
+
 @pytest.mark.parametrize(
     ("body", "words"),
     [

@@ -9,7 +9,6 @@ from tests.yails import plain
 from tests.yails.streams import trained, weather
 from yails_stream import Interval, ValueSet, YAILSClassifier
 from yails_stream.rules.thresholds import short_threshold
-from yails_stream.yails import tuning
 from yails_stream.yails.state.rules import OTHER_BIN
 
 EXAMPLES = list(weather(700, unknown=0.1))

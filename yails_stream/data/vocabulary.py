@@ -192,10 +192,6 @@ class Vocabulary:
             return None
         return plan.pack(*row)
 
-    def keep_categories(self, codes: Iterable[int]) -> None:
-        """Forget every category but these."""
-        self._set_categories([self.categories[code] for code in codes])
-
     def to_json(self, codes: Iterable[int]) -> dict[str, Any]:
         """Describe the features, and the categories with these codes."""
         categories = [self.categories[code] for code in sorted(codes)]
@@ -213,15 +209,9 @@ class Vocabulary:
             if name in vocabulary.columns or unit not in (None, COUNT, *UNITS):
                 raise ValueError(f"feature {name!r} is repeated or has no valid unit")
             vocabulary.add(name, unit)
-        vocabulary._set_categories(saved["categories"])
+        for category in saved["categories"]:
+            vocabulary.remember(category)
         return vocabulary
-
-    def _set_categories(self, categories: Iterable[Category]) -> None:
-        self.categories.clear()
-        for known in self._cells.values():
-            known.clear()
-        for category in categories:
-            self.remember(category)
 
     def remember(self, category: Category) -> float:
         code = cells.category_code(category)

@@ -17,6 +17,7 @@ from yails_service.core.time_slices import in_slices
 from yails_service.errors import InvalidError, TooLargeError
 from yails_service.schemas.traffic import Prediction, Query
 from yails_service.schemas.values import MAX_BATCH, Features, Label
+from yails_stream import Feature
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 
@@ -130,7 +131,7 @@ async def model_metadata(live: Model) -> ModelMetadata:
         "name": live.name,
         "platform": "yails",
         "inputs": [
-            {"name": str(f.name), "datatype": _datatype(f.kind, f.categories), "shape": [-1]}
+            {"name": str(f.name), "datatype": _datatype(f), "shape": [-1]}
             for f in live.state.model.features
         ],
         "outputs": [
@@ -181,12 +182,13 @@ async def infer(
     return Response(content, 200, {JSON_LENGTH: str(len(header))}, "application/octet-stream")
 
 
-def _datatype(kind: str, categories: Sequence[object]) -> Datatype:
+def _datatype(feature: Feature) -> Datatype:
     """The type in which a feature's values reach the model as it has learned them."""
-    types = {type(category) for category in categories}
-    if kind == "nominal" and types == {bool}:
-        return "BOOL"
-    return "BYTES" if str in types else "FP64"
+    types = {type(category) for category in feature.categories}
+    if feature.kind == "nominal" and types in ({bool}, {int}):
+        return "BOOL" if bool in types else "INT64"  # a long code would not survive a float
+    is_text = feature.kind == "text" or (feature.kind == "nominal" and not types)
+    return "BYTES" if is_text or str in types or feature.unit == "moment" else "FP64"
 
 
 def _wanted_outputs(asked: InferenceRequest) -> dict[str, bool]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,7 +13,7 @@ from yails_service.cli import options
 from yails_service.cli.errors import reported
 
 if TYPE_CHECKING:
-    from yails_stream import Rule, YAILSClassifier
+    from yails_stream import YAILSClassifier
 
 Text = Annotated[str, Argument(metavar="RULE", help="Such as 'IF amount > 500 THEN fraud'.")]
 RuleId = Annotated[int, Argument(metavar="ID", help="As `yails rules` lists it.")]
@@ -26,24 +27,26 @@ feature = typer.Typer(no_args_is_help=True, help="List or ban a saved model's fe
 def preview(path: options.ModelFile, text: Text) -> None:
     """Show how a rule does on the examples that the model remembers. Nothing changes."""
     with _opened(path, save=False) as model:
-        found = model.preview_rule(text)
-    _show(found, model)
+        found = _work().preview(text, model)
+    _work().show_rule(found)
 
 
 @rule.command()
 def add(path: options.ModelFile, text: Text) -> None:
     """Add an expert's rule, which decides before any learned one."""
     with _opened(path) as model:
+        _work().preview(text, model)
         added = model.add_rule(text)
-    _show(added, model)
+    _work().show_rule(added)
 
 
 @rule.command()
 def edit(path: options.ModelFile, rule_id: RuleId, text: Text) -> None:
     """Give a rule another wording."""
     with _opened(path) as model:
+        _work().preview(text, model)
         edited = model.edit_rule(rule_id, text)
-    _show(edited, model)
+    _work().show_rule(edited)
 
 
 @rule.command()
@@ -51,7 +54,7 @@ def pin(path: options.ModelFile, rule_id: RuleId) -> None:
     """Make a learned rule an expert's, so that it stays as it is."""
     with _opened(path) as model:
         pinned = model.pin(rule_id)
-    _show(pinned, model)
+    _work().show_rule(pinned)
 
 
 @rule.command()
@@ -78,19 +81,15 @@ def allow_rule(path: options.ModelFile, rule_id: RuleId) -> None:
 @feature.command("list")
 def list_features(path: options.ModelFile) -> None:
     """List the features, the most important first."""
-    from yails_service.cli.commands import editing
-
     with _opened(path, save=False) as model:
-        editing.list_features(model)
+        _work().list_features(model)
 
 
 @feature.command("ban")
 def ban_feature(path: options.ModelFile, name: Feature) -> None:
     """Keep a feature out of every answer, and out of all that is learned."""
-    from yails_service.cli.commands import editing
-
     with _opened(path) as model:
-        editing.note_if_unknown(name, model)
+        _work().note_if_unknown(name, model)
         model.ban_feature(name)
 
 
@@ -105,31 +104,26 @@ def forget(
     path: options.ModelFile, name: Feature, value: Annotated[str, Argument(metavar="VALUE")]
 ) -> None:
     """Remove the examples and rules that hold a value, such as a customer's address."""
-    from yails_service.cli.commands import editing
-
     with reported():
-        editing.forget(path, name, value)
+        _work().forget(path, name, value)
 
 
 def configure(
     path: options.ModelFile, param: options.Params = None, cost: options.Costs = None
 ) -> None:
     """Change a saved model's costs or parameters, and print them all."""
-    from yails_service.cli.commands import editing
-
     with reported():
-        editing.configure(path, param or (), cost or ())
+        _work().configure(path, param or (), cost or ())
 
 
 @contextmanager
 def _opened(path: Path, *, save: bool = True) -> Iterator["YAILSClassifier"]:
-    from yails_service.cli.commands import editing
-
-    with reported(), editing.opened(path, save=save) as model:
+    with reported(), _work().opened(path, save=save) as model:
         yield model
 
 
-def _show(found: "Rule", model: "YAILSClassifier") -> None:
+def _work() -> ModuleType:
+    """It imports the learner, which help should not wait for."""
     from yails_service.cli.commands import editing
 
-    editing.show_rule(found, model)
+    return editing

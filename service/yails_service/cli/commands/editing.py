@@ -22,12 +22,18 @@ def opened(path: Path, *, save: bool = True) -> Iterator[YAILSClassifier]:
         save_model(model, path)
 
 
-def show_rule(rule: Rule, model: YAILSClassifier) -> None:
+def show_rule(rule: Rule) -> None:
     print(printable(f"{rule.id}  {rule}"))
     matches = f"It matches {counted(rule.support, 'remembered example')}"
     print(f"{matches}, and is right on {rule.consistency:.1%}." if rule.support else f"{matches}.")
+
+
+def preview(text: str, model: YAILSClassifier) -> Rule:
+    """Point out a misspelt feature now: once a rule names it, the model knows it."""
+    rule = model.preview_rule(text)
     for feature in dict.fromkeys(condition.feature for condition in rule.conditions):
         note_if_unknown(feature, model)
+    return rule
 
 
 def note_if_unknown(feature: object, model: YAILSClassifier) -> None:
