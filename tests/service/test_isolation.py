@@ -44,6 +44,12 @@ async def test_a_write_that_would_take_too_much_memory_is_not_logged(sqlite):
         assert (await api.info("m"))["seq"] == n_learned + 1
 
 
+async def test_sparse_rows_are_not_priced_by_their_endless_names(api):
+    await api.put("/models/m", json={"params": {"window": 8192}})
+    events = [{"features": wide(i, i + 10), "label": i % 3} for i in range(0, 10_000, 10)]
+    assert (await api.learn(events, model="m"))["learned"] == 1000
+
+
 async def test_a_serial_number_on_a_date_feature_is_refused_and_not_lost(api):
     date, serial = ({"features": {"day": day}, "label": "a"} for day in ("2024-02-25", 45347))
     assert (await api.learn([date, serial], status=422))["position"] == 1

@@ -6,8 +6,12 @@ from typing import Any
 from yails_service.core.validation import refusal
 from yails_service.errors import InvalidError
 from yails_service.schemas.values import Features, Label
-from yails_stream import InputError, YAILSClassifier
-from yails_stream.data.values import check_date, unit_of
+from yails_stream import MAX_FEATURES, InputError, YAILSClassifier
+from yails_stream.data.values import MOMENT, check_date, unit_of
+from yails_stream.yails.memory.columns import MIN_PRESENCE
+
+# A rare name takes no column, so rows of a given width can keep only so many in use.
+COLUMNS_PER_VALUE = round(1 / MIN_PRESENCE)
 
 
 class Forecast:
@@ -19,7 +23,9 @@ class Forecast:
         self._names: set[str] = set()
         self._settled: set[str] = set()  # those that have had a value, which gave them their unit
         self._dated: set[str] = set()
+        self._room = 0, 0  # features and classes that are known to fit
         self._read_features()
+        self._widest = len(self._names)
 
     def admit(self, items: Sequence[Mapping[str, Any]], first_position: int | None = None) -> None:
         """Each item is an event, a query that will be learned, or a late label."""
@@ -39,37 +45,48 @@ class Forecast:
                 raise refusal(error, position) from None
 
     def _grow(self, features: Features, label: Label | None, position: int | None) -> None:
-        model = self._model
+        if self.is_behind and len(self._names) < MAX_FEATURES:
+            self._read_features()
         unsettled = set(features) - self._settled
-        if any(map(model.knows_feature, unsettled - self._names)):
-            self._read_features()  # another replica's writes have brought some
-            unsettled = unsettled - self._settled
-        new = unsettled - self._names
-        n_features = len(self._names) + len(new)
+        n_names = len(self._names) + len(unsettled - self._names)
+        widest = max(self._widest, len(features))
+        n_features = min(n_names, widest * COLUMNS_PER_VALUE, MAX_FEATURES)
         is_new_class = label is not None and label not in self._classes
-        if new or is_new_class:
-            n_classes = len(self._classes) + is_new_class
-            needed = model.memory_needed(n_features, max(n_classes, 2))
-            if needed > self._max_bytes:
-                raise InvalidError(
-                    f"with {n_features} features and {n_classes} classes, model {self._name!r} "
-                    f"would need {needed} bytes and the limit is {self._max_bytes}; "
-                    "send fewer features, or use a lower window or max_rules",
-                    field="features" if new else "label",
-                    position=position,
-                )
-        self._names |= new
+        self._price(n_features, len(self._classes) + is_new_class, position)
+
+        self._widest = widest
         if label is not None:
             self._classes.add(label)
-        for name in unsettled:
-            if features[name] is not None:
-                self._settled.add(name)
-                if unit_of(features[name]) == "moment" and name not in self._declared:
-                    self._dated.add(name)
+        if len(self._names) < MAX_FEATURES:  # sparse rows may bring new names for ever
+            self._names |= unsettled
+            for name in unsettled:
+                if features[name] is not None:
+                    self._settled.add(name)
+                    if unit_of(features[name]) == MOMENT and name not in self._declared:
+                        self._dated.add(name)
+
+    def _price(self, n_features: int, n_classes: int, position: int | None) -> None:
+        if n_features <= self._room[0] and n_classes <= self._room[1]:
+            return
+        # Pricing takes a while, so twice the size is tried first.
+        ample = min(2 * n_features, MAX_FEATURES), 2 * max(n_classes, 1)
+        for size in ample, (n_features, max(n_classes, 2)):
+            needed = self._model.memory_needed(*size)
+            if needed <= self._max_bytes:
+                self._room = size
+                return
+        raise InvalidError(
+            f"with {n_features} features and {n_classes} classes, model {self._name!r} would need "
+            f"{needed} bytes and the limit is {self._max_bytes}; "
+            "send fewer features, or use a lower window or max_rules",
+            field="features" if n_features > self._room[0] else "label",
+            position=position,
+        )
 
     def _read_features(self) -> None:
         model = self._model
         params = model.params
+        self.is_behind = False  # set when another replica's writes may have brought features
         self._declared = {
             *(params["nominal_attributes"] or ()),
             *(params["text_attributes"] or ()),

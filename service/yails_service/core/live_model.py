@@ -183,6 +183,8 @@ class LiveModel:
             self._note_good(snapshot)
         if snapshot or head.revision != self._revision:
             self._revise(head, options)
+        elif entries and self._forecast:
+            self._forecast.is_behind = True
 
     async def _apply(self, entry: Entry, state: State) -> None:
         state.time = entry.time
