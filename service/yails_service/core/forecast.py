@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from yails_service.core.validation import refusal
+from yails_service.core.validation import check_events, refusal
 from yails_service.errors import InvalidError
 from yails_service.schemas.values import Features, Label
 from yails_stream import MAX_FEATURES, InputError, YAILSClassifier
@@ -29,6 +29,7 @@ class Forecast:
 
     def admit(self, items: Sequence[Mapping[str, Any]], first_position: int | None = None) -> None:
         """Each item is an event, a query that will be learned, or a late label."""
+        check_events(items, first_position)
         is_settled, classes = self._settled.issuperset, self._classes
         for offset, item in enumerate(items):
             features, label = item.get("features", ()), item.get("label")

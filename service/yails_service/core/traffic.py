@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from yails_service.core import validation
 from yails_service.core.answering import answer, answer_batch
 from yails_service.core.committer import Committer
 from yails_service.core.live_model import LiveModel
@@ -34,8 +33,9 @@ class Traffic:
         while True:
             live = await self._registry.get(name)
             head = live.head
-            for model in (live, *await self._followers(live)):
-                await _admit(model, items, write.is_batch)
+            await _admit(live, items, write.is_batch)
+            for follower in await self._followers(live) if live.options.followers else ():
+                await _admit(follower, items, write.is_batch)
             try:
                 return await self._committer.submit(live, write, head, _size(items))
             except StaleError:
@@ -102,17 +102,11 @@ class Traffic:
 
 
 async def _admit(live: LiveModel, items: Sequence[Mapping[str, Any]], is_batch: bool) -> None:
-    forecast = live.forecast
-
-    def admit(part: Sequence[Any], first_position: int | None) -> None:
-        validation.check_events(part, first_position)
-        forecast.admit(part, first_position)
-
     try:
         if is_batch:
-            await live.share.in_slices(items, admit)
+            await live.share.in_slices(items, live.forecast.admit)
         else:
-            admit(items, None)
+            live.forecast.admit(items)
     except InvalidError:
         live.renew_forecast()
         raise
@@ -144,5 +138,7 @@ def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:
 
 
 def _size(items: Sequence[Mapping[str, Any]]) -> int:
-    n_values = sum([len(item.get("features", ())) for item in items])
+    n_values = 0
+    for item in items:
+        n_values += len(item.get("features", ()))
     return max(1, len(items), n_values // VALUES_PER_EVENT)
