@@ -59,11 +59,18 @@ def test_the_figures_are_those_of_the_librarys_loop(evaluate, write, claims, del
     answered = truths[delay + 1 :], chances[delay + 1 :]
 
     for path in (write(claims), as_json_lines(claims)):
-        found = fraud_figures(evaluate(path, "--delay", delay, "--cost", "fraud=10"))
-        assert found["recall"] == recall_score(truths, flagged) > 0.5
+        report = evaluate(path, "--delay", delay, "--cost", "fraud=10")
+        found = fraud_figures(report)
+        assert (report["n"], found["n"]) == (len(claims), sum(truths[delay:]))
+        assert found["recall"] == recall_score(truths[delay:], flagged[delay:]) > 0.5
         assert found["roc_auc"] == pytest.approx(roc_auc_score(*answered), abs=0.005)
         assert found["pr_auc"] == pytest.approx(average_precision_score(*answered), abs=0.005)
         assert Path("model").read_bytes() == model.to_bytes()
+
+
+def test_a_delay_as_long_as_the_file(yails, write, claims):
+    result = yails("evaluate", write(claims[:9]), "--label", "class", "--delay", 9, status=1)
+    assert "no row can be scored" in result.stderr
 
 
 def test_a_cost_names_a_label_of_any_type(yails, evaluate, claims):

@@ -1,6 +1,7 @@
 """`yails evaluate`: predict each row, then learn it."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -76,6 +77,8 @@ def run(
                 trial.take(batch, len(labels) + len(model.classes))
             done(batch.numbers[-1])
         ours.finish()
+    if not ours.board.n:
+        raise CommandError(f"--delay {delay} is as long as the file, so no row can be scored.")
     if unused := [str(label) for label in given_costs if label not in labels]:
         say(f"Note: --cost names {listed(unused)}, which no row has as its label.")
 
@@ -108,10 +111,12 @@ def _check_target(path: Path, source: Source) -> None:
 
 
 def _report(model: YAILSClassifier, ours: Trial, others: dict[str, Trial]) -> Report:
-    report = _figures(ours, "n", *_FIGURES, "majority_accuracy", "last_label_accuracy")
-    classes = sorted(report["per_class"], key=lambda item: -item["n"])
-    return report | {
-        "classes": [{"label": item["label"], "n": item["n"]} for item in classes],
+    report = _figures(ours, *_FIGURES, "majority_accuracy", "last_label_accuracy")
+    sizes = Counter(ours.unscored) + Counter({c["label"]: c["n"] for c in report["per_class"]})
+    return {
+        "n": sizes.total(),
+        **report,
+        "classes": [{"label": label, "n": n} for label, n in sizes.most_common()],
         "features": {feature.name: feature.kind for feature in model.features},
         "foreground_rules": len(model.foreground),
         "background_rules": len(model.background),

@@ -54,10 +54,11 @@ class Yails:
 
 
 class Trial:
-    """A row that comes before any label has no answer. That is wrong, and has no probability."""
+    """The first `delay` rows are not scored. The next has no answer, which counts as wrong."""
 
     def __init__(self, learner: Learner, reader: Reader, delay: int) -> None:
         self.board, self.seconds = Scoreboard(), 0.0
+        self.unscored: list[Any] = []  # their labels
         self._learner, self._reader, self._delay = learner, reader, delay
         self._waiting: deque[tuple[int, Row, Any, Any]] = deque()
         is_prompt = isinstance(learner, Yails) and not (delay or learner.model.queries_promote)
@@ -108,7 +109,10 @@ class Trial:
         self.seconds += time.perf_counter() - start
         classes = self._learner.classes
         for label, given in zip(labels, answers, strict=True):
-            self.board.add(label, given.label, "", classes, given.probabilities or None)
+            if len(self.unscored) < self._delay:
+                self.unscored.append(label)
+            else:
+                self.board.add(label, given.label, "", classes, given.probabilities or None)
 
     def _answer_then_learn(self, events: Sequence[tuple[int, Row, Any, Any]]) -> list[Any]:
         answers: list[Any] = []

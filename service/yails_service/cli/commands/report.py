@@ -19,7 +19,8 @@ def print_report(report: Report, model: YAILSClassifier) -> None:
     print(f"Rows: {report['n']:,}   Classes: {len(report['classes']):,}   Features: {features}\n")
     learners = {"YAILS": report} | {f"River {name}": s for name, s in report["compared"].items()}
     commonest = report["classes"][0]["n"]
-    rare = [item["label"] for item in report["classes"] if item["n"] < RARE * commonest]
+    scored = sorted(report["per_class"], key=lambda item: -item["n"])
+    rare = [item["label"] for item in scored if 0 < item["n"] < RARE * commonest]
     if rare:
         _print_classes(rare, learners)
     _print_overall(report, learners)
