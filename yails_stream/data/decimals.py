@@ -34,7 +34,7 @@ def shortest_decimals(numbers: NDArray[Any]) -> NDArray[np.float64]:
     decimals = np.empty(len(flat))
     if flat.dtype != np.float32:
         decimals = _by_printing(flat)
-    elif _by_rounding(np.require(flat, requirements="CAW"), decimals):
+    elif _by_rounding(np.require(flat, requirements=["C", "A", "W"]), decimals):
         rest = np.flatnonzero(np.isnan(decimals) & ~np.isnan(flat))
         decimals[rest] = _by_printing(flat[rest])
     return decimals.reshape(numbers.shape, order=order)
