@@ -1,7 +1,8 @@
 import pytest
 
+from tests.cli.conftest import yails  # noqa: F401
 from tests.rules.databases import Postgres, SQLite
-from tests.service.conftest import postgres  # noqa: F401
+from tests.service.conftest import anyio_backend, api, postgres, sqlite, url  # noqa: F401
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])

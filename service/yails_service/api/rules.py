@@ -77,15 +77,17 @@ async def export_rules(
 @router.post("/rules", response_model=ChangedRule, status_code=201)
 async def add_rule(live: Model, body: Draft, caller: Called) -> Response:
     """Add an expert's rule, which decides whenever it matches."""
+    novelty = rule_views.novelty(live, await caller.service.preview_rule(live, body["text"]))
     seq, rule = await caller.service.add_rule(live.name, body["text"])
-    return json_response(rule_views.changed_rule(live, seq, rule), 201)
+    return json_response(rule_views.changed_rule(seq, rule, novelty), 201)
 
 
 @router.post("/rules/preview", response_model=ChangedRule)
 async def preview_rule(live: Model, body: Draft, caller: Called) -> Response:
     """A rule's figures on the examples that the model remembers. Nothing changes."""
     rule = await caller.service.preview_rule(live, body["text"])
-    return json_response(rule_views.changed_rule(live, live.state.seq, rule))
+    novelty = rule_views.novelty(live, rule)
+    return json_response(rule_views.changed_rule(live.state.seq, rule, novelty))
 
 
 @router.put("/rules/{id}", response_model=ChangedRule)
@@ -93,15 +95,16 @@ async def edit_rule(
     live: Model, id: RuleId, body: Draft, caller: Called, version: Version = None
 ) -> Response:
     """Reword a rule. A learned one becomes an expert's."""
+    novelty = rule_views.novelty(live, await caller.service.preview_rule(live, body["text"]))
     seq, rule = await caller.service.edit_rule(live.name, id, body["text"], version)
-    return json_response(rule_views.changed_rule(live, seq, rule))
+    return json_response(rule_views.changed_rule(seq, rule, novelty))
 
 
 @router.post("/rules/{id}/pin", response_model=ChangedRule)
 async def pin_rule(live: Model, id: RuleId, caller: Called, version: Version = None) -> Response:
     """Make a learned rule an expert's, as it is worded now."""
     seq, rule = await caller.service.pin_rule(live.name, id, version)
-    return json_response(rule_views.changed_rule(live, seq, rule))
+    return json_response(rule_views.changed_rule(seq, rule, rule_views.novelty(live, rule)))
 
 
 @router.delete("/rules/{id}")

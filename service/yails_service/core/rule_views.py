@@ -5,7 +5,7 @@ import asyncio
 from yails_service.core import validation
 from yails_service.core.live_model import LiveModel
 from yails_service.schemas.audit import PastForeground
-from yails_service.schemas.rules import ChangedRule, Distilled, Rules
+from yails_service.schemas.rules import ChangedRule, Distilled, Novelty, Rules
 from yails_stream import BEXAClassifier, Rule, RuleSet
 from yails_stream.rules.json_form import RuleJSON, rule_to_json
 
@@ -15,16 +15,17 @@ async def rules(live: LiveModel, most_background: int | None) -> Rules:
     model = state.model
 
     def read() -> tuple[Rules, list[Rule]]:
-        background = model.background
+        wanted = model.n_background if most_background is None else most_background
+        background = model.best_background(wanted)
         reply: Rules = {
             "seq": state.seq,
             "foreground": list(map(rule_to_json, model.foreground)),
             "background": [],
-            "n_background": len(background),
+            "n_background": len(background) if len(background) < wanted else model.n_background,
             "banned_rules": list(map(rule_to_json, model.banned_rules)),
             "banned_features": model.banned_features,
         }
-        return reply, background[:most_background]
+        return reply, background
 
     reply, background = await live.share.in_thread(read)
     listed: list[RuleJSON] = reply["background"]
@@ -36,12 +37,15 @@ def past_rules(past: PastForeground) -> Rules:
     return {**past, "background": [], "n_background": 0, "banned_rules": [], "banned_features": []}
 
 
-def changed_rule(live: LiveModel, seq: int, rule: Rule) -> ChangedRule:
+def changed_rule(seq: int, rule: Rule, novelty: Novelty) -> ChangedRule:
+    return {**rule_to_json(rule), "seq": seq, **novelty}
+
+
+def novelty(live: LiveModel, rule: Rule) -> Novelty:
+    """Ask before the rule is added, since that makes its features and its label known."""
     model = live.state.model
     features = dict.fromkeys(condition.feature for condition in rule.conditions)
     return {
-        **rule_to_json(rule),
-        "seq": seq,
         "unknown_features": [name for name in features if not model.knows_feature(name)],
         "new_label": rule.label not in (live.options.classes or model.classes),
     }

@@ -55,12 +55,15 @@ class RuleChange(TypedDict):
     seq: int
 
 
-class ChangedRule(RuleJSON):
+class Novelty(TypedDict):
     """A feature or a label that the model has not seen is allowed, but may be misspelt."""
 
-    seq: int
     unknown_features: list[Any]
     new_label: bool
+
+
+class ChangedRule(RuleJSON, Novelty, RuleChange):
+    """A rule as it was added, edited, pinned or previewed."""
 
 
 class Distilled(TypedDict):

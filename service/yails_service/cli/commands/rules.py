@@ -19,19 +19,23 @@ def run(path: Path, *, background: bool, distill: bool, as_json: bool) -> None:
         sets = {
             "foreground": model.foreground,
             "background": model.background,
+            "banned_rules": model.banned_rules,
         }
         listed = {name: list(map(rule_to_json, rules)) for name, rules in sets.items()}
-        print_json(listed)
+        print_json({**listed, "banned_features": model.banned_features})
     else:
         _print_rules("Foreground", model.foreground, whole=background)
         print()
         if background:
             _print_rules("Background", model.background, whole=True)
         else:
-            print(f"Background: {counted(len(model.background), 'rule')} (--all lists them)")
+            print(f"Background: {counted(model.n_background, 'rule')} (--all lists them)")
         if model.banned_rules:
             print()
             _print_rules("Banned", model.banned_rules, whole=background)
+        if model.banned_features:
+            print()
+            print(printable(f"Banned features: {', '.join(map(str, model.banned_features))}"))
 
 
 def export(path: Path, *, distill: bool, dialect: str | None, probability_of: str | None) -> None:
