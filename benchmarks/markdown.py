@@ -8,7 +8,3 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     rule = ["---", *["---:"] * (len(header) - 1)]
     lines = (f"| {' | '.join(map(str, cells))} |" for cells in (header, rule, *rows))
     print(f"### {title}\n", *lines, "", sep="\n", flush=True)
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
