@@ -152,6 +152,7 @@ def feature(name, kind, categories=(), unit=None, is_count=False):
         ("IF code in {7, 1.50, true} THEN 1", 'IF code in {"7", "1.50", "true"} THEN "1"'),
         ('IF shop in {7, "7"} THEN 2', 'IF shop in {7, "7"} THEN 2'),
         ("IF both = 7 AND 3 > 0 THEN 2.0", 'IF both = 7 AND "3" > 0 THEN 2'),
+        ("IF paid = true THEN false", 'IF paid = "TRUE" THEN "False"'),
         ("IF code = 2024-02-25 THEN new", 'IF code = "2024-02-25" THEN new'),
         ("IF cash < 1 AND cash > 0 THEN x", "IF cash < 1 (or absent) AND cash > 0 THEN x"),
         ("IF day > 86400 THEN x", "IF day > 1970-01-02T00:00:00Z THEN x"),
@@ -161,12 +162,13 @@ def test_bare_words_mean_what_they_mean_to_the_model(typed, meant):
     features = [
         feature("code", "nominal", ("7", "A1")),
         feature("shop", "nominal", (3, 4)),
+        feature("paid", "nominal", ("TRUE", "FALSE")),
         feature("both", "nominal", (7, "7")),
         feature("3", "numeric", unit="number"),
         feature("cash", "numeric", unit="number", is_count=True),
         feature("day", "numeric", unit="moment"),
     ]
-    assert str(make_rule(*parse_rule(typed, features, ["0", "1", 2]))) == meant
+    assert str(make_rule(*parse_rule(typed, features, ["0", "1", 2, "False"]))) == meant
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
@@ -195,10 +195,11 @@ class _Parser:
 
     def key(self, literal: _Literal, known: dict[Any, Any]) -> Any:
         """Return the feature name or the label that a literal stands for."""
-        value, spelling, _ = literal
-        if isinstance(value, Time) or (value not in known and spelling and spelling in known):
-            return spelling
-        return value
+        if isinstance(literal.value, Time):
+            return literal.spelling
+        if literal.value in known:
+            return literal.value
+        return _known_spelling(literal, known) or literal.value
 
     def listed(self, depth: int = 0) -> list[_Literal]:
         closing = _BRACKETS.get(self.text[self.position : self.position + 1])
@@ -266,16 +267,23 @@ class _Parser:
 def _resolve(literals: list[_Literal], feature: KnownFeature) -> list[Category]:
     """Read a bare 7, true or date as text, where the feature's categories are such text."""
     known = {(type(category), category) for category in feature.categories}
-    all_text = feature.kind in ("nominal", "text") and all(kind is str for kind, _ in known)
+    texts = {category for category in feature.categories if isinstance(category, str)}
+    is_all_text = feature.kind == "nominal" and 0 < len(texts) == len(known)
 
-    def is_text(value: Any, spelling: str) -> bool:
-        if (type(value), value) in known:
-            return False
-        if isinstance(value, Time) and feature.kind == "nominal":
-            return True
-        return (str, spelling) in known or (all_text and bool(known))
+    def resolve(literal: _Literal) -> Any:
+        value, spelling, _ = literal
+        if spelling is None or (type(value), value) in known:
+            return value
+        is_text = is_all_text or (feature.kind == "nominal" and isinstance(value, Time))
+        return _known_spelling(literal, texts) or (spelling if is_text else value)
 
-    return [
-        spelling if spelling and is_text(value, spelling) else value
-        for value, spelling, _ in literals
-    ]
+    return list(map(resolve, literals))
+
+
+def _known_spelling(literal: _Literal, known: Container[Any]) -> str | None:
+    """Return the known text that a bare word spells. Files write booleans in any case."""
+    word = literal.spelling
+    if word is None:
+        return None
+    cases = (word.lower(), word.title(), word.upper()) if isinstance(literal.value, bool) else ()
+    return next((text for text in (word, *cases) if text in known), None)
