@@ -100,13 +100,13 @@ async def test_loaded_models_stay_within_the_budget_and_lose_nothing(sqlite):
 
 async def test_a_slow_distill_holds_up_no_other_and_no_stop(api, monkeypatch):
     await api.put("/models/slow")
-    for model in ("default", "slow"):
-        await api.learn(make_events(50), model=model)
-    slow, distill = (await api.service.model("slow")).state.model, YAILSClassifier.distill
+    await api.learn(make_events(50))
+    await api.learn(make_events(1), model="slow")
+    distill = YAILSClassifier.distill
     began, may_end = threading.Event(), threading.Event()
 
     def stuck_if_slow(model):
-        if model is slow:
+        if model.n_learned == 1:
             began.set()
             may_end.wait()
         return distill(model)

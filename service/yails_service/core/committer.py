@@ -19,7 +19,7 @@ from yails_service.store.log import Appended
 from yails_service.store.records import Ask, Head, Write
 
 QUIET_TURNS = 6  # from one reply to the same client's next write
-GATHERING_SECONDS = 0.002
+GATHERING_SECONDS = 0.005
 EVENTS_PER_COMMIT = 5000  # of one model, unless they are one write
 
 

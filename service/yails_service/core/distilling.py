@@ -7,7 +7,7 @@ from threading import Thread
 
 from yails_service.core.live_model import LiveModel
 from yails_service.errors import BusyError, UnavailableError
-from yails_stream import BEXAClassifier
+from yails_stream import BEXAClassifier, YAILSClassifier
 
 MOST_AT_ONCE = 8
 LOOK_SECONDS = 0.2
@@ -18,36 +18,39 @@ class Distiller:
 
     def __init__(self, is_stopping: Callable[[], bool]):
         self._is_stopping = is_stopping
-        self._running: dict[str, tuple[int, asyncio.Future[BEXAClassifier]]] = {}
+        self._running: dict[str, asyncio.Task[tuple[int, BEXAClassifier]]] = {}
 
     async def distill(self, live: LiveModel) -> tuple[int, BEXAClassifier]:
-        """Returns the `seq` at which the search began, and what it found."""
+        """Returns the `seq` of the model that was searched, and what was found."""
         wanted = live.state.seq
         while True:
-            seq, search = self._running.get(live.name) or self._begin(live)
+            if live.name not in self._running:
+                if len(self._running) >= MOST_AT_ONCE:
+                    raise BusyError(f"{MOST_AT_ONCE} other models are being distilled; try again")
+                self._running[live.name] = asyncio.create_task(self._search(live))
+            search = self._running[live.name]
             while not search.done():
                 if self._is_stopping():
                     raise UnavailableError("the service is stopping")
                 await asyncio.wait([search], timeout=LOOK_SECONDS)
-            await asyncio.sleep(0)  # until it has left `_running`
-            if seq >= wanted:
-                return seq, search.result()
+            if search.result()[0] >= wanted:
+                return search.result()
 
-    def _begin(self, live: LiveModel) -> tuple[int, asyncio.Future[BEXAClassifier]]:
-        if len(self._running) >= MOST_AT_ONCE:
-            raise BusyError(f"{MOST_AT_ONCE} other models are being distilled; try again")
+    async def _search(self, live: LiveModel) -> tuple[int, BEXAClassifier]:
         result: Future[BEXAClassifier] = Future()
-        model = live.state.model
 
-        def work() -> None:
-            try:
-                result.set_result(model.distill())
-            except Exception as error:
-                result.set_exception(error)
+        def work(file: bytes) -> None:
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(YAILSClassifier.from_bytes(file).distill())
+                except Exception as error:
+                    result.set_exception(error)
 
-        # A daemon, because a process waits for the threads of an executor before it ends.
-        Thread(target=work, name="distill", daemon=True).start()
-        search = asyncio.wrap_future(result)
-        search.add_done_callback(lambda _: self._running.pop(live.name))
-        self._running[live.name] = live.state.seq, search
-        return self._running[live.name]
+        try:
+            # On a copy, since the event loop would otherwise wait at the model's lock.
+            seq, file = await live.export()
+            # A daemon, because a process waits for the threads of an executor before it ends.
+            Thread(target=work, args=[file], name="distill", daemon=True).start()
+            return seq, await asyncio.wrap_future(result)
+        finally:
+            del self._running[live.name]

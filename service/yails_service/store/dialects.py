@@ -33,7 +33,8 @@ DIALECTS = {
             "PRAGMA fullfsync = ON",  # macOS: make the drive empty its cache too
             "PRAGMA secure_delete = ON",  # overwrite what is deleted
             "PRAGMA cache_size = -32768",  # KiB: the index of a model's ids fits
-            "PRAGMA journal_size_limit = 8388608",
+            "PRAGMA wal_autocheckpoint = 4000",  # pages: random ids rewrite the same ones often
+            "PRAGMA journal_size_limit = 20971520",
         ),
         begin_read="BEGIN",
         begin_write="BEGIN IMMEDIATE",
