@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from yails_service.cli import app
-from yails_service.demo import drifting_stream
+from yails_service.demo.trips import drifting_stream
 
 
 @pytest.fixture

@@ -1,18 +1,11 @@
-"""The stream of `yails serve --demo`: how people get to work, in a town whose habits change."""
+"""A drifting stream: how people get to work, in a town whose habits change."""
 
-import asyncio
 import random
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass
-from itertools import cycle, islice
+from itertools import cycle
 from typing import Any
 
-from yails_service.core.service import DEFAULT_MODEL, Service
-from yails_service.errors import ServiceError
-from yails_service.schemas.traffic import Event
-
-EVENTS_PER_SECOND = 200
 TRIPS_PER_HABIT = 6000
 NOISE = 0.02  # share of trips made some other way, on a whim
 UNKNOWN = 0.02  # share of trips with no temperature
@@ -72,13 +65,3 @@ def drifting_stream(seed: int = 0) -> Iterator[tuple[dict[str, Any], str]]:
                 features["temperature"] = None
             whim = chance.random() < NOISE
             yield features, chance.choice(("walk", "bike", "bus", "car")) if whim else habit(trip)
-
-
-async def feed(service: Service) -> None:
-    stream = drifting_stream()
-    while True:
-        tenth = islice(stream, EVENTS_PER_SECOND // 10)
-        events: list[Event] = [{"features": x, "label": y} for x, y in tenth]
-        with suppress(ServiceError):  # a visitor may have deleted the model
-            await service.learn_batch(DEFAULT_MODEL, events)
-        await asyncio.sleep(0.1)
