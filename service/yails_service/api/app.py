@@ -25,6 +25,7 @@ from yails_service.api.dispatch import Dispatcher
 from yails_service.api.lifetime import Lifetime
 from yails_service.api.parsing import first_fault
 from yails_service.api.responses import ERROR_RESPONSES, error_response
+from yails_service.dashboard import about
 from yails_service.errors import FailedError, ServiceError
 
 ROUTERS = (
@@ -36,6 +37,7 @@ ROUTERS = (
     streams.router,
     inference.router,
     monitoring.router,
+    about.router,
 )
 OPEN_ROUTERS = (monitoring.health_router, inference.health_router, docs.router, dashboard.router)
 

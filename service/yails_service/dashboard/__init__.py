@@ -12,9 +12,10 @@ _MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
+_FOLDER = Path(__file__).parent / "static"
 _FILES = {
-    path.name: path
-    for path in (Path(__file__).parent / "static").iterdir()
+    path.relative_to(_FOLDER).as_posix(): path
+    for path in _FOLDER.rglob("*")
     if path.suffix in _MEDIA_TYPES
 }
 _HEADERS = {
@@ -37,7 +38,7 @@ async def page() -> FileResponse:
     return await static_file("index.html")
 
 
-@router.get("/static/{name}")
+@router.get("/static/{name:path}")
 async def static_file(name: str) -> FileResponse:
     if name not in _FILES:
         raise HTTPException(404)

@@ -1,0 +1,77 @@
+// All of the model's rules, with a search.
+
+import { button } from "../parts/controls.js";
+import { card, el, refill } from "../parts/dom.js";
+import { clockTime, count, counted } from "../parts/format.js";
+import { reviewRule } from "../parts/review.js";
+import { ruleFilter } from "../parts/rule-search.js";
+import { RuleTable } from "../parts/rule-table.js";
+
+const N_FOREGROUND = 30;
+const N_BACKGROUND = 3;
+const HINTS = {
+  Foreground: "Tried in this order, experts’ rules first. A rule’s support is what no earlier rule took.",
+  Background:
+    "Spare rules that overlap. Their vote gives the probabilities, and answers when no rule above is sure.",
+};
+
+function tier(title, table, note) {
+  const tally = el("span.tally");
+  const heading = [el("h3", `${title} `, tally), el("p.hint", HINTS[title])];
+  return {
+    node: el(`section.${title.toLowerCase()}`, heading, note, table.node),
+    show(rules, total, search) {
+      const found = search ? rules.filter(ruleFilter(search)) : rules;
+      const whenEmpty = search ? "No rule here matches the search." : "No rules here yet.";
+      refill(tally, search && `${count(found.length)} of `, counted(total, "rule"));
+      table.show(found, whenEmpty, search ? found.length : total);
+    },
+  };
+}
+
+export function rulesPanel(model) {
+  const search = el("input.search", {
+    type: "search",
+    placeholder: "A word, or weather = rain",
+    ariaLabel: "Search the rules",
+  });
+  const onReview = (rule) => reviewRule(model, rule, fetchAgain);
+  const spares = new RuleTable(model.labels, { nFirst: N_BACKGROUND, onReview, onFold: draw });
+  const heldSince = el("span");
+  const heldNote = el("p.hint.held", { hidden: true }, heldSince, button("Refresh", fetchAgain, "link"));
+  const foreground = tier("Foreground", new RuleTable(model.labels, { nFirst: N_FOREGROUND, onReview }));
+  const background = tier("Background", spares, heldNote);
+  const load = model.latestOnly();
+  let latest = null; // with the first few of the background
+  let held = null; // with all of it: too much to fetch, or to read, anew at each look
+
+  const needsAll = () => spares.fold.isOpen || search.value.trim() !== "";
+
+  function fetchAgain() {
+    held = null;
+    model.refresh();
+  }
+
+  function draw() {
+    if (!needsAll()) held = null;
+    const source = needsAll() ? held : latest;
+    if (!source) return model.refresh();
+    foreground.show(latest.foreground, latest.foreground.length, search.value.trim());
+    background.show(source.background, source.n_background, search.value.trim());
+    heldNote.hidden = source.seq === latest.seq;
+  }
+
+  async function update({ seq }) {
+    if (needsAll() && !held) {
+      latest = held = await load("/rules");
+      refill(heldSince, `Held still since ${clockTime()}, while the model has changed. `);
+    } else if (latest?.seq !== seq) {
+      latest = await load("/rules", { query: { background: N_BACKGROUND } });
+    }
+    draw();
+  }
+
+  search.oninput = draw;
+  const heading = { title: "What does it believe?", tool: search };
+  return { node: card("all-rules", heading, foreground.node, background.node), update };
+}

@@ -1,0 +1,25 @@
+// A model's labels, each in its own colour.
+
+import { el } from "./dom.js";
+import { written } from "./format.js";
+
+const N_COLOURS = 8;
+
+export class Labels {
+  update(classes) {
+    this.positions = new Map(classes.map((label, position) => [JSON.stringify(label), position]));
+  }
+
+  colour(label) {
+    return `colour-${(this.positions.get(JSON.stringify(label)) ?? this.positions.size) % N_COLOURS}`;
+  }
+
+  // The text "1" is quoted where the number 1 is a label too.
+  text(label) {
+    return typeof label === "string" && this.positions.has(label) ? JSON.stringify(label) : written(label);
+  }
+
+  tag(label) {
+    return el(`span.label.${this.colour(label)}`, this.text(label));
+  }
+}

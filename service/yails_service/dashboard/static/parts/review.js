@@ -1,0 +1,61 @@
+// The dialog in which one rule is read, and pinned, edited, banned or removed.
+
+import { Outcome, button } from "./controls.js";
+import { openDialog } from "./dialog.js";
+import { el } from "./dom.js";
+import { ruleEditor } from "./rule-editor.js";
+import { fit, ruleFacts } from "./rule-facts.js";
+
+export const READ_ONLY = "Changes need a read-write key.";
+
+const PIN = [
+  "Pin",
+  "POST",
+  "/pin",
+  "Make it an expert’s: it goes before all learned rules, and never changes.",
+];
+const REMOVE = ["Remove", "DELETE", "", "Drop it. The model may learn it again."];
+const BAN = ["Ban", "POST", "/ban", "Drop it, and keep it and its near copies from being learned."];
+
+// A rule far down the list may be right only because earlier ones take the cases that it gets wrong.
+function standingAlone(model, { text }) {
+  const outcome = new Outcome();
+  outcome.of("Trying it alone…", async () => {
+    const alone = await model.call("/rules/preview", { method: "POST", body: { text } });
+    return el("p.alone", el("b", "Alone, as it would be if pinned: "), fit(alone, model.labels));
+  });
+  return outcome.node;
+}
+
+function actions(model, rule, onChanged) {
+  const outcome = new Outcome();
+  // The version makes the service refuse if learning has reworded the rule since it was read.
+  const change = async (method, path, body) => {
+    await model.change(method, `/rules/${rule.id}${path}`, { query: { version: rule.version }, body });
+    onChanged();
+  };
+  const action = ([verb, method, path, effect]) => {
+    const act = () => outcome.of("Working…", () => change(method, path));
+    return el("li", button(verb, act), el("span.hint", effect));
+  };
+  const save = (text) => change("PUT", "", { text });
+  const editor = ruleEditor(model, { text: rule.text, verb: "Save as an expert’s rule", save });
+  return [
+    !rule.expert && standingAlone(model, rule),
+    el("ul.actions", (rule.expert ? [REMOVE, BAN] : [PIN, REMOVE, BAN]).map(action)),
+    outcome.node,
+    el("details", el("summary", "Edit its wording"), editor),
+  ];
+}
+
+export function reviewRule(model, rule, onChanged) {
+  const finish = () => {
+    dialog.close();
+    onChanged?.();
+  };
+  const title = rule.expert ? "An expert’s rule" : "A learned rule";
+  const rest = model.mayWrite
+    ? actions(model, rule, finish)
+    : [el("pre", rule.text), el("p.hint", READ_ONLY)];
+  const dialog = openDialog(model, title, ruleFacts(rule, model.labels), rest);
+}

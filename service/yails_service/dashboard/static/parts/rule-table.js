@@ -1,0 +1,79 @@
+// Rules with their figures. A row lives as long as its wording, so focus and selection stay.
+
+import { Fold, button } from "./controls.js";
+import { arrange, el, fill, refill } from "./dom.js";
+import { count, percent, times } from "./format.js";
+import { sentence } from "./sentence.js";
+
+export const FIGURES = {
+  support: { name: "Support", meaning: "examples", of: (rule) => count(rule.support) },
+  consistency: {
+    name: "Right",
+    meaning: "on those",
+    of: (rule) => percent(rule.support ? rule.consistency : null),
+  },
+  lift: { name: "Lift", meaning: "vs overall", of: (rule) => times(rule.support ? rule.lift : null) },
+  record: {
+    name: "Record",
+    meaning: "since worded",
+    of: (rule) =>
+      rule.n_matched ? `${percent(rule.n_right / rule.n_matched)} of ${count(rule.n_matched)}` : "untested",
+  },
+};
+
+export class RuleTable {
+  rows = new Map(); // by id and wording
+
+  // `onReview` gets a rule when its button is pressed; without it, rows have no button.
+  constructor(labels, { nFirst, figures = Object.values(FIGURES), onReview, onFold }) {
+    Object.assign(this, { labels, figures, onReview });
+    this.fold = new Fold(nFirst, onFold ?? (() => this.show(...this.shown)));
+    const headings = figures.map(({ name, meaning }) =>
+      el("th", { scope: "col" }, name, el("small", meaning)),
+    );
+    const head = el("tr", el("th", { scope: "col" }, "Rule"), headings, onReview && el("td"));
+    this.body = el("tbody");
+    this.table = el("table.rules", { hidden: true }, el("thead", head), this.body);
+    this.nothing = el("p.nothing");
+    this.node = el("div", this.table, this.nothing, this.fold.node);
+  }
+
+  // `total` may be more than the rules that were fetched.
+  show(rules, whenEmpty, total = rules.length) {
+    this.shown = [rules, whenEmpty, total];
+    const rows = new Map();
+    for (const rule of this.fold.shown(rules, total)) {
+      const key = `${rule.id} ${rule.expert} ${rule.text}`;
+      rows.set(key, this.rows.get(key) ?? this.newRow(rule));
+      rows.get(key).update(rule);
+    }
+    this.rows = rows;
+    arrange(
+      this.body,
+      [...rows.values()].map((row) => row.node),
+    );
+    this.table.hidden = !rules.length;
+    fill(this.nothing, !rules.length && whenEmpty);
+  }
+
+  newRow(rule) {
+    const words = sentence(rule, this.labels);
+    if (rule.expert) words.prepend(el("span.badge", "Expert"), " ");
+    const cells = this.figures.map(({ name }) => {
+      const cell = el("td.figure");
+      cell.dataset.name = name; // shown before the figure on a phone
+      return cell;
+    });
+    const review =
+      this.onReview &&
+      el(
+        "td.review",
+        button("Review", () => this.onReview(rule), "link"),
+      );
+    const update = (latest) => {
+      rule = latest;
+      this.figures.forEach((figure, at) => refill(cells[at], figure.of(rule)));
+    };
+    return { node: el("tr", el("td", words), cells, review), update };
+  }
+}

@@ -1,0 +1,72 @@
+"""One browser and two servers, with keys and without, for all of the dashboard's tests."""
+
+from itertools import islice
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.dashboard.driving import CHROMIUM, READ_KEY, WRITE_KEY, Model, chromium
+from tests.service.live import Server
+from tests.support import require
+from yails_service.demo.payments import payment_stream
+from yails_service.demo.trips import TRIPS_PER_HABIT, drifting_stream
+
+# The page waits two seconds between looks, for a reader's sake. A test need not.
+HURRY = "const later = setTimeout; setTimeout = (f, ms) => later(f, ms === 2000 ? 250 : ms)"
+
+
+# Playwright keeps an event loop running, so the browser must not outlive this package.
+@pytest.fixture(scope="package")
+def browser():
+    require(CHROMIUM, "Chromium")
+    expect.set_options(timeout=60_000)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must raise no error, break no policy, and keep keys out of addresses."""
+    page = browser.new_page(locale="en-US", timezone_id="America/New_York")
+    page.set_default_timeout(60_000)
+    page.add_init_script(HURRY)
+    faults, addresses = [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
+    page.on("request", lambda request: addresses.append(request.url))
+    yield page
+    page.close()
+    assert faults == []
+    for url in addresses:
+        assert url.startswith("http://127.0.0.1:")
+        assert READ_KEY not in url and WRITE_KEY not in url
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    database = f"sqlite:///{tmp_path_factory.mktemp('dashboard')}/a.db"
+    with Server(database, api_key=WRITE_KEY, read_key=READ_KEY) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def keyless_server(tmp_path_factory):
+    with Server(f"sqlite:///{tmp_path_factory.mktemp('dashboard')}/a.db") as server:
+        yield server
+
+
+@pytest.fixture(params=["server", "keyless_server"])
+def either_server(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="package")
+def trips(server):
+    """A model, not to be changed, at the start of the bus strike."""
+    return Model(server, islice(drifting_stream(), TRIPS_PER_HABIT + 150))
+
+
+@pytest.fixture(scope="package")
+def payments(server):
+    """A model, not to be changed, with a rare class."""
+    return Model(server, islice(payment_stream(), 20_000))

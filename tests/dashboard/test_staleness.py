@@ -1,0 +1,98 @@
+"""Each panel belongs to one model at one moment, and the page says when it is out of touch."""
+
+import os
+import signal
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.dashboard.driving import READ_KEY, WRITE_KEY, Model, ask, field, press, visit
+
+ROWS = [({"size": size}, "big" if size > 5 else "small") for size in range(10)] * 20
+
+
+def test_a_cut_network_is_named_and_no_model_stands_in_for_another(page, server):
+    first, second = Model(server, ROWS), Model(server, [({"colour": "red"}, "warm")])
+    visit(page, first)
+    ask(page)
+    page.route("**/*", lambda route: route.abort())
+    expect(page.locator(".warning")).to_contain_text("cannot be reached. What you see is from")
+    press(page, "Ask")
+    expect(page.locator(".answer")).to_have_text("No answer. The service cannot be reached.")
+
+    page.get_by_label("Model", exact=True).select_option(second.name)
+    expect(page.locator("main")).to_have_text(f"Opening {second.name}…")
+    page.unroute("**/*")
+    expect(page.locator("h1")).to_contain_text("warm")
+    expect(page.locator(".status")).to_have_text("Live")
+    expect(page.locator(".warning")).to_be_hidden()
+
+
+def test_a_model_made_again_starts_with_a_clean_page(page, server):
+    model = Model(server, ROWS)
+    visit(page, model)
+    field(page, "size").fill("9")
+    ask(page)
+    press(page, "Pause")  # so that the page never sees the name missing
+    model.call("DELETE")
+    Model(server, [(x, y.upper()) for x, y in ROWS], name=model.name)  # to the same `seq`
+    expect(page.locator("h1")).to_contain_text("small")
+    press(page, "Resume")
+    expect(page.locator("h1")).to_contain_text("SMALL")
+    expect(page.locator(".answer")).to_be_hidden()
+    expect(page.locator("main")).not_to_contain_text("small")
+
+
+def test_a_frozen_service_gets_a_warning(page, keyless_server):
+    visit(page, Model(keyless_server, ROWS))
+    keyless_server.process.send_signal(signal.SIGSTOP)
+    try:
+        # Sooner than any call gives up.
+        expect(page.locator(".status")).to_have_text("Waiting")
+        expect(page.locator(".warning")).to_contain_text("The service is not answering")
+    finally:
+        keyless_server.process.send_signal(signal.SIGCONT)
+    expect(page.locator(".status")).to_have_text("Live")
+
+
+def test_an_imported_models_scores_say_what_they_cover(page, server):
+    model = Model(server)
+    model.call("PUT", "/snapshot", content=Model(server, ROWS).call("GET", "/snapshot").content)
+    visit(page, model)
+    expect(page.locator(".record")).to_contain_text("200 examples elsewhere. None has been scored")
+    model.teach(ROWS[:3])
+    expect(page.locator(".record")).to_contain_text("203 examples")
+    expect(page.locator(".record")).to_contain_text("100% of the 3 examples scored here")
+
+
+def test_a_starting_service_says_so(page, keyless_server):
+    page.route("**/readyz", lambda route: route.fulfill(status=503, json={"detail": "loading"}))
+    page.goto(keyless_server.url)
+    expect(page.locator("h1")).to_have_text("The service is starting")
+    page.unroute("**/readyz")
+    expect(page.locator("h1")).to_have_text("“default” has not learned anything yet")
+
+
+def test_a_wrong_key_is_refused_and_a_key_can_be_forgotten(page, trips):
+    page.goto(f"{trips.server.url}/#{trips.name}")
+    page.get_by_label("API key").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.locator(".problem")).to_have_text("The service did not accept that key.")
+    page.keyboard.type(READ_KEY)
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_contain_text("5 features")
+    press(page, "Forget key")
+    expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_a_new_users_commands_work_as_pasted(page, server, tmp_path):
+    page.goto(f"{server.url}/#$(absent)")
+    page.get_by_label("API key").fill(WRITE_KEY)
+    page.keyboard.press("Enter")
+    expect(page.locator("pre")).to_have_count(4)
+    create, learn, send, _demo = page.locator("pre").all_inner_texts()
+    environment = os.environ | {"YAILS_API_KEY": WRITE_KEY, "no_proxy": "127.0.0.1"}
+    for command in (send, create, learn):
+        subprocess.run(["sh", "-ec", command], cwd=tmp_path, env=environment, check=True)
+    page.goto(f"{server.url}/#my-model")
+    expect(page.locator(".record")).to_contain_text("3 examples")
