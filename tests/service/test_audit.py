@@ -53,10 +53,10 @@ async def test_the_history_survives_a_crash_and_agrees_on_replicas(url):
         metrics = (await api.info())["metrics"]
     kinds = Counter(change["kind"] for change in changes)
     assert changes[-1]["kind"] == "create"
-    assert kinds["promotion"] == metrics["n_promotions"]
-    assert kinds["promotion"] + kinds["addition"] - kinds["demotion"] - kinds["removal"] == len(
-        moments[-1][1]
-    )
+    assert 0 < kinds["promotion"] <= metrics["n_promotions"]
+    assert 0 < kinds["demotion"] <= metrics["n_demotions"]
+    assert kinds["addition"] == kinds["removal"] == 0
+    assert kinds["promotion"] - kinds["demotion"] == len(moments[-1][1])
 
 
 async def test_the_history_is_bounded(sqlite):

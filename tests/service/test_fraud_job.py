@@ -13,3 +13,11 @@ def test_the_walk_through(sqlite, tmp_path):
         champion, challenger = map(page["fraud_figures"], ("payments", "simple"))
         rules = page["call"]("GET", "payments/rules")["foreground"]
         page["http"].close()
+    assert champion["roc_auc"] > 0.8 and 0.015 < champion["n"] / 25_000 < 0.025
+    assert challenger["n"] == champion["n"] + 2000  # it was not rolled back
+    assert page["chosen"]["recall"] > 0.6
+    assert page["decision"]["true_label"] == page["served"][page["stopped"]]["label"]
+    assert (page["restored"]["n_learned"], rules[0]["expert"]) == (25_000, True)
+    assert page["restored"]["params"]["costs"]["fraud"] > 1
+    email = page["decision"]["features"]["email"].encode()
+    assert not any(email in file.read_bytes() for file in tmp_path.iterdir())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from yails_service.schemas.audit import ChangeKind
 from yails_service.store.erasure import Erasure
 from yails_service.store.history import Change, Chapter, foreground_after, masked
-from yails_stream import Rule, UnknownRuleError, YAILSClassifier
+from yails_stream import YAILSClassifier
 from yails_stream.rules.json_form import RuleJSON, rule_to_json
 
 RULES_PER_STRIDE = 32
@@ -54,7 +54,8 @@ class History:
                 found.append(Cause("rewording" if earlier else entry, foreground[-1]))
         for id, gone in before.items():
             if not chosen or chosen["id"] != id:
-                found.append(Cause("demotion" if find_rule(model, id) else "removal", gone))
+                is_demoted = model.n_demotions > self._n_demotions and not gone["expert"]
+                found.append(Cause("demotion" if is_demoted else "removal", gone))
 
         place = {"seq": seq, "time": time, "n_learned": model.n_learned, "n_scored": n_scored}
         changes: list[Any] = [{**place, **item._asdict()} for item in found]
@@ -81,11 +82,5 @@ class History:
         self.version = model.foreground_version
         # Reading a long foreground takes longer than learning, so it is not done at each record.
         self.stride = 1 + len(foreground) // RULES_PER_STRIDE
-        self._n_promotions, self._n_recalls = model.n_promotions, model.n_recalls
-
-
-def find_rule(model: YAILSClassifier, id: int) -> Rule | None:
-    try:
-        return model.rule(id)
-    except UnknownRuleError:
-        return None
+        self._n_promotions, self._n_demotions = model.n_promotions, model.n_demotions
+        self._n_recalls = model.n_recalls
