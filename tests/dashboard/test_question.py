@@ -155,14 +155,14 @@ def test_the_reasons_agree_with_the_answer_during_the_bus_strike(page, trips):
         field(page, name).fill(text)
     reply = trips.post("/predict", features=ask(page), explain=True)
 
-    leader = page.locator(".leader")
-    expect(leader.locator(".label")).to_have_text(reply["label"])
-    for condition in leader.locator(".condition").all_inner_texts():
+    answer = reply["label"]
+    expect(page.locator(".leader .label")).to_have_text(answer)
+    for condition in page.locator(".leader .condition").all_inner_texts():
         assert condition[2:] in reply["rule"]["text"]
-    for label in page.locator(".for > ol .label").all_inner_texts():
-        assert label == reply["label"]
-    for label in page.locator(".against > ol .label").all_inner_texts():
-        assert label != reply["label"]
+    for text in page.locator(":is(.leader, .for) .sentence").all_text_contents():
+        assert text.endswith((f"then {answer}", f"then more likely {answer}"))
+    for text in page.locator(".against .sentence").all_text_contents():
+        assert not text.endswith((f"then {answer}", f"then more likely {answer}"))
     others = [
         c for c in reply["explanation"]["contributions"] if c["rule"]["id"] != reply["rule"]["id"]
     ]

@@ -3,8 +3,10 @@
 import { el, fill, newId, refill } from "../parts/dom.js";
 import { Unreadable, readerFor } from "./readers.js";
 
+export const FEW_FEATURES = 12;
+
 export class Field {
-  constructor(feature, params) {
+  constructor(feature, info) {
     this.name = feature.name;
     this.id = newId();
     this.note = el("small", { id: newId() });
@@ -12,15 +14,15 @@ export class Field {
     this.absent = el("input", { type: "checkbox", ariaLabel: `${feature.name} is absent` });
     this.absent.oninput = () => this.set("", this.absent.checked);
     this.node = el("div.field");
-    this.update(feature, params);
+    this.update(feature, info);
     this.clear();
   }
 
-  update(feature, params) {
+  update(feature, { features, params }) {
     // What the user has entered, or is about to, keeps the meaning that it was shown to have.
     if (this.input && (!this.isBlank || this.input === document.activeElement)) return;
     this.isCount = feature.is_count;
-    this.startsAbsent = feature.is_count || feature.kind === "unlisted";
+    this.startsAbsent = (feature.is_count && features.length > FEW_FEATURES) || feature.kind === "unlisted";
     const typeBefore = this.reader?.type;
     this.reader = readerFor(feature, params);
     if (this.reader.type !== typeBefore) this.build();
@@ -95,7 +97,7 @@ export class Field {
     this.describe();
   }
 
-  // Rows of counts leave out what they do not have.
+  // Rows of many counts leave out what they do not have.
   clear() {
     this.set("", this.startsAbsent);
   }

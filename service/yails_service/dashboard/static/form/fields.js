@@ -3,9 +3,7 @@
 import { Fold, button } from "../parts/controls.js";
 import { arrange, el } from "../parts/dom.js";
 import { naturalOrder } from "../parts/format.js";
-import { Field } from "./field.js";
-
-const N_FIRST = 12;
+import { FEW_FEATURES, Field } from "./field.js";
 
 export class Fields {
   all = [];
@@ -22,7 +20,7 @@ export class Fields {
       event.stopPropagation(); // the question is the same
       this.draw();
     };
-    this.fold = new Fold(N_FIRST, () => this.draw());
+    this.fold = new Fold(FEW_FEATURES, () => this.draw());
     this.adder = button("Add a field of that name", () => this.add(this.finder.value.trim()), "link");
     this.adder.hidden = true;
     this.grid = el("div.fields");
@@ -37,14 +35,14 @@ export class Fields {
 
   update(info) {
     this.info = info;
-    const { features, params } = info;
+    const { features } = info;
     const before = new Map(this.all.map((field) => [field.name, field]));
     const unlisted = this.added.filter(({ name }) => !features.some((feature) => feature.name === name));
     const current = [...features, ...unlisted].map((feature) => {
       const field = before.get(feature.name);
       before.delete(feature.name);
-      field?.update(feature, params);
-      return field ?? new Field(feature, params);
+      field?.update(feature, info);
+      return field ?? new Field(feature, info);
     });
     const droppedButFilled = [...before.values()].filter((field) => !field.isBlank);
     this.all = [...current, ...droppedButFilled].sort((a, b) => naturalOrder(a.name, b.name));
@@ -62,7 +60,8 @@ export class Fields {
       this.grid,
       this.all.filter((field) => shown.has(field) || isInUse(field)).map((field) => field.node),
     );
-    this.finder.hidden = this.all.length > 0 && this.all.length <= N_FIRST && !sought && !this.added.length;
+    this.finder.hidden =
+      this.all.length > 0 && this.all.length <= FEW_FEATURES && !sought && !this.added.length;
     this.adder.hidden = !sought || this.all.some((field) => field.name === this.finder.value.trim());
   }
 

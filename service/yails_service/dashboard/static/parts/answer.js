@@ -5,7 +5,6 @@ import { counted, percent, same } from "./format.js";
 import { STATES, keyToSigns, sentence } from "./sentence.js";
 
 const MOST_CLASSES = 4;
-const N_FIRST_REASONS = 1;
 const MOST_REASONS = 25; // on each side
 
 const LEADS = {
@@ -44,69 +43,55 @@ function whyNotLikeliest({ label, probabilities, source }, labels) {
   return el("p.hint.overruled", labels.tag(label), ` is not the likeliest label, but ${cause}.`);
 }
 
+// A rule votes on every label, so it can pull another way than its own label suggests.
+const pullsAsWorded = ({ rule, share }, answer) =>
+  share >= 0 ? same(rule.label, answer) : !same(rule.label, answer);
+
 function reason(contribution, answer, labels) {
   const { rule, share, matching_score } = contribution;
   const stateOf = ({ text }) => STATES.find((state) => contribution[state].some((one) => one.text === text));
+  const isAsWorded = pullsAsWorded(contribution, answer);
   const notes = [`${percent(Math.abs(share))} of the weight`];
   if (matching_score < 1) notes.push(`fits ${percent(matching_score)}`);
-  // A rule's vote is learned from what follows it, and can turn before its wording does.
-  if (share !== 0 && share > 0 !== same(rule.label, answer)) {
-    notes.push(`lately a sign ${share > 0 ? "of" : "against"} ${labels.text(answer)}, despite its wording`);
-  }
-  return el("li", sentence(rule, labels, stateOf), el("small", notes.join(" · ")));
+  if (!isAsWorded) notes.push(`its own label is ${labels.text(rule.label)}`);
+  const words = isAsWorded
+    ? sentence(rule, labels, { stateOf })
+    : sentence({ ...rule, label: answer }, labels, {
+        stateOf,
+        then: share < 0 ? "then less likely" : "then more likely",
+      });
+  return el("li", words, el("small", notes.join(" · ")));
 }
 
-// Rules whose wording agrees with their side come first, and only those stand open.
 function side(word, contributions, answer, labels) {
   if (!contributions.length) return null;
-  const agrees = ({ rule, share }) => share > 0 === same(rule.label, answer);
-  const ranked = contributions.toSorted(
-    (a, b) => agrees(b) - agrees(a) || Math.abs(b.share) - Math.abs(a.share),
-  );
-  const first = ranked.slice(0, N_FIRST_REASONS).filter(agrees);
-  const rest = ranked.slice(first.length, MOST_REASONS);
-  const list = (some) =>
-    el(
-      "ol.reasons",
-      some.map((one) => reason(one, answer, labels)),
-    );
-  const nLeft = ranked.length - first.length;
-  const summary = el(
-    "summary",
-    nLeft > rest.length && `The strongest ${rest.length} of `,
-    counted(nLeft, first.length ? "more rule" : "rule"),
-  );
+  const ranked = contributions.toSorted((a, b) => Math.abs(b.share) - Math.abs(a.share));
+  const [first, ...rest] = ranked.slice(0, MOST_REASONS).map((one) => reason(one, answer, labels));
+  const nLeft = ranked.length - 1;
+  const summary = el("summary", nLeft > rest.length && `${rest.length} of `, counted(nLeft, "more rule"));
   return el(
     `section.${word.toLowerCase()}`,
     el("h3", `${word} `, labels.tag(answer)),
-    list(first),
-    rest.length > 0 && el("details", summary, list(rest)),
+    el("ol.reasons", first),
+    rest.length > 0 && el("details", summary, el("ol.reasons", rest)),
   );
 }
 
 function reasons(prediction, labels) {
   const { label, source, rule, probabilities } = prediction;
   const { contributions, withheld } = prediction.explanation;
-  if (probabilities.length === 1 && source !== "expert")
+  if (probabilities.length === 1 && source !== "expert") {
     return el("p.hint", "That is the only label it has seen so far.");
+  }
   const first = contributions.find((one) => one.rule.id === rule?.id);
-  const others = contributions.filter((one) => one !== first);
+  const pros = contributions.filter((one) => one !== first && one.share > 0);
+  const cons = contributions.filter((one) => one !== first && one.share < 0);
+  const hidden = `Values too rare to be shown carried ${percent(withheld)} of all the weight.`;
   return [
     leader(prediction, first && el("ol.reasons", reason(first, label, labels))),
-    side(
-      "For",
-      others.filter((one) => one.share > 0),
-      label,
-      labels,
-    ),
-    side(
-      "Against",
-      others.filter((one) => one.share < 0),
-      label,
-      labels,
-    ),
-    withheld > 0 &&
-      el("p.hint", `Values too rare to be shown carried ${percent(withheld)} of all the weight.`),
+    side("For", pros, label, labels),
+    side("Against", cons, label, labels),
+    withheld > 0 && el("p.hint", hidden),
     contributions.length > 0 && keyToSigns(),
   ];
 }

@@ -31,12 +31,12 @@ function chip(condition, state) {
 }
 
 // `stateOf` tells whether a condition was met, failed or unknown.
-export function sentence(rule, labels, stateOf = () => null) {
+export function sentence(rule, labels, { stateOf = () => null, then = "then" } = {}) {
   const premises = rule.conditions.map((condition, at) => [
     clause(at ? "and" : "if", chip(condition, stateOf(condition))),
     " ",
   ]);
-  return el("div.sentence", premises, clause(premises.length ? "then" : "always", labels.tag(rule.label)));
+  return el("div.sentence", premises, clause(premises.length ? then : "always", labels.tag(rule.label)));
 }
 
 export const otherwise = (label, labels) =>
