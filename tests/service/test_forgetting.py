@@ -12,6 +12,7 @@ from yails_service.core import upkeep
 from yails_service.core.forgetting import Purger
 from yails_service.errors import UnavailableError
 from yails_service.store import tables
+from yails_service.store.erasure import MARK, Erasure
 
 pytestmark = pytest.mark.anyio
 
@@ -130,6 +131,20 @@ async def test_a_value_is_found_however_it_is_spelt(api, feature, held, value, k
     assert (await api.call("forget", model="m", feature=feature, value=value))["n_decisions"] == 1
     assert (await api.get("/models/m/decisions/kept")).status_code == 200
     await api.call("forget", 422, "m", feature=feature, value=None)
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "masked"),
+    [
+        (7, "IF a <= 7 AND who in {17, 7, 70} THEN 7", "IF a <= 7 AND who in {17, _, 70} THEN 7"),
+        (7, 'IF who != "7" THEN x', "IF who != _ THEN x"),
+        (7, "IF other = 7 THEN x", "IF other = 7 THEN x"),
+        ("a, b", 'IF who in {"a, b", … 9 more} THEN x', "IF who in {_, … 9 more} THEN x"),
+        ("Zelda Q", 'IF who contains "zelda" THEN x', "IF who contains _ THEN x"),
+    ],
+)
+def test_only_the_value_is_masked_in_a_past_rule(value, text, masked):
+    assert Erasure(1, "who", value, False).mask_text(text) == masked.replace("_", MARK)
 
 
 async def test_a_banned_feature_is_no_longer_stored(url):

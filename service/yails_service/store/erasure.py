@@ -10,10 +10,7 @@ from yails_stream import Condition, Contains, ValueSet
 from yails_stream.data.text import words
 from yails_stream.data.values import as_category
 from yails_stream.rules.json_form import RuleJSON, rule_from_json, rule_to_json
-from yails_stream.rules.parsing import parse_rule
-from yails_stream.rules.rule import format_rule
-
-_parsed = lru_cache(maxsize=256)(parse_rule)  # many decisions share one rule
+from yails_stream.rules.literals import format_name, format_value, quote
 
 MARK = "_forgotten_"  # stands where the value stood in a past rule; it is also one word
 
@@ -52,9 +49,10 @@ class Erasure(NamedTuple):
         return rule_to_json(replace(past, conditions=tuple(map(self._mask, past.conditions))))
 
     def mask_text(self, text: str) -> str:
-        conditions, label = _parsed(text)
-        masked = tuple(map(self._mask, conditions))
-        return text if masked == tuple(conditions) else format_rule(masked, label)
+        """For a decision's rule, which does not parse if a long list in it was cut short."""
+        if format_name(self.feature) not in text:
+            return text
+        return _printed(self.spelling).sub(MARK, text)
 
     def _mask(self, condition: Condition) -> Condition:
         if condition.feature != self.feature:
@@ -71,3 +69,12 @@ class Erasure(NamedTuple):
 def _spelling(value: Any) -> str:
     """A customer's number is the same as 21, 21.0 and "21"."""
     return str(as_category(value))
+
+
+@lru_cache(maxsize=16)
+def _printed(spelling: str) -> re.Pattern[str]:
+    """Finds the value in a rule's text: alone or in a list, or its words after `contains`."""
+    value = "|".join(map(re.escape, (spelling, format_value(spelling))))
+    word = "|".join(re.escape(quote(word)) for word in words(spelling)) or "(?!)"
+    listed = rf"(?:(?<=[ !]= )|(?<=, )|(?<={{))(?:{value})(?=[,}}]| AND | THEN )"
+    return re.compile(rf"{listed}|(?:(?<=contains )|(?<=contain ))(?:{word})")
