@@ -165,3 +165,20 @@ def test_the_command_line_lists_and_exports(yails, file):
     assert RuleSet.from_json(printed("--frozen")) == rules
     assert "not an SQL dialect" in printed("--sql", "excel", status=1)
     assert "go with --sql" in printed("postgres", status=1)
+
+
+async def test_a_long_list_is_whole_only_where_it_is_reviewed(api):
+    shops = [f"shop{number}@mall.example" for number in range(2000)]
+    text = f"IF shop in {{{', '.join(shops)}}} THEN fraud"
+    await send(api, "POST", "/rules", 201, text)
+    assert (await send(api, "GET", "/rules"))["foreground"][0]["text"] == text
+
+    answer = await api.call("predict", features={"shop": shops[-1]}, explain=True, id="q")
+    summary = f"IF shop in {{{', '.join(shops[:3])}, … 1997 more}} THEN fraud"
+    (part,) = answer["explanation"]["contributions"]
+    assert answer["rule"]["text"] == part["rule"]["text"] == summary
+    assert (part["met"][0]["values"], part["met"][0]["n_values"]) == (shops[:500], 2000)
+
+    await api.call("forget", feature="shop", value=shops[1])
+    decision = await send(api, "GET", "/decisions/q")
+    assert decision["rule"]["text"] == summary.replace(shops[1], "_forgotten_")

@@ -17,11 +17,14 @@ from yails_stream.rules.conditions import UNITS, Condition, Contains, Interval, 
 from yails_stream.rules.literals import Time, format_value, read_bare
 from yails_stream.rules.rule import Rule, format_rule
 
+MOST_VALUES_WHEN_CUT = 500
+
 
 class ConditionJSON(TypedDict):
     """`operator` decides the other keys.
 
-    `=`, `!=`, `in` and `not in` have `values`. `contains` and `does not contain` have `word`.
+    `=`, `!=`, `in` and `not in` have `values` and `n_values`, which is larger if the list is
+    cut. `contains` and `does not contain` have `word`.
     `<`, `<=`, `>`, `>=`, `between` and `is a number` have the bounds and their `unit`.
     """
 
@@ -29,6 +32,7 @@ class ConditionJSON(TypedDict):
     text: str
     operator: str
     values: NotRequired[list[Any]]
+    n_values: NotRequired[int]
     word: NotRequired[str]
     lower: NotRequired[float | str | None]
     upper: NotRequired[float | str | None]
@@ -38,7 +42,7 @@ class ConditionJSON(TypedDict):
 
 
 class RuleJSON(TypedDict):
-    """`text` is whole and exact. `summary` cuts long lists short, for display."""
+    """`text` is whole and exact unless a condition is cut. `summary` is always short."""
 
     id: int
     version: int
@@ -56,8 +60,9 @@ class RuleJSON(TypedDict):
     n_right: int
 
 
-def rule_to_json(rule: Rule) -> RuleJSON:
-    conditions = [condition_to_json(condition) for condition in rule.conditions]
+def rule_to_json(rule: Rule, *, cut: bool = False) -> RuleJSON:
+    """With `cut`, a very long list has only its first values, and its summary as its text."""
+    conditions = [condition_to_json(condition, cut=cut) for condition in rule.conditions]
     return {
         "id": rule.id,
         "version": rule.version,
@@ -86,16 +91,21 @@ def rule_from_json(saved: Mapping[str, Any]) -> Rule:
     )
 
 
-def condition_to_json(condition: Condition) -> ConditionJSON:
+def condition_to_json(condition: Condition, *, cut: bool = False) -> ConditionJSON:
+    is_cut = (
+        cut and isinstance(condition, ValueSet) and len(condition.values) > MOST_VALUES_WHEN_CUT
+    )
     saved: ConditionJSON = {
         "feature": condition.feature,
-        "text": str(condition),
+        "text": condition.summary if is_cut else str(condition),
         "operator": condition.operator,
     }
     if isinstance(condition, Contains):
         saved["word"] = condition.word
     elif isinstance(condition, ValueSet):
-        saved["values"] = [_value_to_json(value) for value in condition.values]
+        listed = condition.values[:MOST_VALUES_WHEN_CUT] if is_cut else condition.values
+        saved["values"] = [_value_to_json(value) for value in listed]
+        saved["n_values"] = len(condition.values)
     else:
         saved["lower"] = _bound_to_json(condition, condition.lower)
         saved["upper"] = _bound_to_json(condition, condition.upper)
@@ -111,6 +121,8 @@ def condition_from_json(saved: Mapping[str, Any]) -> Condition:
         return Contains(feature, saved["word"], negated=operator != "contains")
     if operator in ("=", "!=", "in", "not in"):
         values = tuple(map(_value_from_json, saved["values"]))
+        if saved.get("n_values", 0) > len(values):
+            raise ValueError(f"the list of {feature!r} is cut short")
         return ValueSet(feature, values, negated=operator in ("!=", "not in"))
     if saved["unit"] not in UNITS:
         raise ValueError(f"{saved['unit']!r} is not a unit")

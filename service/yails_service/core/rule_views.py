@@ -1,13 +1,14 @@
 """A model's rules in the shapes of the schemas, and as exports."""
 
 import asyncio
+from collections.abc import Sequence
 
 from yails_service.core import validation
 from yails_service.core.live_model import LiveModel
 from yails_service.schemas.audit import PastForeground
 from yails_service.schemas.rules import ChangedRule, Distilled, Novelty, Rules
 from yails_stream import BEXAClassifier, Rule, RuleSet
-from yails_stream.rules.json_form import RuleJSON, rule_to_json
+from yails_stream.rules.json_form import rule_to_json
 
 
 async def rules(live: LiveModel, most_background: int | None) -> Rules:
@@ -28,8 +29,11 @@ async def rules(live: LiveModel, most_background: int | None) -> Rules:
         return reply, background
 
     reply, background = await live.share.in_thread(read)
-    listed: list[RuleJSON] = reply["background"]
-    await live.share.in_slices(background, lambda part, _: listed.extend(map(rule_to_json, part)))
+
+    def add(part: Sequence[Rule], _: int) -> None:
+        reply["background"] += [rule_to_json(rule, cut=True) for rule in part]
+
+    await live.share.in_slices(background, add)
     return reply
 
 

@@ -32,6 +32,7 @@ class State:
         self.seq = seq
         self.time = 0.0  # of the entry that is being applied
         self.outcomes: dict[int, Any] = {}  # of the latest actions, by seq: a result or an error
+        self.summaries: dict[str, str] = {}  # of long rules that have answered, by their text
 
     def apply(self, records: Sequence[Any], _: int = 0) -> None:
         """Apply the next records of the log, each a `store.records.Record`."""

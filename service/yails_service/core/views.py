@@ -1,5 +1,7 @@
 """The library's objects in the shapes of the schemas."""
 
+from functools import partial
+
 from yails_service.core.live_model import LiveModel
 from yails_service.core.state import State
 from yails_service.schemas.metrics import Metrics
@@ -7,7 +9,14 @@ from yails_service.schemas.models import ModelInfo
 from yails_service.schemas.traffic import Prediction
 from yails_service.schemas.values import Features
 from yails_service.settings import Settings
+from yails_stream import RuleText
 from yails_stream.rules.json_form import condition_to_json, rule_to_json
+
+# Every answer carries its rule's text, and so does every stored decision.
+LONGEST_RULE_TEXT = 2000
+MOST_SUMMARIES = 256
+
+_cut_condition = partial(condition_to_json, cut=True)
 
 
 def prediction(state: State, features: Features) -> Prediction:
@@ -17,12 +26,22 @@ def prediction(state: State, features: Features) -> Prediction:
         "label": label,
         "probabilities": [{"label": key, "probability": p} for key, p in probabilities.items()],
         "source": source,
-        "rule": {"id": rule.id, "text": rule.text} if rule else None,
+        "rule": {"id": rule.id, "text": _brief(state, rule)} if rule else None,
         "seq": state.seq,
     }
     if not all(map(model.knows_feature, features)):
         reply["unknown_features"] = [name for name in features if not model.knows_feature(name)]
     return reply
+
+
+def _brief(state: State, rule: RuleText) -> str:
+    if len(rule.text) <= LONGEST_RULE_TEXT:
+        return rule.text
+    if rule.text not in state.summaries:
+        if len(state.summaries) == MOST_SUMMARIES:
+            state.summaries.clear()
+        state.summaries[rule.text] = state.model.rule(rule.id).summary
+    return state.summaries[rule.text]
 
 
 def explained_prediction(state: State, features: Features) -> Prediction:
@@ -34,12 +53,12 @@ def explained_prediction(state: State, features: Features) -> Prediction:
             "withheld": explanation.withheld,
             "contributions": [
                 {
-                    "rule": rule_to_json(contribution.rule),
+                    "rule": rule_to_json(contribution.rule, cut=True),
                     "matching_score": contribution.matching_score,
                     "share": contribution.share,
-                    "met": list(map(condition_to_json, contribution.met)),
-                    "failed": list(map(condition_to_json, contribution.failed)),
-                    "unknown": list(map(condition_to_json, contribution.unknown)),
+                    "met": list(map(_cut_condition, contribution.met)),
+                    "failed": list(map(_cut_condition, contribution.failed)),
+                    "unknown": list(map(_cut_condition, contribution.unknown)),
                 }
                 for contribution in explanation.contributions
             ],
