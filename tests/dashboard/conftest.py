@@ -12,24 +12,27 @@ from yails_service.demo.payments import payment_stream
 from yails_service.demo.trips import TRIPS_PER_HABIT, drifting_stream
 
 # The page waits two seconds between looks, for a reader's sake. A test need not.
-HURRY = "const later = setTimeout; setTimeout = (f, ms) => later(f, ms === 2000 ? 250 : ms)"
+HURRY = "const later = setTimeout; setTimeout = (f, ms) => later(f, ms === 2000 ? 500 : ms)"
 
 
 # Playwright keeps an event loop running, so the browser must not outlive this package.
 @pytest.fixture(scope="package")
-def browser():
+def window():
+    """A tab is much cheaper than a window, and each tab has its own session storage."""
     require(CHROMIUM, "Chromium")
     expect.set_options(timeout=60_000)
     with chromium() as browser:
-        yield browser
+        window = browser.new_context(locale="en-US", timezone_id="America/New_York")
+        window.set_default_timeout(60_000)
+        window.add_init_script(HURRY)
+        window.new_page()  # the window would close with its last tab
+        yield window
 
 
 @pytest.fixture
-def page(browser):
+def page(window):
     """A page that must raise no error, break no policy, and keep keys out of addresses."""
-    page = browser.new_page(locale="en-US", timezone_id="America/New_York")
-    page.set_default_timeout(60_000)
-    page.add_init_script(HURRY)
+    page = window.new_page()
     faults, addresses = [], []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
