@@ -114,7 +114,7 @@ class YAILSClassifier(Storable, base.Classifier):
         unknown_threshold: float = 0.5,
         window: int = 1024,
         max_rules: int = 1024,
-        max_conditions: int = 4,
+        max_conditions: int = 5,
         seed: int | None = 0,
         text_attributes: Iterable[Any] | None = None,
         costs: Mapping[Label, float] | None = None,

@@ -100,7 +100,7 @@ def learn(state: State, query: Query, spare: Query, label: int, weight: float) -
     sightings.note_columns(state, query)
     sightings.note_values(state, query, label)
     if state.combination == VOTE:
-        _learn_value_rules(state, query, label, weight, row != NONE)
+        _learn_value_rules(state, query, spare, label, weight, row != NONE)
     if is_surprise and state.n_searchable:
         if refit_bins(state, state.recent, query.recent.bins) or version != state.bins_version:
             match_row(state.recent, state.n_columns, query.cells, query.recent)
@@ -167,15 +167,18 @@ def _recent_effort(state: State) -> float:
         own += abs(state.trust[kind])
     for kind in range(LASTING_COUNT, LASTING_COUNT + 2):
         others += max(state.trust[kind], 0.0)
-    return max(own / (own + state.tuning.recent_yielding * others), state.tuning.min_recent_effort)
+    effort = own / (own + state.tuning.recent_yielding * others)
+    if not state.next_trial:
+        effort /= 1 + (state.n_learned - state.concept_start) / state.tuning.calming_span
+    return max(effort, state.tuning.min_recent_effort)
 
 
 @small_kernel
 def _learn_value_rules(
-    state: State, query: Query, label: int, weight: float, is_kept: bool
+    state: State, query: Query, spare: Query, label: int, weight: float, is_kept: bool
 ) -> None:
     if query.n_value_voters:
-        value_rules.learn_values(state, query, label, weight)
+        value_rules.learn_values(state, query, spare, label, weight)
     if query.n_word_voters:
         value_rules.learn_words(state, query, label, weight, is_kept)
     if state.redundancy == DYNAMIC and state.n_searchable:

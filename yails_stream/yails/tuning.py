@@ -18,6 +18,14 @@ class Tuning(Struct):
     early_effort: float = number(1400.0)  # bins that extra inventions may look at, per example
     early_refreshes: float = number(2.0)  # rules per example
 
+    x0: float = number(0.0)
+    x1: float = number(0.0)
+    x2: float = number(0.0)
+    x3: float = number(0.0)
+    x4: float = number(0.0)
+    ample_cuts: float = number(60.0)
+    early_value_replays: float = number(4.0)
+    calming_span: float = number(1e9)
     # Recent rules
     surprise: float = number(0.7)  # they are revised when the true class gets less than this
     adapted_share: float = number(0.2)  # of revisions; the others invent
@@ -35,12 +43,12 @@ class Tuning(Struct):
     lasting_step: float = number(0.2)
     lasting_damping: float = number(1.0)  # AdaGrad's first sum of squares
     lasting_replays: float = number(2.0)  # per example, at full trust
-    lasting_searches: float = number(0.12)  # per example, at full trust
+    lasting_searches: float = number(0.25)  # per example, at full trust
     lasting_first_vote: float = number(0.1)
-    lasting_easy_share: float = number(0.02)  # the chance that an easy example counts as hard
+    lasting_easy_share: float = number(0.005)  # the chance that an easy example counts as hard
     lasting_refits: float = number(0.25)  # bin refinements per hard example
-    lasting_narrow_m: float = number(4.0)
-    lasting_broad_m: float = number(16.0)
+    lasting_min_m: float = number(2.0)  # a search doubles this up to so many times
+    lasting_m_doublings: int = number(4)
     lasting_grace: int = number(1000)  # examples for which a new rule is safe from eviction
     lasting_full_trust: float = number(0.5)
     min_lasting_effort: float = number(0.1)
@@ -66,7 +74,7 @@ class Tuning(Struct):
 
     # Trust in each count of the vote
     first_doubt: float = number(0.02)
-    trust_drift: float = number(1e-5)
+    trust_drift: float = number(2e-6)
     first_lasting_trust: float = number(0.1)
     first_value_trust: float = number(0.2)
     first_word_trust: float = number(0.3)

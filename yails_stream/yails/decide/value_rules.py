@@ -15,7 +15,7 @@ from yails_stream.yails.memory import values
 from yails_stream.yails.memory.bins import is_category
 from yails_stream.yails.memory.reservoir import row_at, tokens_of
 from yails_stream.yails.state.memory import NONE, RATE, TEXT
-from yails_stream.yails.state.model import VOTE, State, random_below, random_fraction, random_round
+from yails_stream.yails.state.model import VOTE, State, random_below, random_fraction, random_round, youth
 from yails_stream.yails.state.query import WORD_COUNT, Query
 from yails_stream.yails.state.types import Floats, Ints
 
@@ -57,11 +57,16 @@ def call_voters(state: State, query: Query) -> None:
 @small_kernel
 def are_paired(state: State, query: Query) -> bool:
     """The search finds what few-valued features do together, so only ids need rules on pairs."""
+    is_few = 1 < query.n_single_voters <= state.tuning.max_paired
+    return is_few and state.combination == VOTE and _has_ids(state)
+
+
+@small_kernel
+def _has_ids(state: State) -> bool:
     has_ids = False
     for column in range(state.n_columns):
         has_ids |= state.columns[column].is_many_valued
-    is_few = query.n_single_voters <= state.tuning.max_paired
-    return has_ids and is_few and state.combination == VOTE
+    return has_ids
 
 
 @small_kernel
@@ -82,12 +87,26 @@ def score_words(state: State, voters: Ints, scores: Floats) -> None:
 
 
 @kernel
-def learn_values(state: State, query: Query, label: int, weight: float) -> None:
+def learn_values(state: State, query: Query, spare: Query, label: int, weight: float) -> None:
+    """A new model also replays its examples, unless they have ids to be learned by heart."""
+    _record(state, query.value_voters[: query.n_value_voters], label)
+    _train_values(state, query, label, weight)
+    n_replays = random_round(state, state.tuning.early_value_replays * youth(state))
+    reservoir, spare.n_tokens = state.reservoir, 0
+    for _ in range(0 if _has_ids(state) else n_replays):
+        row = row_at(reservoir, random_below(state, reservoir.n_rows))
+        for column in range(state.n_columns):
+            spare.cells[column] = reservoir.cells[row, column]
+        call_voters(state, spare)
+        _train_values(state, spare, reservoir.labels[row], reservoir.weights[row])
+
+
+@kernel
+def _train_values(state: State, query: Query, label: int, weight: float) -> None:
     table, tuning, errors = state.values, state.tuning, query.errors
     score_values(state, query, errors)
     square = (softmax.to_errors(state, errors, label) * weight) ** 2
     voters = query.value_voters[: query.n_value_voters]
-    _record(state, voters, label)
     singles, pairs = voters[: query.n_single_voters], voters[query.n_single_voters :]
     _step(state, singles, errors, label, tuning.value_step * weight, square, tuning.value_damping)
     _step(state, pairs, errors, label, tuning.pair_step * weight, square, tuning.value_damping)

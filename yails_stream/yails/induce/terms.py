@@ -16,7 +16,7 @@ from yails_stream.yails.state.rules import UNKNOWN_BIN, Search, Theory
 from yails_stream.yails.state.types import Ints
 
 UNIT = 256  # the weight of a new example; whole numbers add up the same on every processor
-READABLE_LENGTH = 3
+RECENT_LENGTH = 4  # or one less. The window cannot bear out longer rules.
 MAX_DRAWN = 64
 
 
@@ -44,11 +44,10 @@ def choose_terms(state: State, theory: Theory, bins: Ints) -> None:
         if not random_below(state, 3):  # fewer still, so that weaker features get rules too
             search.n_drawn -= random_below(state, search.n_drawn)
         if theory.is_lasting:
-            is_narrow = random_below(state, 2)
-            smoothing = tuning.lasting_narrow_m if is_narrow else tuning.lasting_broad_m
+            doublings = random_below(state, tuning.lasting_m_doublings + 1)
+            smoothing = tuning.lasting_min_m * (1 << doublings)
         else:
-            if random_below(state, 2):
-                search.length_limit = min(search.length_limit, READABLE_LENGTH)
+            search.length_limit = min(search.length_limit, RECENT_LENGTH - random_below(state, 2))
             smoothing = tuning.narrow_m if random_below(state, 2) else tuning.broad_m
             kept = tuning.quick_fading if random_below(state, 2) else tuning.slow_fading
         _sample_rows(state, theory.window, search)

@@ -8,7 +8,7 @@ from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.memory.bins import rows_allowed
 from yails_stream.yails.state.memory import NONE, RATE
 from yails_stream.yails.state.model import State
-from yails_stream.yails.state.rules import N_BINS, Search, Theory
+from yails_stream.yails.state.rules import N_BINS, UNKNOWN_BIN, Search, Theory
 
 
 @kernel
@@ -85,12 +85,13 @@ def copy_to_draft(theory: Theory, rule: int, draft: Search) -> None:
 @kernel
 def find_draft(theory: Theory, draft: Search) -> int:
     """Return the rule that equals a sorted draft, or NONE."""
-    # A rule equal to it tests the same columns, so it refuses the bins that the draft refuses.
+    # A rule equal to it tests the same columns, and allows the bins that the draft allows.
     alike, members = theory.scratch.rules, theory.scratch.members
     bits.copy(alike, theory.alive)
     for index in range(draft.length):
-        refused = bits.lowest_bit(~draft.allowed[index])
-        bits.both(alike, alike, theory.rules_refusing[draft.tested[index], refused])
+        refusing = theory.rules_refusing[draft.tested[index]]
+        bits.both(alike, alike, refusing[UNKNOWN_BIN])
+        bits.subtract(alike, refusing[bits.lowest_bit(draft.allowed[index])])
     for member in range(bits.list_members(alike, members)):
         if _equals_draft(theory, members[member], draft):
             return int(members[member])

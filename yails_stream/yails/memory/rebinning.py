@@ -23,6 +23,7 @@ from yails_stream.yails.state.types import Ints
 
 MAX_CUTS = 39
 CROWDED, OVERCROWDED = 1.2, 3.0  # times the even load: enough to take a free cut, or another's
+MIN_LOAD = 0.15
 MERGED_LOAD = 0.7  # of the split bin's, at most
 USER_COST, FOREGROUND_USERS = 0.3, 10  # what a rule that uses a cut adds to its cost; as how many
 SAMPLE_SIZE = 16
@@ -37,11 +38,15 @@ def refit_bins(state: State, theory: Theory, bins: Ints) -> bool:
     n_mistakes = bits.count(window.mistakes)
     mistake_load = n_rows(window) / (n_mistakes + 8)  # together they weigh about as much as all
     even_load = (n_rows(window) + mistake_load * n_mistakes) / (MAX_CUTS + 1)
+    # A feature that is mostly one value would else leave its cuts unused, and the rest in one bin.
+    is_thrifty = theory.is_lasting or (state.search == SAMPLED and state.tuning.x0 > 0)
     changed = False
     for column in range(state.n_columns):
         position = bins[column]
         if position <= theory.n_cuts[column]:
             limit = even_load * (CROWDED if theory.n_cuts[column] < MAX_CUTS else OVERCROWDED)
+            if is_thrifty:
+                limit *= min(max(theory.n_cuts[column] / state.tuning.ample_cuts, MIN_LOAD), 1.0)
             is_crowded = _load(window, column, position, mistake_load) >= limit
             if is_crowded and _looks_mixed(window, column, position):
                 changed |= _split(state, theory, column, position, mistake_load)

@@ -42,9 +42,15 @@ def watch(state: State, is_wrong: bool, chance: float) -> None:
 
 @kernel
 def loss_of(state: State, dormant: Theory, match: Match, n_rows: int) -> float:
-    """Return the log-loss of dormant rules, which have no index, on the latest examples."""
-    window, loss = state.recent.window, 0.0
+    """Return the log-loss of dormant rules, which have no index, on the latest examples.
+
+    Give up, with an infinite loss, once they are far behind what the model's own answers lost.
+    """
+    window, loss, own_loss = state.recent.window, 0.0, 0.0
     for age in range(n_rows):
+        if loss > own_loss + state.tuning.recall_gain:
+            return math.inf
+        own_loss += state.losses[(state.n_learned - age) % N_LOSSES]
         row = (newest_row(window) - age) % len(window.labels)
         locate(dormant, state.n_columns, window.cells[row], match.bins)
         match.n_certain = 0

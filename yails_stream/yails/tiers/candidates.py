@@ -18,6 +18,7 @@ from yails_stream.yails.state.rules import BETWEEN, HAS_TOKEN, Theory
 from yails_stream.yails.tiers import foreground, promotion, tallies, wording
 from yails_stream.yails.tiers.bans import slot_is_banned
 
+READABLE_LENGTH = 3
 SEED_DRAWS = 32
 MAX_DRAWN = 32  # columns per step of the search
 MIN_M, M_DOUBLINGS = 8.0, 6  # the m of the m-estimate is drawn from 8 to 256
@@ -89,7 +90,7 @@ def _search(state: State, slot: int, row: int, position: int) -> bool:
     locate(theory, state.n_columns, state.reservoir.cells[row], bins)
     terms.open_terms(state, theory, bins)
     search.n_drawn = min(search.n_usable, MAX_DRAWN)
-    search.length_limit = min(search.length_limit, terms.READABLE_LENGTH)
+    search.length_limit = min(search.length_limit, READABLE_LENGTH)
     search.is_sampled, search.by_paper_quality = True, False
     search.counts_only_above = _n_sparse(state) >= MANY_SPARSE
     search.smoothing = MIN_M * (1 << random_below(state, M_DOUBLINGS)) * terms.UNIT

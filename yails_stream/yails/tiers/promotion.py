@@ -13,7 +13,7 @@ from yails_stream.yails.induce import theory as rules
 from yails_stream.yails.induce.quality import first_tries, reliability
 from yails_stream.yails.memory.window import n_rows
 from yails_stream.yails.state.memory import NONE
-from yails_stream.yails.state.model import State, new_id
+from yails_stream.yails.state.model import DYNAMIC, State, new_id
 from yails_stream.yails.state.query import IN_RECENT, Query
 from yails_stream.yails.state.rules import HAS_TOKEN, UNKNOWN_BIN
 from yails_stream.yails.tiers import foreground, tallies, wording
@@ -30,7 +30,7 @@ def promote(state: State, slot: int, position: int) -> None:
         listed.order[later] = listed.order[later - 1]
     listed.order[position], listed.is_member[slot] = slot, True
     listed.n_members += 1
-    state.n_promotions += 1
+    state.n_promotions += state.redundancy == DYNAMIC  # the other strategies have one tier
     state.foreground_version += 1
 
 
@@ -44,7 +44,7 @@ def drop(state: State, slot: int) -> None:
             listed.order[n_left] = member
             n_left += member != slot
         listed.n_members, listed.is_member[slot] = n_left, False
-        state.n_demotions += 1
+        state.n_demotions += state.redundancy == DYNAMIC
         state.foreground_version += 1
     listed.rules.n_conditions[slot] = 0
 
