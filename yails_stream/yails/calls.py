@@ -107,17 +107,6 @@ def _find_values(state: State, codes: Longs, places: Longs) -> None:
         places[index, 0], places[index, 1] = place, place != NONE and values.may_name(state, place)
 
 
-def _list_rates(state: State, column: int, places: Ints, rates: Doubles) -> int:
-    """List a column's categories that have their own rates, and last the rate of all others."""
-    n_listed = 0
-    for place in range(state.values.n_entries):
-        if values.has_own_rate(state, place, column):
-            places[n_listed], rates[n_listed] = place, values.rate_of(state, place)
-            n_listed += 1
-    rates[n_listed] = values.rate_of(state, NONE)
-    return n_listed
-
-
 def _room_needed(state: State, query: Query) -> tuple[int, int, bool]:
     n_entries, n_bytes = sightings.room_needed(state, query)
     return n_entries, n_bytes, reservoir.has_room(state.reservoir, query.n_tokens)
@@ -298,7 +287,6 @@ class _Calls:
     read_atoms = Entry(_read_atoms, _STATE, _QUERY, _INT, _LONGS, _LONG_MATRIX)
     code_of = Entry(_code_of, _QUERY, _INT, _INT, _INT)
     find_values = Entry(_find_values, _STATE, _LONGS, _LONG_MATRIX)
-    list_rates = Entry(_list_rates, _STATE, _INT, _INTS, _FLOATS)
     room_needed = Entry(_room_needed, _STATE, _QUERY)
     pair_code = Entry(_pair_code, _INT, _INT)
     index_values = Entry(_index_values, _STATE, nogil=True)

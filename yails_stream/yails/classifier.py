@@ -33,6 +33,7 @@ from yails_stream.yails.stream import LABEL, LEADER, NOTHING, SOURCE
 from yails_stream.yails.tiers import experts
 
 Result = TypeVar("Result")
+_PLAIN_LABELS = frozenset({str, bool, int})
 
 
 class YAILSClassifier(Storable, base.Classifier):
@@ -136,6 +137,16 @@ class YAILSClassifier(Storable, base.Classifier):
 
     def learn_one(self, x: Features, y: Label, *, w: float = 1.0) -> None:
         """Learn an example. One whose weight is 0 is checked and ignored."""
+        engine = self._engine
+        if type(x) in DICTS and type(w) is float and w == 1 and type(y) in _PLAIN_LABELS:
+            state, query, spare = engine.addresses  # the usual case, as in `predict_one`
+            with engine.lock:
+                label = engine.class_index.get(y, NONE)
+                outcome = calls.learn_one(state, query, spare, id(x), label, w, NOTHING)
+            if outcome >= NONE:
+                if outcome != NONE:
+                    self._change(learning.do_chores)
+                return
         self._learn(x, y, w, NOTHING, int)
 
     def predict_one(self, x: Features, **kwargs: Any) -> Label | None:

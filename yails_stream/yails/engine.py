@@ -26,7 +26,7 @@ from yails_stream.yails.tiers.tallies import MAX_HORIZON
 from yails_stream.yails.tuning import TUNING, first_trust
 
 FIRST_TOKENS = 64
-NO_EXACT_RULES = {"slots": 0, "conditions": 0, "codes": 0}
+NO_EXACT_RULES = {"one": 1, "slots": 0, "conditions": 0, "codes": 0}
 
 
 @dataclass

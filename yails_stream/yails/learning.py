@@ -84,14 +84,13 @@ def learn_anyhow(
     engine: Engine, x: Features, y: Label, weight: float, detail: int, read: Read[Result]
 ) -> Result:
     """Admit what is new first. The caller holds the lock, and cannot be interrupted."""
-    values, y = check_features(x), check_label(y)
-    engine.schema.vocabulary.check(values)
+    y = check_label(y)
     do_chores(engine)
-    columns.admit(engine, values)
+    row = x if type(x) in DICTS and _is_familiar(engine, x) else _admit(engine, x)
     if y not in engine.class_index:
         engine.add_classes([y])
-    row, label = engine.schema.settle_all(values), engine.class_index[y]
-    while (answered := calls.learn_one(*engine.addresses, id(row), label, weight, detail)) < NONE:
+    arguments = id(row), engine.class_index[y], weight, detail
+    while (answered := calls.learn_one(*engine.addresses, *arguments)) < NONE:
         if answered == UNREADY:
             storage.make_room(engine)
         else:
@@ -99,6 +98,19 @@ def learn_anyhow(
     result = read(answered - CHORES_DUE if engine.state.chores else answered)
     do_chores(engine)
     return result
+
+
+def _is_familiar(engine: Engine, x: Features) -> bool:
+    """Tell whether the kernels can read a row as it is, and know its features."""
+    is_read = calls.learn_one(*engine.addresses, id(x), NONE, 0.0, 0) == UNREADY
+    return is_read and not (engine.query.has_new_names or engine.query.has_first_number)
+
+
+def _admit(engine: Engine, x: Features) -> dict[Any, Any]:
+    values = check_features(x)
+    engine.schema.vocabulary.check(values)
+    columns.admit(engine, values)
+    return engine.schema.settle_all(values)
 
 
 def do_chores(engine: Engine) -> None:

@@ -121,6 +121,7 @@ def shared(params: Params, n_columns: int, n_classes: int) -> Sizes:
         "token fields": TOKEN_FIELDS,
         "object types": len(TYPES),
         "indexed columns": n_columns,
+        "one": 1,
         "bans": 0,
         "tokens": 0,
     }

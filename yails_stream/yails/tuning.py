@@ -19,7 +19,9 @@ class Tuning(Struct):
     early_refreshes: float = number(2.0)  # rules per example
 
     x0: float = number(0.0)
-    x1: float = number(0.0)
+    lasting_trial: float = number(4000.0)  # examples for which they get full effort, trusted or not
+    condition_cost: float = number(3.0)  # nats, and a share of the gain, that a condition must bring
+    condition_share: float = number(0.05)
     x2: float = number(0.0)
     x3: float = number(0.0)
     x4: float = number(0.0)
@@ -65,7 +67,6 @@ class Tuning(Struct):
     pair_step: float = number(0.04)
     max_paired: int = number(10)  # with more categories in an example, pairs get no rules
     rate_smoothing: float = number(5.0)
-    rated_distinct: int = number(32)  # a feature with more categories gets a rate
     word_step: float = number(2.0)
     word_damping: float = number(1.0)
     word_margin: float = number(6.0)  # by which the true class must lead before learning stops

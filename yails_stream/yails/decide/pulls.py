@@ -10,7 +10,6 @@ import math
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.decide import recent_votes, value_rules
-from yails_stream.yails.induce.theory import tests_rate
 from yails_stream.yails.memory.values import may_name
 from yails_stream.yails.state.memory import NONE
 from yails_stream.yails.state.model import State
@@ -64,21 +63,12 @@ def may_show(state: State, kept_in: int, rule: int) -> bool:
 
 @kernel
 def find_leader(state: State, query: Query, label: int) -> None:
-    """Of the voters that conclude the answer, the background rule that pulled hardest leads.
-
-    A rule on a rate may list thousands of categories, so it leads only where no other can.
-    """
+    """Of the voters that conclude the answer, the background rule that pulled hardest leads."""
     best_rank, hardest = -1, -math.inf
     for voter in range(n_voters(query)):
         kept_in, rule, own, pull = weigh(state, query, voter, label)
-        rank = 4 * (own == label) + 3
-        if rank < best_rank or (rank == best_rank and pull <= hardest):
-            continue
-        if kept_in == IN_RECENT:
-            rank -= 2 * bits.has(state.recent.foreground, rule)
-        if kept_in != IN_VALUES:
-            theory = state.recent if kept_in == IN_RECENT else state.lasting
-            rank -= tests_rate(state, theory, rule)
+        in_foreground = kept_in == IN_RECENT and bits.has(state.recent.foreground, rule)
+        rank = 2 * (own == label) + (not in_foreground)
         is_ahead = rank > best_rank or (rank == best_rank and pull > hardest)
         if is_ahead and may_show(state, kept_in, rule):
             query.decider_in, query.decider, best_rank, hardest = kept_in, rule, rank, pull

@@ -15,7 +15,14 @@ from yails_stream.yails.memory import values
 from yails_stream.yails.memory.bins import is_category
 from yails_stream.yails.memory.reservoir import row_at, tokens_of
 from yails_stream.yails.state.memory import NONE, RATE, TEXT
-from yails_stream.yails.state.model import VOTE, State, random_below, random_fraction, random_round, youth
+from yails_stream.yails.state.model import (
+    VOTE,
+    State,
+    random_below,
+    random_fraction,
+    random_round,
+    youth,
+)
 from yails_stream.yails.state.query import WORD_COUNT, Query
 from yails_stream.yails.state.types import Floats, Ints
 

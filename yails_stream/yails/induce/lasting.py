@@ -44,7 +44,7 @@ def learn(state: State, query: Query, spare: Query, row: int) -> None:
 def _effort(state: State) -> float:
     """Rules that earn no trust get only enough work to show when they would."""
     share = state.trust[LASTING_COUNT] / state.tuning.lasting_full_trust
-    trial = state.tuning.x1 / (state.reservoir.n_added + 1)
+    trial = state.tuning.lasting_trial / (state.reservoir.n_added + 1)
     return min(max(share, trial, state.tuning.min_lasting_effort), 1.0)
 
 

@@ -22,13 +22,13 @@ MAX_DRAWN = 64
 
 @kernel
 def open_terms(state: State, theory: Theory, bins: Ints) -> None:
-    """Let the search see every example, and every column that is known in `bins`."""
+    """Let the search see every example, and every feature but text that `bins` knows."""
     search = theory.search
     bits.copy(search.searched_rows, theory.window.filled_rows)
     search.n_usable = 0
     for column in range(state.n_columns):
         search.usable[search.n_usable] = column
-        search.n_usable += bins[column] < UNKNOWN_BIN and state.columns[column].reading != TEXT
+        search.n_usable += bins[column] < UNKNOWN_BIN and state.columns[column].reading < TEXT
     search.n_drawn, search.length_limit = search.n_usable, len(search.tested)
     search.is_sampled = state.search == SAMPLED or theory.is_lasting
     search.by_paper_quality, search.counts_only_above = state.quality == PAPER, False

@@ -6,7 +6,7 @@ from yails_stream.compiled import bits
 from yails_stream.compiled.bits import Bits
 from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.memory.bins import rows_allowed
-from yails_stream.yails.state.memory import NONE, RATE
+from yails_stream.yails.state.memory import NONE
 from yails_stream.yails.state.model import State
 from yails_stream.yails.state.rules import N_BINS, UNKNOWN_BIN, Search, Theory
 
@@ -113,11 +113,3 @@ def condition_on(theory: Theory, rule: int, column: int) -> int:
     while theory.tested[rule, index] != column:
         index += 1
     return index
-
-
-@kernel
-def tests_rate(state: State, theory: Theory, rule: int) -> bool:
-    found = False
-    for index in range(theory.n_conditions[rule]):
-        found |= state.columns[theory.tested[rule, index]].reading == RATE
-    return found

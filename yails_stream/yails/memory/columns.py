@@ -15,12 +15,11 @@ from yails_stream.yails.calls import DROP_SLOT
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.intake.features import RateOf
 from yails_stream.yails.memory import storage
-from yails_stream.yails.memory.sightings import ADMITTING_HEAT
+from yails_stream.yails.memory.sightings import ADMITTING_HEAT, MANY_VALUES
 from yails_stream.yails.state.memory import CATEGORY, NEGATIVE, NONE, POSITIVE, TEXT
 from yails_stream.yails.state.model import VOTE
 from yails_stream.yails.state.rules import HAS_TOKEN, Theory
 from yails_stream.yails.tiers import exact_form
-from yails_stream.yails.tuning import TUNING
 
 FREELY_ADMITTED = 64  # columns. Past that, a feature must come often to get one.
 MIN_PRESENCE = 0.04  # and to keep it
@@ -84,7 +83,7 @@ def admit_frequent(engine: Engine) -> None:
     for name in names:
         vocabulary.observe(vocabulary.columns[name], None if kinds[name] == CATEGORY else 1.0)
     infos = state.columns[: state.n_columns]
-    unrated = (infos["n_distinct"] > TUNING.rated_distinct) & ~infos["is_rated"]
+    unrated = (infos["n_distinct"] > MANY_VALUES) & ~infos["is_rated"]
     if state.combination == VOTE and unrated.any():
         infos["is_rated"] |= unrated
         add(engine, [RateOf(vocabulary.names[column]) for column in np.flatnonzero(unrated)])

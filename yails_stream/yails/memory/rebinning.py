@@ -42,7 +42,9 @@ def refit_bins(state: State, theory: Theory, bins: Ints) -> bool:
     is_thrifty = theory.is_lasting or (state.search == SAMPLED and state.tuning.x0 > 0)
     changed = False
     for column in range(state.n_columns):
-        position = bins[column]
+        position, reading = bins[column], state.columns[column].reading
+        if reading == TEXT:
+            continue
         if position <= theory.n_cuts[column]:
             limit = even_load * (CROWDED if theory.n_cuts[column] < MAX_CUTS else OVERCROWDED)
             if is_thrifty:
@@ -50,7 +52,7 @@ def refit_bins(state: State, theory: Theory, bins: Ints) -> bool:
             is_crowded = _load(window, column, position, mistake_load) >= limit
             if is_crowded and _looks_mixed(window, column, position):
                 changed |= _split(state, theory, column, position, mistake_load)
-        elif position == OTHER_BIN and state.columns[column].reading != TEXT:
+        elif position == OTHER_BIN:
             changed |= _admit_if_frequent(state, theory, column)
     return changed
 

@@ -96,7 +96,7 @@ def _count_distinct(state: State, column: int) -> None:
     if not info.is_many_valued and (info.n_distinct > MANY_VALUES or unrepeated):
         info.is_many_valued = True
         unname_rare(state, column)
-    if info.n_distinct > state.tuning.rated_distinct and not info.is_rated:
+    if info.n_distinct > MANY_VALUES and not info.is_rated:
         state.chores |= ADMIT * (state.combination == VOTE)
 
 

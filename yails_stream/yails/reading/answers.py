@@ -11,7 +11,6 @@ from yails_stream.data.values import Features, Label
 from yails_stream.rules.rule import Contribution, Explanation, Source, format_rule
 from yails_stream.yails.calls import calls
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.intake.features import RateOf
 from yails_stream.yails.reading.rules import RuleReader
 from yails_stream.yails.state.memory import NONE
 from yails_stream.yails.state.query import IN_EXPERTS, IN_FOREGROUND, IN_RECENT, IN_VALUES
@@ -98,8 +97,7 @@ class AnswerReader:
         text = RuleText(rule_id, format_rule(conditions, engine.classes[label]))
         if len(self._texts) >= MAX_TEXTS:
             self.clear()
-        if not self._tests_rate(kept_in, place):
-            self._texts[rule_id, version] = text
+        self._texts[rule_id, version] = text
         return text
 
     def _identify(self, kept_in: int, place: int) -> tuple[int, int, int]:
@@ -119,14 +117,6 @@ class AnswerReader:
             return int(entry["rule_id"]), int(entry["version"]), int(entry["label"])
         theory = state.recent if kept_in == IN_RECENT else state.lasting
         return theory.rule_id.item(place), theory.version.item(place), theory.label.item(place)
-
-    def _tests_rate(self, kept_in: int, place: int) -> bool:
-        state, names = self._engine.state, self._engine.schema.vocabulary.names
-        if kept_in in (IN_FOREGROUND, IN_EXPERTS, IN_VALUES):
-            return False
-        theory = state.recent if kept_in == IN_RECENT else state.lasting
-        tested = theory.tested[place, : theory.n_conditions[place]].tolist()
-        return any(isinstance(names[column], RateOf) for column in tested)
 
     def explanation(self, x: Features, label: int) -> Explanation:
         engine, query = self._engine, self._engine.query

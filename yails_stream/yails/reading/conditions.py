@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any
-
-import numpy as np
 
 from yails_stream.data.cells import CATEGORY_TAG, to_cell
 from yails_stream.rules.conditions import COUNT, NUMBER, Condition, Contains, Interval, ValueSet
-from yails_stream.yails.calls import calls
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.intake.features import RateOf
 from yails_stream.yails.state.memory import CATEGORY, PAIR, WORD
 from yails_stream.yails.state.rules import BETWEEN, HAS_TOKEN, NOT_AMONG, OTHER_BIN, Theory
-from yails_stream.yails.state.types import Doubles
 from yails_stream.yails.tiers.exact_form import sign_condition
 
 Conditions = tuple[Condition, ...]
@@ -23,13 +18,12 @@ Conditions = tuple[Condition, ...]
 class ConditionReader:
     """Reads an engine that does not change meanwhile.
 
-    A rule on a rate has no wording while its range holds no category. It gets no conditions.
+    A candidate that tests a rate has no wording until it is promoted. It gets no conditions.
     """
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._vocabulary = engine, engine.schema.vocabulary
         self._on_bins: dict[tuple[int, int, int], Condition | None] = {}
-        self._rates: dict[Any, tuple[Any, Doubles, float]] = {}
 
     def of_theory(self, theory: Theory, rule: int) -> Conditions:
         tested = theory.tested[rule].tolist()[: theory.n_conditions.item(rule)]
@@ -85,32 +79,13 @@ class ConditionReader:
         vocabulary = self._vocabulary
         name = vocabulary.names[column]
         if isinstance(name, RateOf):
-            return self._with_rates(name.feature, Interval(name, lower, upper))
+            return None
         if vocabulary.inferred.get(name):
             ranked = vocabulary.ranked_between(column, lower, upper)
             return ValueSet(name, ranked) if ranked else None
         return Interval(
             name, lower, upper, COUNT if is_count else vocabulary.units[column] or NUMBER
         )
-
-    def _with_rates(self, name: Any, rates: Interval) -> ValueSet | None:
-        """A range of rates is, at any moment, a set of categories."""
-        if name not in self._rates:
-            self._rates[name] = self._read_rates(name)
-        categories, own_rates, unlisted_rate = self._rates[name]
-        negated = bool(rates.spans(unlisted_rate))
-        listed = tuple(categories[rates.spans(own_rates) != negated].tolist())
-        return ValueSet(name, listed, negated) if listed else None
-
-    def _read_rates(self, name: Any) -> tuple[Any, Doubles, float]:
-        """Return the categories with their own rates, commonest first, and the others' rate."""
-        state = self._engine.state
-        places = np.empty(state.values.n_entries, np.int32)
-        rates = np.empty(state.values.n_entries + 1)
-        n_listed = calls.list_rates(state.address, self._vocabulary.columns[name], places, rates)
-        order = np.argsort(-state.values.entries["n_seen"][places[:n_listed]], kind="stable")
-        categories = [self._engine.spelled_at(place)[1] for place in places[order].tolist()]
-        return np.fromiter(categories, object, n_listed), rates[order], rates.item(n_listed)
 
     def _value_set(self, column: int, codes: list[int], negated: bool) -> ValueSet | None:
         name = self._vocabulary.names[column]

@@ -20,7 +20,7 @@ from yails_stream.yails.engine import NO_EXACT_RULES, Engine
 from yails_stream.yails.induce.quality import SMOOTHING
 from yails_stream.yails.memory.storage import ring_order
 from yails_stream.yails.reading.conditions import ConditionReader, Conditions
-from yails_stream.yails.state.memory import NONE, RATE
+from yails_stream.yails.state.memory import NONE
 from yails_stream.yails.state.model import VOTE
 from yails_stream.yails.state.query import (
     IN_EXPERTS,
@@ -171,10 +171,6 @@ class RuleReader:
         figures["id"] = theory.rule_id[places]
         for name in ("version", "label", "n_matched", "n_right"):
             figures[name] = getattr(theory, name)[places]
-        # The categories that a rate stands for may change with every example.
-        is_in_use = np.arange(theory.tested.shape[1]) < theory.n_conditions[places, None]
-        is_rate = state.columns["reading"][theory.tested[places] * is_in_use] == RATE
-        figures["version"] += state.n_learned * (is_rate & is_in_use).any(axis=1)
         if kept_in == IN_LASTING:
             self._judge_by_record(figures)
             return
@@ -225,9 +221,6 @@ class RuleReader:
             else:
                 row["support"], row["consistency"], row["lift"] = self._on_reservoir(rules, place)
                 row["quality"], row["utility"] = row["consistency"], 0.0
-                tested = rules.conditions["column"][place, : rules.n_conditions[place]]
-                is_rate = state.columns["reading"][tested[tested != NONE]] == RATE
-                row["version"] += state.n_learned * is_rate.any()
 
     def _on_reservoir(self, rules: ExactRules, slot: int) -> tuple[int, float, float]:
         """Return the support, consistency and lift of a rule on its own."""

@@ -140,6 +140,7 @@ class ExactRules(Struct):
 
     n_conditions: Ints = array(np.int32, "slots")
     conditions: Records = array(CONDITION, "slots", "conditions")
+    spare: Records = array(CONDITION, "one")
     first_code: Longs = array(np.int64, "slots")
     codes: Longs = array(np.int64, "codes")
     label: Ints = array(np.int32, "slots")

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from yails_stream.compiled import bits
 from yails_stream.compiled.bits import Bits
-from yails_stream.compiled.compiling import kernel
+from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.decide import exact
 from yails_stream.yails.induce import terms
 from yails_stream.yails.induce.search import climb
-from yails_stream.yails.induce.theory import sort_draft
 from yails_stream.yails.memory import values
 from yails_stream.yails.memory.bins import bin_of, is_category, locate, rows_allowed
 from yails_stream.yails.memory.reservoir import row_at, tokens_of
-from yails_stream.yails.state.memory import MIN_SIGHTINGS, NONE
+from yails_stream.yails.state.memory import MIN_SIGHTINGS, NONE, RATE
 from yails_stream.yails.state.model import State, new_id, random_below, random_fraction
-from yails_stream.yails.state.rules import BETWEEN, HAS_TOKEN, Theory
+from yails_stream.yails.state.rules import (
+    BETWEEN,
+    HAS_TOKEN,
+    UNKNOWN_BIN,
+    ExactRules,
+    Search,
+    Theory,
+)
+from yails_stream.yails.state.types import Ints
 from yails_stream.yails.tiers import foreground, promotion, tallies, wording
 from yails_stream.yails.tiers.bans import slot_is_banned
 
@@ -37,17 +44,53 @@ def propose(state: State) -> bool:
     if not is_worded and state.n_searchable:
         is_worded = _search(state, slot, row, listed.tallies.first_match[age])
     if is_worded:
-        foreground.find_rows(state, listed.tallies.n_rows)
-        listed.gain[slot] = tallies.best_position(state, slot)[1]
-    if (
-        listed.gain[slot] < listed.tallies.entry_bar
-        or _is_repeat(state, slot)
-        or slot_is_banned(state, slot)
-    ):
+        listed.gain[slot] = _gain_of(state, slot)
+    if listed.gain[slot] >= listed.tallies.entry_bar:
+        _drop_weak_conditions(state, slot)
+    is_weak = listed.gain[slot] < listed.tallies.entry_bar
+    if is_weak or _is_repeat(state, slot) or slot_is_banned(state, slot):
         promotion.drop(state, slot)
         return False
     listed.rule_id[slot] = new_id(state)
     return True
+
+
+@kernel
+def _gain_of(state: State, slot: int) -> float:
+    listed = state.foreground
+    listed.first_known[slot] = state.reservoir.n_added
+    foreground.find_rows(state, listed.tallies.n_rows)
+    return tallies.best_position(state, slot)[1]
+
+
+@kernel
+def _drop_weak_conditions(state: State, slot: int) -> None:
+    """The search saw only a window. Keep the conditions that the whole horizon bears out."""
+    listed, tuning = state.foreground, state.tuning
+    rules, n_conditions = listed.rules, listed.rules.n_conditions[slot]
+    for index in range(n_conditions - 1, -1, -1):
+        if rules.n_conditions[slot] == 1:
+            break
+        _move_last(rules, slot, index)
+        rules.n_conditions[slot] -= 1
+        gain = _gain_of(state, slot)
+        if gain > listed.gain[slot] * (1 - tuning.condition_share) - _condition_cost(state):
+            listed.gain[slot] = gain
+        else:
+            rules.n_conditions[slot] += 1
+    wording.sort_conditions(rules, slot)
+    listed.first_known[slot] = state.reservoir.n_added
+    foreground.find_rows(state, listed.tallies.n_rows)
+
+
+@small_kernel
+def _condition_cost(state: State) -> float:
+    return min(state.tuning.condition_cost, state.foreground.tallies.entry_bar / 2)
+
+
+@small_kernel
+def _move_last(rules: ExactRules, slot: int, index: int) -> None:
+    wording.swap_conditions(rules, slot, index, rules.n_conditions[slot] - 1)
 
 
 @kernel
@@ -89,6 +132,7 @@ def _search(state: State, slot: int, row: int, position: int) -> bool:
     search, bins = theory.search, theory.scratch.bins
     locate(theory, state.n_columns, state.reservoir.cells[row], bins)
     terms.open_terms(state, theory, bins)
+    _allow_one_rate(state, search, bins)
     search.n_drawn = min(search.n_usable, MAX_DRAWN)
     search.length_limit = min(search.length_limit, READABLE_LENGTH)
     search.is_sampled, search.by_paper_quality = True, False
@@ -103,8 +147,19 @@ def _search(state: State, slot: int, row: int, position: int) -> bool:
     search.label, search.length, search.must_cover = label, 0, True
     if not climb(state, theory, bins):
         return False
-    sort_draft(search)
     return wording.word_draft(state, theory, slot)
+
+
+@small_kernel
+def _allow_one_rate(state: State, search: Search, bins: Ints) -> None:
+    """A rate becomes a long list of categories, and nobody can read a rule with several."""
+    n_rates = 0
+    for column in range(state.n_columns):
+        if state.columns[column].reading == RATE and bins[column] < UNKNOWN_BIN:
+            n_rates += 1
+            if not random_below(state, n_rates):
+                search.usable[search.n_usable] = column
+    search.n_usable += n_rates > 0
 
 
 @kernel

@@ -89,6 +89,23 @@ def word_draft(state: State, theory: Theory, slot: int) -> bool:
     return fits
 
 
+@kernel
+def swap_conditions(rules: ExactRules, slot: int, index: int, other: int) -> None:
+    rules.spare[0] = rules.conditions[slot, index]
+    rules.conditions[slot, index] = rules.conditions[slot, other]
+    rules.conditions[slot, other] = rules.spare[0]
+
+
+@kernel
+def sort_conditions(rules: ExactRules, slot: int) -> None:
+    """Order the conditions by column, so that equal rules read alike."""
+    conditions = rules.conditions[slot]
+    for index in range(1, rules.n_conditions[slot]):
+        while index and conditions[index - 1].column > conditions[index].column:
+            swap_conditions(rules, slot, index - 1, index)
+            index -= 1
+
+
 @small_kernel
 def _next_up(number: float) -> float:
     return bits.bits_float(bits.float_bits(number + 0.0) + (1 if number >= 0 else -1))
