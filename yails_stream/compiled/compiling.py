@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from importlib import resources
 from importlib.resources.abc import Traversable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Generic, TypeVar, cast
 
@@ -17,6 +18,7 @@ import numba
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -52,7 +54,10 @@ def _sources(folder: Traversable) -> Iterator[Traversable]:
 def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
     """Return numba's dispatcher, with a cache on disk wherever there is a folder to write to."""
     try:
-        return numba.jit(cache=True, **options)(function)
+        dispatcher = numba.jit(cache=True, **options)(function)
+        # For a module in a zip file, numba takes the user's cache folder without trying it.
+        Path(dispatcher.stats.cache_path).mkdir(parents=True, exist_ok=True)
+        return dispatcher
     except (RuntimeError, OSError):
         return numba.jit(**options)(function)
 
@@ -136,6 +141,7 @@ class Entry(Generic[Result]):
             function, nogil=nogil, pipeline_class=_EntryCompiler, **_OPTIONS
         )
         self._signature = signature
+        self._compiled: Any = None
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -145,8 +151,17 @@ class Entry(Generic[Result]):
         return compiled
 
     def load(self) -> Callable[..., Result]:
-        compiled: Callable[..., Result] = self._dispatcher.compile(self._signature)
-        return compiled
+        if self._compiled is None:
+            # The public way first imports all of numba's and SciPy's linear algebra: 0.3 s.
+            cache, context = self._dispatcher._cache, self._dispatcher.targetctx
+            with global_compiler_lock:
+                if self.is_cached():
+                    self._compiled = cache._load_overload(self._signature, context)
+                if self._compiled is None:
+                    self._dispatcher.compile(self._signature)
+                    self._compiled = self._dispatcher.overloads[self._signature]
+        call: Callable[..., Result] = self._compiled.entry_point
+        return call
 
     def is_cached(self) -> bool:
         cache = self._dispatcher._cache

@@ -334,8 +334,7 @@ class YAILSClassifier(Storable, base.Classifier):
     @property
     def classes(self) -> list[Label]:
         """The labels, in order of arrival."""
-        with self._engine.lock:
-            return list(self._engine.classes)
+        return self._engine.classes.copy()
 
     @property
     def features(self) -> list[Feature]:

@@ -51,7 +51,6 @@ class Engine:
         self.expert_rules: list[Rule] = []
         self.banned_rules: list[Rule] = []
         self.concepts: list[Concept] = []  # the longest unused first
-        self.is_concept_kept = False  # the last of them is the present one
 
         self.state = state = _new_state(params)
         self.query, self.spare = self.new_query(), self.new_query()

@@ -72,7 +72,7 @@ def learn(state: State, query: Query, spare: Query, label: int, weight: float) -
     voted = _stand_in(state, query, spare, label)
     is_new_class = label >= state.n_classes
     weight = _count_class(state, label, weight)
-    if is_new_class or not state.n_learned % PRIOR_PERIOD:
+    if state.reservoir.seen_by_class[label] <= vote.NEW_CLASS or not state.n_learned % PRIOR_PERIOD:
         vote.refresh_priors(state)
     if is_new_class and state.combination == VOTE:
         vote.count(state, query)
@@ -138,6 +138,7 @@ def _count_class(state: State, label: int, weight: float) -> float:
         # No class is ever impossible.
         state.class_weights[other] = state.class_weights[other] * (1 - 1 / span) + 1e-6
     state.class_weights[label] += relative_weight
+    state.reservoir.seen_by_class[label] += 1
     return relative_weight
 
 

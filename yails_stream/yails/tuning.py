@@ -18,7 +18,9 @@ class Tuning(Struct):
     early_effort: float = number(1400.0)  # bins that extra inventions may look at, per example
     early_refreshes: float = number(2.0)  # rules per example
 
-    x0: float = number(0.0)
+    x0: float = number(0.7)
+    standalone_share: float = number(0.4)
+    rarity_step: float = number(0.33)
     lasting_trial: float = number(4000.0)  # examples for which they get full effort, trusted or not
     condition_cost: float = number(3.0)  # nats, and a share of the gain, that a condition must bring
     condition_share: float = number(0.05)
@@ -74,7 +76,7 @@ class Tuning(Struct):
     word_replays: int = number(5)
 
     # Trust in each count of the vote
-    first_doubt: float = number(0.02)
+    first_doubt: float = number(0.06)
     trust_drift: float = number(2e-6)
     first_lasting_trust: float = number(0.1)
     first_value_trust: float = number(0.2)

@@ -45,7 +45,7 @@ def distill(engine: Engine) -> BEXAClassifier:
         for name, ranks in engine.schema.vocabulary.inferred.items():
             vocabulary.infer_nominal(name, ranks)
         for feature in features.describe(engine, max_categories=0):
-            if feature.kind != "text":
+            if feature.kind != "text" and feature.name in engine.schema.vocabulary.columns:
                 vocabulary.add(feature.name, COUNT if feature.is_count else feature.unit)
     packed = b"".join(vocabulary.encode_plain(row, remember=True) for row in rows)
     cells = np.frombuffer(packed).reshape(len(rows), len(vocabulary.names))

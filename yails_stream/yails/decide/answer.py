@@ -112,7 +112,7 @@ def _choose_label(state: State, query: Query) -> int:
 
 @small_kernel
 def _find_probabilities(state: State, query: Query, spare: Query) -> None:
-    if not (query.recent.any_unknown and average_over_unknowns(state, query, spare)):
+    if not (query.recent.any_lacking and average_over_unknowns(state, query, spare)):
         for label in range(state.n_classes):
             query.probabilities[label] = query.chances[label]
     total = 0.0

@@ -20,7 +20,18 @@ def match_row(theory: Theory, n_columns: int, cells: Doubles, match: Match) -> N
 @kernel
 def match_bins(theory: Theory, n_columns: int, match: Match) -> None:
     """Find the rules that `match.bins` meets, and those that unknown values leave undecided."""
-    match.any_unknown = 0
+    highest = 0
+    for column in range(n_columns):
+        highest = max(highest, match.bins[column])
+    match.any_unknown, match.any_lacking = False, highest >= UNKNOWN_BIN
+    if not match.any_lacking:  # the usual case, with no branch in its loop
+        for block in range(len(match.matched) // WIDTH):
+            failed = spread(0)
+            for column in range(n_columns):
+                failed |= load(theory.rules_refusing[column, match.bins[column]], block)
+            store(match.matched, block, load(theory.alive, block) & (failed ^ -1))
+            store(match.undecided, block, spread(0))
+        return
     for block in range(len(match.matched) // WIDTH):
         failed = unknown = spread(0)
         for column in range(n_columns):

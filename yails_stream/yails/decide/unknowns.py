@@ -17,7 +17,7 @@ from yails_stream.yails.state.model import State
 from yails_stream.yails.state.query import Query
 from yails_stream.yails.state.rules import UNKNOWN_BIN
 
-# The vote has learned what it means when a feature is unknown more often than this.
+# The vote has learned what it means when a feature is unknown more often than this, or ever absent.
 MAX_UNKNOWN_SHARE = 0.25
 NEARBY = 0.2  # of a column's numeric bins, on either side
 MAX_COMPARED = 64  # columns
@@ -26,9 +26,11 @@ MAX_COMPARED = 64  # columns
 @small_kernel
 def _is_filled_in(state: State, query: Query, column: int) -> bool:
     window = state.recent.window
-    if query.recent.bins[column] != UNKNOWN_BIN or state.columns[column].reading == TEXT:
+    own = query.recent.bins[column]
+    if own < UNKNOWN_BIN or state.columns[column].reading == TEXT:
         return False
-    return bits.count(window.rows_in_bin[column, UNKNOWN_BIN]) < MAX_UNKNOWN_SHARE * n_rows(window)
+    n_alike = bits.count(window.rows_in_bin[column, own])
+    return not n_alike or (own == UNKNOWN_BIN and n_alike < MAX_UNKNOWN_SHARE * n_rows(window))
 
 
 @kernel
@@ -56,6 +58,8 @@ def average_over_unknowns(state: State, query: Query, spare: Query) -> bool:
 
     # Donors are taken at even steps through the classes, so each class gives its share of them.
     n_donors = bits.count(donors)
+    if not n_donors:
+        return False
     n_votes, n_passed = min(state.tuning.n_imputations, n_donors), 0
     for label in range(state.n_classes):
         for word in range(len(donors)):

@@ -26,6 +26,7 @@ from yails_stream.yails.state.types import Floats
 LOWEST_SCORE, LOWEST_WORD_SCORE = -12.0, -30.0  # beside the top class's
 # Trust may be negative: on a stream that cycles, what was just seen is the least likely to come.
 MIN_TRUST, MAX_TRUST = -2.0, 4.0
+NEW_CLASS = 10.0  # examples after which half of its handicap is gone
 MAJORITY_LEAD = 1.5  # by which another class must outnumber the majority class to replace it
 
 
@@ -46,7 +47,7 @@ def count(state: State, query: Query) -> None:
     """Find each class's chance from the voters that have been called."""
     _gather_evidence(state, query)
     for block in range(softmax.n_blocks(state)):
-        scores = spread(np.float32(0))
+        scores = load(state.handicap, block)
         for kind in range(N_COUNTS):
             scores += load(query.evidence[kind], block) * state.trust[kind]
         store(query.chances, block, scores)
@@ -131,7 +132,14 @@ def refresh_priors(state: State) -> None:
         if seen[label] > MAJORITY_LEAD * seen[state.majority]:
             state.majority = label
     state.minority_share = 1 - seen[state.majority] / n_seen
+    top = -math.inf
     for label in range(state.n_classes):
         share = (state.class_weights[label] / recent_total + (seen[label] + 1) / (n_seen + 2)) / 2
         state.log_prior[label], state.is_class[label] = math.log(share), 1
+        top = max(top, state.log_prior[label])
+    for label in range(state.n_classes):
+        # The counts have yet to learn how rare a new class is, so no trust in them allows for it.
+        behind, novelty = state.log_prior[label] - top, NEW_CLASS / (seen[label] + NEW_CLASS)
+        state.log_prior[label] = behind * (1 - novelty)
+        state.handicap[label] = behind * novelty * state.tuning.x0 if seen[label] else LOWEST_WORD_SCORE
     measure_thinning(state.reservoir, state.n_classes)

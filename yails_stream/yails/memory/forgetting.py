@@ -10,6 +10,7 @@ import numpy as np
 
 from yails_stream.data.cells import is_category, to_cell
 from yails_stream.data.text import words
+from yails_stream.data.times import parse_time
 from yails_stream.data.values import Value, as_category, as_number, check_name, plain
 from yails_stream.errors import InputError
 from yails_stream.rules.conditions import Condition, Contains, ValueSet
@@ -53,6 +54,8 @@ def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
     n_rules = sum(_unname(engine, theory, column, codes) for theory in engine.theories())
     n_rules += _unname_in_list(engine, codes)
 
+    as_time = [time] if isinstance(known, str) and (time := parse_time(known)) else [known]
+
     def without(condition: Condition) -> Condition | None:
         if condition.feature != name:
             return condition
@@ -60,7 +63,7 @@ def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
             return None if condition.word in own_words | set(words(str(known))) else condition
         if not isinstance(condition, ValueSet):
             return condition
-        left = tuple(each for each in condition.values if each not in spellings)
+        left = tuple(each for each in condition.values if not any(map(ValueSet(name, (each,)).allows, [*spellings, *as_time])))
         return dataclasses.replace(condition, values=left) if left else None
 
     n_rules += _reword_written(engine, without)

@@ -39,7 +39,7 @@ def refit_bins(state: State, theory: Theory, bins: Ints) -> bool:
     mistake_load = n_rows(window) / (n_mistakes + 8)  # together they weigh about as much as all
     even_load = (n_rows(window) + mistake_load * n_mistakes) / (MAX_CUTS + 1)
     # A feature that is mostly one value would else leave its cuts unused, and the rest in one bin.
-    is_thrifty = theory.is_lasting or (state.search == SAMPLED and state.tuning.x0 > 0)
+    is_thrifty = theory.is_lasting or (state.search == SAMPLED and state.tuning.x2 > 0)
     changed = False
     for column in range(state.n_columns):
         position, reading = bins[column], state.columns[column].reading

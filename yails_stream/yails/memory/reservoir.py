@@ -42,7 +42,6 @@ def has_room(reservoir: Reservoir, n_tokens: int) -> bool:
 def offer(state: State, query: Query, label: int, weight: float) -> int:
     """Keep an example, with its class's chance. Return its row, or NONE."""
     reservoir, chance = state.reservoir, _chance_of_keeping(state, label)
-    reservoir.seen_by_class[label] += 1
     if chance < 1 and random_fraction(state) >= chance:
         return NONE
     n_tokens = min(query.n_tokens, MAX_LEARNED_TOKENS)

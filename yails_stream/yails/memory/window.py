@@ -10,7 +10,7 @@ from yails_stream.yails.memory.bins import locate
 from yails_stream.yails.state.memory import Window
 from yails_stream.yails.state.model import State
 from yails_stream.yails.state.query import Match
-from yails_stream.yails.state.rules import ABSENT_BIN, Theory
+from yails_stream.yails.state.rules import Theory
 from yails_stream.yails.state.types import Doubles, Ints
 
 
@@ -55,8 +55,7 @@ def index_row(state: State, window: Window, bins: Ints, row: int, present: bool)
     bits.put(window.rows_of_class[window.labels[row]], row, present)
     window.class_counts[window.labels[row]] += 1 if present else -1
     for column in range(state.n_columns):
-        if bins[column] != ABSENT_BIN:
-            bits.put(window.rows_in_bin[column, bins[column]], row, present)
+        bits.put(window.rows_in_bin[column, bins[column]], row, present)
     no_tokens = state.reservoir.tokens[:0]
     for ban in range(len(state.bans.label)):
         covered = present and exact.matches(state.bans, ban, window.cells[row], no_tokens)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from yails_stream.data import cells
-from yails_stream.data.values import Category, Value
+from yails_stream.data.values import NUMBER, Category, Value
 from yails_stream.yails.calls import calls
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.intake.features import RateOf
@@ -36,10 +36,22 @@ class Feature(NamedTuple):
 
 def describe(engine: Engine, max_categories: int = MAX_CATEGORIES) -> list[Feature]:
     names = engine.schema.vocabulary.names
+    own = [(column, name) for column, name in enumerate(names) if not isinstance(name, RateOf)]
+    described = [_describe(engine, column, name, max_categories) for column, name in own]
+    return described + _sparse_counts(engine) if engine.state.is_wide else described
+
+
+def _sparse_counts(engine: Engine) -> list[Feature]:
+    """Describe the commonest of the counts that have no column."""
+    values = engine.state.values
+    entries = values.entries[: values.n_entries]
+    places = np.flatnonzero((entries["kind"] == memory.POSITIVE) & (entries["n_seen"] >= memory.MIN_SIGHTINGS))
+    commonest = places[np.argsort(-entries["n_seen"][places], kind="stable")[:MAX_TOKEN_FEATURES]]
+    names = [engine.spelled_at(place)[0] for place in commonest.tolist()]
     return [
-        _describe(engine, column, name, max_categories)
-        for column, name in enumerate(names)
-        if not isinstance(name, RateOf)
+        Feature(name, "numeric", [], None, None, NUMBER, is_count=True)
+        for name in names
+        if name not in engine.schema.vocabulary.columns
     ]
 
 

@@ -55,6 +55,7 @@ class State(Struct):
     n_classes: int = number()
     class_weights: Doubles = array(np.float64, "classes")
     log_prior: Floats = array(np.float32, "class lanes")
+    handicap: Floats = array(np.float32, "class lanes")
     is_class: Floats = array(np.float32, "class lanes")  # 0 in the lanes left over
     majority: int = number()
     minority_share: float = number(0.0)
@@ -69,6 +70,7 @@ class State(Struct):
     error_rate: float = number(0.0)
     alarm: float = number(0.0)
     calm_at: int = number()  # when the alarm last stood at 0
+    is_concept_kept: int = number()  # the latest dormant rules are those of the present concept
     concept_start: int = number()
     next_keeping: int = number()
     next_trial: int = number()

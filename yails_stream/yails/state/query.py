@@ -25,6 +25,7 @@ class Match(Struct):
 
     bins: Ints = array(np.int32, "columns")
     any_unknown: int = number()
+    any_lacking: int = number()  # unknown or absent
     matched: Bits = array(np.int64, "rule words")
     undecided: Bits = array(np.int64, "rule words")
     n_voters: int = number()

@@ -60,7 +60,6 @@ def dump(engine: Engine) -> tuple[dict[str, Any], Arrays]:
             }
             for each in engine.concepts
         ],
-        "is_concept_kept": engine.is_concept_kept,
     }
     return join(saved, contents)
 

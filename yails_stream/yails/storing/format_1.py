@@ -64,7 +64,7 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
     contents["model"] |= {name: numbers[name] for name in kept} | {
         "last_split": numbers["last_review"],
         "class_weights": arrays["class_weights"],
-        "log_prior": np.log(shares),
+        "log_prior": np.log(shares / shares.max(initial=0)),
         "trust": [*arrays["trust"], *first_trust()[N_VOTES:]],
         "doubt": np.eye(8) * TUNING.first_doubt,
         "error_rate": 1 - numbers["recent_accuracy"],
@@ -112,7 +112,6 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
         "inferred": [
             [names[column], []] for column in sorted(dated) if names[column] not in nominal
         ],
-        "is_concept_kept": False,
     }
     empty = ("searched_for_words", "banned_features", "expert_rules", "banned_rules", "concepts")
     return dumping.join(header | {name: [] for name in empty}, contents)

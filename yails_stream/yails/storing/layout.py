@@ -24,10 +24,11 @@ def _part(whole_numbers: str, real_numbers: str, **arrays: str) -> Part:
 MODEL = _part(
     "n_learned n_promotions n_demotions n_recalls foreground_version last_id last_split "
     "random_state majority is_wide last_stray next_sweep calm_at concept_start next_keeping "
-    "next_trial",
+    "next_trial is_concept_kept",
     "minority_share mean_weight error_rate alarm",
     class_weights="<f8 classes",
     log_prior="<f4 classes",
+    handicap="<f4 classes",
     trust="<f8 8",
     doubt="<f8 8 8",
     losses="<f4 256",

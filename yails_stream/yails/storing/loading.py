@@ -56,7 +56,7 @@ def restore(engine: Engine, saved: Mapping[str, Any], arrays: Arrays) -> None:
         )
         trust = [float(each) for each in concept["trust"]]
         engine.concepts.append(Concept(theory, rules, trust, float(concept["error_rate"])))
-    engine.is_concept_kept = bool(saved["is_concept_kept"] and engine.concepts)
+    require(engine.concepts != [] or not state.is_concept_kept, "concepts")
     checks.check_names(engine)
     columns.refresh(engine)
     state.experts.n_matched[:] = [rule.n_matched for rule in engine.expert_rules]

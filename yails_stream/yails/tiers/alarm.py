@@ -27,17 +27,16 @@ def watch(state: State, is_wrong: bool, chance: float) -> None:
     evidence = math.log(1 + JUMP * (1 - usual) / usual) if is_wrong else math.log(1 - JUMP)
     state.alarm = max(state.alarm + evidence, 0.0)
     state.error_rate += (is_wrong - state.error_rate) / min(now, ERROR_SPAN)
-    if state.next_trial:
-        state.chores |= RECALL_CONCEPT * (now >= state.next_trial)
-    elif not state.alarm:
-        state.calm_at = now
+    if not state.alarm:
+        state.calm_at, state.next_trial = now, 0
         state.chores |= KEEP_CONCEPT * (now >= state.next_keeping)
-    elif state.alarm > tuning.alarm_level:
-        if state.calm_at - state.concept_start >= tuning.concept_span:
-            state.chores |= RECALL_CONCEPT
-        else:  # nothing steady has ended
-            state.alarm, state.concept_start = 0.0, now
-            state.next_keeping = now + tuning.concept_span
+    elif state.next_trial:
+        state.chores |= RECALL_CONCEPT * (now >= state.next_trial)
+    elif state.alarm > tuning.alarm_level and state.is_concept_kept:
+        state.chores |= RECALL_CONCEPT
+    elif state.alarm > tuning.alarm_level:  # nothing steady has ended
+        state.alarm, state.concept_start, state.calm_at = 0.0, now, now
+        state.next_keeping = now + tuning.concept_span
 
 
 @kernel

@@ -9,24 +9,41 @@ from yails_stream.yails.decide import exact
 from yails_stream.yails.induce import theory as rules
 from yails_stream.yails.memory.bins import rows_allowed
 from yails_stream.yails.memory.reservoir import row_at, tokens_of
+from yails_stream.yails.state.memory import NONE
 from yails_stream.yails.state.model import State
 from yails_stream.yails.state.rules import Theory
+from yails_stream.yails.state.types import Ints
 
 NEAR = 0.5  # of the examples that either rule covers, the share that both do
+INSIDE = 0.8  # or, if they test one feature, the share of its own that the banned rule covers
 
 
 @small_kernel
-def _is_near(n_both: int, n_one: int, n_other: int) -> bool:
-    return n_both > 0 and n_both >= NEAR * (n_one + n_other - n_both)
+def _is_near(n_both: int, n_own: int, n_banned: int, shares_feature: bool) -> bool:
+    is_part = shares_feature and n_both >= INSIDE * n_own
+    return n_both > 0 and (is_part or n_both >= NEAR * (n_own + n_banned - n_both))
 
 
 @kernel
-def _rows_are_banned(state: State, theory: Theory, rows: Bits, label: int) -> bool:
-    for ban in range(len(state.bans.label)):
-        banned = theory.window.rows_of_ban[ban]
-        n_both = bits.count_both(rows, banned) if state.bans.label[ban] == label else 0
-        if _is_near(n_both, bits.count(rows), bits.count(banned)):
+def _tests(state: State, ban: int, column: int) -> bool:
+    """Tell whether a banned rule tests a column's feature, or a token for NONE."""
+    feature = NONE if column == NONE else state.columns[column].source
+    for index in range(state.bans.n_conditions[ban]):
+        if state.bans.conditions[ban, index].column == feature:
             return True
+    return False
+
+
+@kernel
+def _rows_are_banned(state: State, theory: Theory, rows: Bits, tested: Ints, label: int) -> bool:
+    for ban in range(len(state.bans.label)):
+        if state.bans.label[ban] == label:
+            banned, shares_feature = theory.window.rows_of_ban[ban], False
+            for column in tested:
+                shares_feature |= _tests(state, ban, column)
+            n_both = bits.count_both(rows, banned)
+            if _is_near(n_both, bits.count(rows), bits.count(banned), shares_feature):
+                return True
     return False
 
 
@@ -39,14 +56,15 @@ def draft_is_banned(state: State, theory: Theory) -> bool:
     for index in range(draft.length):
         rows_allowed(theory, draft.tested[index], draft.allowed[index], allowed)
         bits.both(rows, rows, allowed)
-    return _rows_are_banned(state, theory, rows, draft.label)
+    return _rows_are_banned(state, theory, rows, draft.tested[: draft.length], draft.label)
 
 
 @kernel
 def remove_if_banned(state: State, theory: Theory, rule: int) -> None:
     if theory.n_conditions[rule]:
         rules.cover(theory, rule, theory.scratch.rows, theory.scratch.condition_rows)
-        if _rows_are_banned(state, theory, theory.scratch.rows, theory.label[rule]):
+        tested = theory.tested[rule, : theory.n_conditions[rule]]
+        if _rows_are_banned(state, theory, theory.scratch.rows, tested, theory.label[rule]):
             rules.remove(state, theory, rule)
 
 
@@ -68,6 +86,9 @@ def slot_is_banned(state: State, slot: int) -> bool:
                 n_own + is_own,
                 n_banned + is_banned,
             )
-        if _is_near(n_both, n_own, n_banned):
+        shares_feature = False
+        for index in range(listed.rules.n_conditions[slot]):
+            shares_feature |= _tests(state, ban, listed.rules.conditions[slot, index].column)
+        if _is_near(n_both, n_own, n_banned, shares_feature):
             return True
     return False

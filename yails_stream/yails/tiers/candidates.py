@@ -152,14 +152,15 @@ def _search(state: State, slot: int, row: int, position: int) -> bool:
 
 @small_kernel
 def _allow_one_rate(state: State, search: Search, bins: Ints) -> None:
-    """A rate becomes a long list of categories, and nobody can read a rule with several."""
-    n_rates = 0
+    """Mostly, let one feature be tested by its rate. Nobody can read several long lists."""
+    rate, n_rates = NONE, 0
     for column in range(state.n_columns):
         if state.columns[column].reading == RATE and bins[column] < UNKNOWN_BIN:
             n_rates += 1
-            if not random_below(state, n_rates):
-                search.usable[search.n_usable] = column
-    search.n_usable += n_rates > 0
+            rate = rate if random_below(state, n_rates) else column
+    for index in range(search.n_usable if n_rates and random_below(state, 4) else 0):
+        if search.usable[index] == state.columns[rate].source:
+            search.usable[index] = rate
 
 
 @kernel

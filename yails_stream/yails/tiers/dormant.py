@@ -35,7 +35,9 @@ _BY_RULE = (
 def new_theory(engine: Engine, n_rules: int) -> Theory:
     own = sizes.of_theory(engine.params, 0, n_rules, is_lasting=False)
     unused = {"indexed columns": 0, "split rules": 0, "rows or rules": 0}
-    return Theory(engine.state.sizes | own | unused)
+    theory = Theory(engine.state.sizes | own | unused)
+    theory.n_made = n_rules
+    return theory
 
 
 def _copy_rules(source: Theory, target: Theory, n_rules: int) -> None:
@@ -52,17 +54,16 @@ def keep(engine: Engine) -> None:
     """Copy the present concept's rules, over any earlier copy."""
     state, concepts = engine.state, engine.concepts
     n_rules = int(np.flatnonzero(state.recent.n_conditions).max(initial=-1)) + 1
-    theory = new_theory(engine, n_rules)
-    theory.n_made = n_rules
+    theory = concepts.pop().theory if state.is_concept_kept else None
+    if theory is None or theory.n_made != n_rules:
+        theory = new_theory(engine, n_rules)
     _copy_rules(state.recent, theory, n_rules)
-    if engine.is_concept_kept:
-        concepts.pop()
     foreground = RuleReader(engine).members()
     concepts.append(Concept(theory, foreground, state.trust.tolist(), state.error_rate))
     rule_bytes = 200 + 16 * len(engine.classes)
     n_bytes = n_rules * rule_bytes + 1024 * state.n_columns + 1
     del concepts[: -min(max(MAX_BYTES // n_bytes, MIN_CONCEPTS), MAX_CONCEPTS)]
-    engine.is_concept_kept = True
+    state.is_concept_kept = True
     age = state.n_learned - state.concept_start
     state.next_keeping = state.n_learned + min(age, 8 * TUNING.concept_span)
 
@@ -79,7 +80,7 @@ def try_recall(engine: Engine) -> None:
         calls.try_dormant(state.address, engine.spare.address, concept.theory.address, n_rows)
         for concept in concepts
     ]
-    own = losses.pop() if engine.is_concept_kept else np.inf
+    own = losses.pop() if state.is_concept_kept else np.inf
     if losses and min(losses) < min(present, own) - TUNING.recall_gain:
         concepts.append(concepts.pop(int(np.argmin(losses))))
         _recall(engine, concepts[-1], n_rows)
@@ -87,12 +88,12 @@ def try_recall(engine: Engine) -> None:
     elif n_rows < longest:
         state.next_trial = state.n_learned + min(max(n_rows // 2, MIN_TRIAL), longest - n_rows)
     else:
-        _end_trials(engine, is_kept=own < SAME_CONCEPT * present)
+        _end_trials(engine, is_kept=bool(own < SAME_CONCEPT * present))
 
 
 def _end_trials(engine: Engine, *, is_kept: bool) -> None:
     state = engine.state
-    engine.is_concept_kept = is_kept
+    state.is_concept_kept = is_kept
     state.alarm, state.next_trial = 0.0, 0
     state.concept_start = state.calm_at = state.n_learned
     state.next_keeping = state.n_learned + TUNING.concept_span

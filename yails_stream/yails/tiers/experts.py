@@ -26,7 +26,17 @@ MAX_VALUES = 1_000_000  # in all of either
 def parse(engine: Engine, text: str) -> Rule:
     conditions, label = parse_rule(text, features.describe(engine), engine.classes)
     _check_conditions(engine, conditions)
+    conditions = tuple(_as_count(engine, condition) for condition in conditions)
     return _new_rule(0, conditions, label)
+
+
+def _as_count(engine: Engine, condition: Condition) -> Condition:
+    """In sparse rows, a number that is too rare for a column is a count too."""
+    name = condition.feature
+    if isinstance(condition, Interval) and name not in engine.schema.vocabulary.columns:
+        is_token = engine.find_values([engine.code_of(name, memory.POSITIVE, True)])[0] != memory.NONE
+        return dataclasses.replace(condition, unit=COUNT) if is_token.item() else condition
+    return condition
 
 
 def _new_rule(

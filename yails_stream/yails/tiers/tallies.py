@@ -10,6 +10,7 @@ import math
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.memory.reservoir import row_at
+from yails_stream.yails.state.memory import NONE, RATE
 from yails_stream.yails.state.model import State
 from yails_stream.yails.state.types import Doubles, Ints
 from yails_stream.yails.tiers.foreground import find_rows
@@ -107,34 +108,36 @@ def chance_in(state: State, cell: Doubles, size: float, label: int) -> float:
 
 
 @kernel
-def log_likelihood(state: State, cell: Doubles, is_default: bool) -> float:
+def log_likelihood(state: State, cell: Doubles, held: float) -> float:
     """Score each example of a cell by the others, so that a small cell gains nothing by luck.
 
-    The default is partly held to the base rate. So a class that the other rules only leave over
+    The default is scored by the base rate for a share, `held`. So a class that the other rules only leave over
     still gains by a rule of its own.
     """
     prior, smoothing = state.foreground.tallies.prior, state.tuning.cell_smoothing
-    total, size, held = 0.0, 0.0, state.tuning.base_rate_share * is_default
+    total, size = 0.0, 0.0
     for label in range(state.n_classes):
         if cell[label] > 1e-9:
             others = max(cell[label] - 1, 0.0) + smoothing * prior[label]
             total += (1 - held) * cell[label] * math.log(others)
-            if is_default:
+            if held:
                 total += held * cell[label] * math.log(prior[label])
             size += cell[label]
     return total - (1 - held) * size * math.log(max(size - 1, 0.0) + smoothing)
 
 
 @kernel
-def _changed_likelihood(state: State, position: int, change: Doubles, sign: float) -> float:
+def _changed_likelihood(state: State, position: int, change: Doubles, sign: float, held: float) -> float:
     """Return what a position's cell gains when these examples join it, or leave it."""
     tallies = state.foreground.tallies
     if not size_of(state, change):
         return 0.0
     for label in range(state.n_classes):
         tallies.changed[label] = tallies.cells[position, label] + sign * change[label]
-    is_default = position == state.foreground.n_members
-    return log_likelihood(state, tallies.changed, is_default) - tallies.likelihoods[position]
+    if position < state.foreground.n_members:
+        return log_likelihood(state, tallies.changed, 0.0) - tallies.likelihoods[position]
+    before = log_likelihood(state, tallies.cells[position], held)
+    return log_likelihood(state, tallies.changed, held) - before
 
 
 @kernel
@@ -145,9 +148,8 @@ def tally(state: State) -> None:
     add_ages(state, 0, tallies.n_rows, tallies.cells)
     entropy = find_prior(state, tallies.cells, tallies.prior)
     tallies.entry_bar = max(min(tuning.entry_gain, entropy / 8), tuning.entry_share * entropy)
-    for position in range(listed.n_members + 1):
-        is_default = position == listed.n_members
-        tallies.likelihoods[position] = log_likelihood(state, tallies.cells[position], is_default)
+    for position in range(listed.n_members):
+        tallies.likelihoods[position] = log_likelihood(state, tallies.cells[position], 0.0)
 
 
 @kernel
@@ -177,7 +179,7 @@ def worth_of(state: State, position: int) -> float:
         return 0.0
     worth = tallies.likelihoods[position]
     for later in range(position + 1, listed.n_members + 1):
-        worth -= _changed_likelihood(state, later, tallies.moved[later], 1.0)
+        worth -= _changed_likelihood(state, later, tallies.moved[later], 1.0, state.tuning.base_rate_share)
     return worth
 
 
@@ -193,21 +195,45 @@ def best_position(state: State, slot: int) -> tuple[int, float]:
         tallies.moved[tallies.first_match[age], tallies.labels[age]] += weight
         n_matched, n_own = n_matched + weight, n_own + weight * (tallies.labels[age] == label)
     best, highest, left_behind = listed.n_members, 0.0, 0.0
-    if n_own <= tallies.prior[label] * n_matched:
+    alone = _log_odds_ratio(state, n_own, n_matched, label)
+    if alone <= 0:
         return best, highest
+    # A long list is not worth reading just to name what the default says already.
+    held = 0.0 if _tests_rate(state, slot) else state.tuning.base_rate_share
     for other in range(state.n_classes):
         taken[other] = 0.0
     for position in range(listed.n_members, -1, -1):
         if not size_of(state, tallies.moved[position]):
             continue
-        left_behind += _changed_likelihood(state, position, tallies.moved[position], -1.0)
+        left_behind += _changed_likelihood(state, position, tallies.moved[position], -1.0, held)
         for other in range(state.n_classes):
             taken[other] += tallies.moved[position, other]
-        gain = left_behind + log_likelihood(state, taken, False)
+        gain = left_behind + log_likelihood(state, taken, 0.0)
         is_useful = size_of(state, taken) >= state.min_utility * n_matched
-        if gain > highest and is_useful and _stands_out(state, taken, label):
+        if gain <= highest or not is_useful:
+            continue
+        # People read a rule by itself, and may pin it, so it must not owe too much to its place.
+        in_place = _log_odds_ratio(state, taken[label], size_of(state, taken), label)
+        if alone >= state.tuning.standalone_share * in_place and _stands_out(state, taken, label):
             best, highest = position, gain
     return best, highest
+
+
+@small_kernel
+def _log_odds_ratio(state: State, n_own: float, n_all: float, label: int) -> float:
+    """Compare a class's odds among some examples with its odds overall. Certainty counts as 95%."""
+    prior = state.foreground.tallies.prior[label]
+    share = 0.95 * (n_own + prior) / (n_all + 1) + 0.05 * prior
+    return math.log(share * (1 - prior) / max((1 - share) * prior, 1e-12) + 1e-12)
+
+
+@small_kernel
+def _tests_rate(state: State, slot: int) -> bool:
+    rules, found = state.foreground.rules, False
+    for index in range(rules.n_conditions[slot]):
+        column = rules.conditions[slot, index].column
+        found |= column != NONE and state.columns[column].reading == RATE
+    return found
 
 
 @kernel

@@ -8,6 +8,7 @@ from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel, view_kernel
 from yails_stream.yails.decide import exact
 from yails_stream.yails.memory import values
+from yails_stream.yails.memory.bins import numeric_bins
 from yails_stream.yails.state.memory import NONE, RATE
 from yails_stream.yails.state.model import State
 from yails_stream.yails.state.rules import (
@@ -70,6 +71,8 @@ def word_draft(state: State, theory: Theory, slot: int) -> bool:
     for own in range(draft.length):
         column, allowed = draft.tested[own], draft.allowed[own]
         n_cuts, first = theory.n_cuts[column], bits.lowest_bit(allowed)
+        if allowed == numeric_bins(theory, column):  # it only asks that there be a number
+            continue
         if not allowed >> n_cuts + 1:
             last = first + bits.popcount(allowed) - 1
             condition = rules.conditions[slot, _append(rules, slot, column, BETWEEN)]
@@ -86,7 +89,7 @@ def word_draft(state: State, theory: Theory, slot: int) -> bool:
             if allowed >> position & 1 != negated:
                 fits &= _list_code(rules, slot, index, theory.categories[column, position])
         fits &= len(exact.codes_of(rules, slot, index)) > 0
-    return fits
+    return fits and rules.n_conditions[slot] > 0
 
 
 @kernel
