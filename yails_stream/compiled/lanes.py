@@ -151,6 +151,14 @@ def count_below(context: Any, builder: Any, signature: Any, lanes: Any, number: 
     return builder.ctpop(builder.zext(below, ir.IntType(64)))
 
 
+@primitive(lambda lanes, number: types.int64)
+def equal_lanes(context: Any, builder: Any, signature: Any, lanes: Any, number: Any) -> Any:
+    """Return a bit for each lane that holds this whole number."""
+    wanted = _spread(context, builder, number, signature.args[1], signature.args[0])
+    equal = builder.bitcast(builder.icmp_signed("==", lanes, wanted), ir.IntType(WIDTH))
+    return builder.zext(equal, ir.IntType(64))
+
+
 def _define_operator(name: str, on_integers: str, on_floats: str) -> None:
     def typer(left: Any, right: Any) -> Any:
         return left if isinstance(left, LanesType) else None

@@ -110,7 +110,7 @@ class YAILSClassifier(Storable, base.Classifier):
         quality: Literal["m-estimate", "paper"] = "m-estimate",
         search: Literal["sampled", "full"] = "sampled",
         min_utility: float = 0.03,
-        min_reliability: float = 0.9,
+        min_reliability: float = 0.75,
         match_threshold: float = 0.5,
         unknown_threshold: float = 0.5,
         window: int = 1024,

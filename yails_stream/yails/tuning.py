@@ -18,18 +18,21 @@ class Tuning(Struct):
     early_effort: float = number(1400.0)  # bins that extra inventions may look at, per example
     early_refreshes: float = number(2.0)  # rules per example
 
-    x0: float = number(0.7)
-    standalone_share: float = number(0.4)
+    x0: float = number(0.5)
+    standalone_share: float = number(0.2)
     rarity_step: float = number(0.33)
     lasting_trial: float = number(4000.0)  # examples for which they get full effort, trusted or not
-    condition_cost: float = number(3.0)  # nats, and a share of the gain, that a condition must bring
+    condition_cost: float = number(
+        3.0
+    )  # nats, and a share of the gain, that a condition must bring
     condition_share: float = number(0.05)
     x2: float = number(0.0)
-    x3: float = number(0.0)
-    x4: float = number(0.0)
+    x3: float = number(1.0)
+    x4: float = number(1.0)
     ample_cuts: float = number(60.0)
     early_value_replays: float = number(4.0)
-    calming_span: float = number(1e9)
+    calming_span: float = number(3000.0)
+    cut_stride: int = number(4)
     # Recent rules
     surprise: float = number(0.7)  # they are revised when the true class gets less than this
     adapted_share: float = number(0.2)  # of revisions; the others invent
@@ -41,7 +44,7 @@ class Tuning(Struct):
     quick_fading: float = number(0.84)  # and one of these, the weight kept per 64 examples
     slow_fading: float = number(0.98)
     recent_yielding: float = number(1.0)
-    min_recent_effort: float = number(0.3)
+    min_recent_effort: float = number(0.2)
 
     # Lasting rules
     lasting_step: float = number(0.2)
@@ -49,14 +52,14 @@ class Tuning(Struct):
     lasting_replays: float = number(2.0)  # per example, at full trust
     lasting_searches: float = number(0.25)  # per example, at full trust
     lasting_first_vote: float = number(0.1)
-    lasting_easy_share: float = number(0.005)  # the chance that an easy example counts as hard
+    lasting_easy_share: float = number(0.015)  # the chance that an easy example counts as hard
     lasting_refits: float = number(0.25)  # bin refinements per hard example
     lasting_min_m: float = number(2.0)  # a search doubles this up to so many times
     lasting_m_doublings: int = number(4)
     lasting_grace: int = number(1000)  # examples for which a new rule is safe from eviction
-    lasting_full_trust: float = number(0.5)
-    min_lasting_effort: float = number(0.1)
-    lasting_rules_per_class: int = number(1024)
+    lasting_full_trust: float = number(0.45)
+    min_lasting_effort: float = number(0.05)
+    lasting_rules_per_class: int = number(512)
     lasting_rule_factor: int = number(4)  # times max_rules
     hard_windows: int = number(2)  # the hard examples are this many times the window
     reservoir_windows: int = number(16)  # and the reservoir this many
@@ -87,16 +90,15 @@ class Tuning(Struct):
     min_neighbours: int = number(64)
 
     # The foreground
-    doubted_share: float = number(0.95)  # of min_reliability: the vote doubts a rule below this
-    entry_gain: float = number(6.0)  # nats that a rule must save
-    entry_share: float = number(0.005)  # and the share of the label's entropy
+    entry_gain: float = number(4.0)  # nats that a rule must save
+    entry_share: float = number(0.003)  # and the share of the label's entropy
     staying_ratio: float = number(0.25)  # of both, to stay
-    fresh_gain: float = number(2.0)  # nats saved on examples that came after it was made
+    fresh_gain: float = number(1.0)  # nats saved on examples that came after it was made
     base_rate_share: float = number(0.3)  # how far the default is held to the base rate
     cell_smoothing: float = number(2.0)
     stated_smoothing: float = number(1.0)
-    fitted_discount: float = number(0.2)  # the weight of examples that a rule was fitted to
-    proposals: int = number(4)  # per review
+    fitted_discount: float = number(0.25)  # the weight of examples that a rule was fitted to
+    proposals: int = number(5)  # per review
     reviews_per_horizon: int = number(8)
     horizon_evidence: float = number(3.0)
     horizon_margin: float = number(0.02)  # by which a shorter horizon must predict better

@@ -129,7 +129,7 @@ def _credit_foreground(state: State, query: Query, label: int) -> None:
         _credit_split(state, query, label)
         return
     slot = _reliable_member(state, query)
-    is_sure = query.probabilities[label] >= state.min_reliability * state.tuning.doubted_share
+    is_sure = query.probabilities[label] >= state.min_reliability
     if slot != NONE and state.foreground.rules.label[slot] == label and is_sure:
         _name(query, FOREGROUND, IN_FOREGROUND, slot)
 

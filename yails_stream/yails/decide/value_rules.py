@@ -115,7 +115,9 @@ def _train_values(state: State, query: Query, label: int, weight: float) -> None
     square = (softmax.to_errors(state, errors, label) * weight) ** 2
     voters = query.value_voters[: query.n_value_voters]
     singles, pairs = voters[: query.n_single_voters], voters[query.n_single_voters :]
-    reach = weight * max(1.0, -tuning.rarity_step * math.log(state.minority_share + 1e-4))  # a rare class is far off
+    reach = weight * max(
+        1.0, -tuning.rarity_step * math.log(state.minority_share + 1e-4)
+    )  # a rare class is far off
     _step(state, singles, errors, label, tuning.value_step * reach, square, tuning.value_damping)
     _step(state, pairs, errors, label, tuning.pair_step * reach, square, tuning.value_damping)
     table.value_squares = min(table.value_squares + square, MAX_SQUARES)

@@ -141,5 +141,7 @@ def refresh_priors(state: State) -> None:
         # The counts have yet to learn how rare a new class is, so no trust in them allows for it.
         behind, novelty = state.log_prior[label] - top, NEW_CLASS / (seen[label] + NEW_CLASS)
         state.log_prior[label] = behind * (1 - novelty)
-        state.handicap[label] = behind * novelty * state.tuning.x0 if seen[label] else LOWEST_WORD_SCORE
+        state.handicap[label] = (
+            behind * novelty * state.tuning.x0 if seen[label] else LOWEST_WORD_SCORE
+        )
     measure_thinning(state.reservoir, state.n_classes)

@@ -43,7 +43,7 @@ def learn(state: State, query: Query, spare: Query, row: int) -> None:
 @small_kernel
 def _effort(state: State) -> float:
     """Rules that earn no trust get only enough work to show when they would."""
-    share = state.trust[LASTING_COUNT] / state.tuning.lasting_full_trust
+    share = max(state.trust[LASTING_COUNT] / state.tuning.lasting_full_trust, 0.0) ** 2
     trial = state.tuning.lasting_trial / (state.reservoir.n_added + 1)
     return min(max(share, trial, state.tuning.min_lasting_effort), 1.0)
 
@@ -63,8 +63,9 @@ def _train(state: State, match: Match, spare: Query, row: int) -> None:
         theory.bias_squares += square
         rate = softmax.rate(step, theory.bias_squares, tuning.lasting_damping)
         softmax.nudge(state, theory.bias, errors, rate)
-    if random_fraction(state) < (error + tuning.lasting_easy_share) * weight:
-        _take_hard(state, match, spare, row, error > 0.5)
+    draw = random_fraction(state) - tuning.lasting_easy_share * weight
+    if draw < error * weight:  # a few are taken whatever their error, as a sample of the rest
+        _take_hard(state, match, spare, row, draw >= 0)
 
 
 @kernel

@@ -10,7 +10,7 @@ from __future__ import annotations
 from yails_stream.compiled import bits
 from yails_stream.compiled.bits import Bits
 from yails_stream.compiled.compiling import kernel, small_kernel
-from yails_stream.compiled.lanes import WIDTH, load, popcounts, spread, total
+from yails_stream.compiled.lanes import WIDTH, Lanes, load, popcounts, spread, total
 from yails_stream.yails.induce.quality import m_estimate, paper_quality
 from yails_stream.yails.memory.bins import category_bins, known_bins, numeric_bins, rows_allowed
 from yails_stream.yails.state.memory import NONE
@@ -21,6 +21,7 @@ from yails_stream.yails.state.types import Ints
 ANYTHING = -1  # the mask of no condition at all
 LOW_HALF = 0xFFFFFFFF  # a tally holds the weight covered here, and the weight correct above it
 MIN_GAIN = 1e-6
+MIN_STRIDDEN_CUTS = 10
 MAX_LISTED = 3  # the search grows a value set no further
 MOVES_PER_CONDITION = 8  # of an exhaustive search. A sampled one has 1: the next can go further.
 
@@ -38,15 +39,19 @@ def climb(state: State, theory: Theory, bins: Ints) -> bool:
             theory, search.tested[index], search.allowed[index], search.condition_rows[index]
         )
     search.move_quality = _quality(search, _cover_without(theory, NONE)) if search.length else -1.0
-    n_moves = 0
+    # A sampled search compares columns on every few cuts, and only the winner's on all.
+    n_moves, stride = 0, state.tuning.cut_stride if search.is_sampled else 1
     while n_moves < search.length_limit * (1 if search.is_sampled else MOVES_PER_CONDITION):
         search.move_column = NONE
         failed = _failed_conditions(search, bins)
-        _try_changing(state, theory, bins, failed)
+        for index in range(search.length):
+            _try_changing(state, theory, bins, failed, index, stride)
         if search.length < search.length_limit and not (failed and search.must_cover):
-            _try_adding(state, theory, bins, not failed)
+            _try_adding(state, theory, bins, not failed, stride)
         if search.move_column == NONE:
             break
+        if stride > 1:
+            _refine_move(state, theory, bins, failed)
         _make_move(theory, search.move_column, search.move_allowed)
         n_moves += 1
     _drop_idle_conditions(theory)
@@ -89,20 +94,21 @@ def _permitted(search: Search, own_bin: int, others_met: bool) -> tuple[int, int
 
 
 @kernel
-def _try_changing(state: State, theory: Theory, bins: Ints, failed: int) -> None:
+def _try_changing(
+    state: State, theory: Theory, bins: Ints, failed: int, index: int, stride: int
+) -> None:
     search = theory.search
-    for index in range(search.length):
-        column, others_met = search.tested[index], not failed & ~(1 << index)
-        if others_met or not search.must_cover:
-            permitted = _permitted(search, bins[column], others_met)
-            rest = _cover_without(theory, index)
-            if search.length > 1:
-                _consider(search, column, ANYTHING, rest, permitted)
-            _try_column(state, theory, column, search.allowed[index], permitted)
+    column, others_met = search.tested[index], not failed & ~(1 << index)
+    if others_met or not search.must_cover:
+        permitted = _permitted(search, bins[column], others_met)
+        rest = _cover_without(theory, index)
+        if search.length > 1:
+            _consider(search, column, ANYTHING, rest, permitted)
+        _try_column(state, theory, column, search.allowed[index], permitted, stride)
 
 
 @kernel
-def _try_adding(state: State, theory: Theory, bins: Ints, all_met: bool) -> None:
+def _try_adding(state: State, theory: Theory, bins: Ints, all_met: bool, stride: int) -> None:
     search = theory.search
     _cover_without(theory, NONE)
     for drawn in range(search.n_drawn):
@@ -112,7 +118,20 @@ def _try_adding(state: State, theory: Theory, bins: Ints, all_met: bool) -> None
         column = search.usable[drawn]
         if _position_in_draft(search, column) == NONE:
             permitted = _permitted(search, bins[column], all_met)
-            _try_column(state, theory, column, known_bins(theory, column), permitted)
+            _try_column(state, theory, column, known_bins(theory, column), permitted, stride)
+
+
+@kernel
+def _refine_move(state: State, theory: Theory, bins: Ints, failed: int) -> None:
+    search, column = theory.search, theory.search.move_column
+    if theory.n_cuts[column] < MIN_STRIDDEN_CUTS:
+        return
+    index = _position_in_draft(search, column)
+    if index == NONE:  # the covered rows are still those of the whole draft
+        permitted = _permitted(search, bins[column], not failed)
+        _try_column(state, theory, column, known_bins(theory, column), permitted, 1)
+    else:
+        _try_changing(state, theory, bins, failed, index, 1)
 
 
 @kernel
@@ -138,49 +157,83 @@ def _tally(search: Search, rows: Bits) -> int:
     """Weigh those of `rows` that are covered, and those that have the draft's class too."""
     tallies = spread(0)
     for block in range(len(rows) // WIDTH):
-        n_covered = popcounts(load(rows, block) & load(search.covered_rows, block))
-        n_correct = popcounts(load(rows, block) & load(search.correct_rows, block))
-        tallies += (n_covered + (n_correct << 32)) * load(search.word_weights, block)
+        tallies += _tally_block(search, load(rows, block), block)
     return int(total(tallies))
+
+
+@small_kernel
+def _tally_bins(search: Search, rows_in_bin: Bits, first: int, last: int) -> int:
+    tallies = spread(0)
+    for block in range(rows_in_bin.shape[1] // WIDTH):
+        rows = load(rows_in_bin[first], block)
+        for position in range(first + 1, last + 1):
+            rows |= load(rows_in_bin[position], block)
+        tallies += _tally_block(search, rows, block)
+    return int(total(tallies))
+
+
+@small_kernel
+def _tally_block(search: Search, rows: Lanes, block: int) -> Lanes:
+    n_covered = popcounts(rows & load(search.covered_rows, block))
+    n_correct = popcounts(rows & load(search.correct_rows, block))
+    return (n_covered + (n_correct << 32)) * load(search.word_weights, block)
 
 
 @kernel
 def _try_column(
-    state: State, theory: Theory, column: int, current: int, permitted: tuple[int, int]
+    state: State, theory: Theory, column: int, current: int, permitted: tuple[int, int], stride: int
 ) -> None:
-    """Consider every condition on a column that is one move away from `current`."""
+    """Consider the conditions on a column that are one move away from `current`."""
     search, rows_in_bin = theory.search, theory.window.rows_in_bin[column]
-    remaining, tally = known_bins(theory, column), 0
-    search.effort += bits.popcount(remaining)
-    while remaining:
-        position = bits.lowest_bit(remaining)
-        remaining &= remaining - 1
-        search.histogram[position] = _tally(search, rows_in_bin[position])
-        tally += search.histogram[position] * (current >> position & 1)
-    # On a tie the first wins: `= yes` before `!= no`.
-    for position in range(OTHER_BIN - theory.n_categories[column], OTHER_BIN):
-        _consider(search, column, 1 << position, search.histogram[position], permitted)
-    _try_value_sets(theory, column, current, tally, permitted)
+    search.effort += bits.popcount(known_bins(theory, column))
+    if theory.n_categories[column]:
+        tally = 0
+        for position in range(OTHER_BIN - theory.n_categories[column], OTHER_BIN):
+            own = search.histogram[position] = _tally(search, rows_in_bin[position])
+            tally += own * (current >> position & 1)
+            # On a tie the first wins: `= yes` before `!= no`.
+            _consider(search, column, 1 << position, own, permitted)
+        if current >> OTHER_BIN & 1:
+            tally += _tally(search, rows_in_bin[OTHER_BIN])
+            tally += _tally_bins(search, rows_in_bin, 0, theory.n_cuts[column])
+        _try_value_sets(theory, column, current, tally, permitted)
     only_above = search.counts_only_above and state.columns[column].is_count
-    _try_intervals(theory, column, current, permitted, only_above)
+    own_stride = stride if theory.n_cuts[column] >= MIN_STRIDDEN_CUTS else 1
+    _try_intervals(theory, column, current, permitted, only_above, own_stride)
 
 
 @small_kernel
 def _try_intervals(
-    theory: Theory, column: int, current: int, permitted: tuple[int, int], only_above: bool
+    theory: Theory,
+    column: int,
+    current: int,
+    permitted: tuple[int, int],
+    only_above: bool,
+    stride: int,
 ) -> None:
-    """Move the upper bound to every cut, and then the lower."""
-    search = theory.search
+    """Move the upper bound to the end of each run of `stride` bins, and then the lower."""
+    search, n_bins = theory.search, theory.n_cuts[column] + 1
     if current & ~numeric_bins(theory, column):
         current = numeric_bins(theory, column)
-    first = bits.lowest_bit(current)
+    start = bits.lowest_bit(current)
+    stop = start + bits.popcount(current)
+    n_runs = first = lowest_run = n_runs_below_stop = 0
+    while first < n_bins:  # runs end at the present bounds too
+        end = min(first + stride, start if first < start else stop if first < stop else n_bins)
+        search.histogram[n_runs] = _tally_bins(
+            search, theory.window.rows_in_bin[column], first, end - 1
+        )
+        search.runs[n_runs] = (1 << end) - (1 << first)
+        n_runs, first = n_runs + 1, end
+        lowest_run += end <= start
+        n_runs_below_stop += end <= stop
     allowed, tally = 0, 0
-    for position in range(first, 0 if only_above else theory.n_cuts[column] + 1):
-        allowed, tally = allowed | 1 << position, tally + search.histogram[position]
+    for run in range(lowest_run, 0 if only_above else n_runs):
+        allowed, tally = allowed | search.runs[run], tally + search.histogram[run]
         _consider(search, column, allowed, tally, permitted)
     allowed, tally = 0, 0
-    for position in range(first + bits.popcount(current) - 1, only_above - 1, -1):
-        allowed, tally = allowed | 1 << position, tally + search.histogram[position]
+    for run in range(n_runs_below_stop - 1, only_above - 1, -1):
+        allowed, tally = allowed | search.runs[run], tally + search.histogram[run]
         _consider(search, column, allowed, tally, permitted)
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from yails_stream.compiled import bits
 from yails_stream.compiled.bits import Bits
 from yails_stream.compiled.compiling import kernel, small_kernel
-from yails_stream.compiled.lanes import WIDTH, count_below, load, spread, store
+from yails_stream.compiled.lanes import WIDTH, count_below, equal_lanes, load, spread, store
 from yails_stream.data.cells import ABSENT_CODE, CATEGORY_TAG
-from yails_stream.yails.state.rules import ABSENT_BIN, OTHER_BIN, UNKNOWN_BIN, Theory
+from yails_stream.yails.state.rules import ABSENT_BIN, N_BINS, OTHER_BIN, UNKNOWN_BIN, Theory
 from yails_stream.yails.state.types import Doubles, Ints
 
 
@@ -50,11 +50,10 @@ def bin_of(theory: Theory, column: int, cell: float) -> int:
         return below
     if not is_category(cell):
         return ABSENT_BIN if is_absent(cell) else UNKNOWN_BIN
-    found, code = OTHER_BIN, bits.float_bits(cell)
-    for candidate in range(OTHER_BIN - theory.n_categories[column], OTHER_BIN):
-        if theory.categories[column, candidate] == code:
-            found = candidate
-    return found
+    found, code = 0, bits.float_bits(cell)
+    for block in range((OTHER_BIN - theory.n_categories[column]) // WIDTH, N_BINS // WIDTH):
+        found |= equal_lanes(load(theory.categories[column], block), code) << block * WIDTH
+    return bits.lowest_bit(found & category_bins(theory, column) | 1 << OTHER_BIN)
 
 
 @kernel

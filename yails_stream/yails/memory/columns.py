@@ -97,7 +97,9 @@ def add(engine: Engine, names: list[Any], first_counts: Iterable[float] = ()) ->
     first, needed = state.n_columns, state.n_columns + len(names)
     capacity = state.sizes["columns"]
     if needed > capacity:
-        engine.resize_columns(max(needed, capacity + capacity // 8))
+        engine.resize_columns(
+            max(needed, min(2 * capacity, FREELY_ADMITTED), capacity + capacity // 8)
+        )
     for name in names:
         schema.vocabulary.add(name)
     state.n_columns = needed

@@ -63,7 +63,11 @@ def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
             return None if condition.word in own_words | set(words(str(known))) else condition
         if not isinstance(condition, ValueSet):
             return condition
-        left = tuple(each for each in condition.values if not any(map(ValueSet(name, (each,)).allows, [*spellings, *as_time])))
+        left = tuple(
+            each
+            for each in condition.values
+            if not any(map(ValueSet(name, (each,)).allows, [*spellings, *as_time]))
+        )
         return dataclasses.replace(condition, values=left) if left else None
 
     n_rules += _reword_written(engine, without)

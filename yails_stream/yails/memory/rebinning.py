@@ -38,8 +38,6 @@ def refit_bins(state: State, theory: Theory, bins: Ints) -> bool:
     n_mistakes = bits.count(window.mistakes)
     mistake_load = n_rows(window) / (n_mistakes + 8)  # together they weigh about as much as all
     even_load = (n_rows(window) + mistake_load * n_mistakes) / (MAX_CUTS + 1)
-    # A feature that is mostly one value would else leave its cuts unused, and the rest in one bin.
-    is_thrifty = theory.is_lasting or (state.search == SAMPLED and state.tuning.x2 > 0)
     changed = False
     for column in range(state.n_columns):
         position, reading = bins[column], state.columns[column].reading
@@ -47,7 +45,7 @@ def refit_bins(state: State, theory: Theory, bins: Ints) -> bool:
             continue
         if position <= theory.n_cuts[column]:
             limit = even_load * (CROWDED if theory.n_cuts[column] < MAX_CUTS else OVERCROWDED)
-            if is_thrifty:
+            if theory.is_lasting:  # or a feature that is mostly 0 has all the rest in one bin
                 limit *= min(max(theory.n_cuts[column] / state.tuning.ample_cuts, MIN_LOAD), 1.0)
             is_crowded = _load(window, column, position, mistake_load) >= limit
             if is_crowded and _looks_mixed(window, column, position):

@@ -105,7 +105,13 @@ def make_room(engine: Engine) -> None:
     state, query = engine.state, engine.query
     values, n_tokens = state.values, min(query.n_tokens, MAX_LEARNED_TOKENS)
     n_entries, n_bytes, reservoir_has_room = calls.room_needed(state.address, query.address)
-    if not reservoir_has_room:
+    reservoir = state.reservoir
+    if not reservoir_has_room and not n_tokens and not reservoir.next_row:  # its rows are in order
+        reservoir.next_row = reservoir.n_rows
+        capacity = min(2 * reservoir.n_rows, reservoir.row_limit)
+        reservoir.resize(sizes.of_rows(capacity))
+        state.foreground.resize(sizes.of_judged_rows(capacity))
+    elif not reservoir_has_room:
         write_reservoir(engine, read_reservoir(engine), n_tokens)
     if n_entries > len(values.entries) or n_bytes > len(values.spellings):
         most_entries = values.entry_limit + 2 * (n_entries - values.n_entries)

@@ -45,7 +45,9 @@ def _sparse_counts(engine: Engine) -> list[Feature]:
     """Describe the commonest of the counts that have no column."""
     values = engine.state.values
     entries = values.entries[: values.n_entries]
-    places = np.flatnonzero((entries["kind"] == memory.POSITIVE) & (entries["n_seen"] >= memory.MIN_SIGHTINGS))
+    places = np.flatnonzero(
+        (entries["kind"] == memory.POSITIVE) & (entries["n_seen"] >= memory.MIN_SIGHTINGS)
+    )
     commonest = places[np.argsort(-entries["n_seen"][places], kind="stable")[:MAX_TOKEN_FEATURES]]
     names = [engine.spelled_at(place)[0] for place in commonest.tolist()]
     return [

@@ -48,6 +48,7 @@ class Search(Struct):
     condition_rows: Bits = array(np.int64, "conditions", "row words")
     covered_rows: Bits = array(np.int64, "row words")
     correct_rows: Bits = array(np.int64, "row words")
+    runs: Longs = array(np.int64, "bins")
     histogram: Longs = array(np.int64, "bins")
 
 
@@ -198,5 +199,6 @@ class Foreground(Struct):
     shorter_gain: float = number(0.0)
     longer_gain: float = number(0.0)
     since: int = number()  # no row before this one describes the present concept
+    n_idle: int = number()  # reviews since the last that changed the list
     last_review: int = number()
     next_review: int = number()

@@ -27,7 +27,17 @@ _MAX_COUNT = 2**60
 _MAX_MAGNITUDE = 1e20
 _UNBOUNDED = ("cells", "cuts", "lower", "upper", "random_state", "owner")
 _SIGNED = (
-    *("votes", "bias", "value_bias", "word_bias", "trust", "doubt", "log_prior", "handicap", "thinning"),
+    *(
+        "votes",
+        "bias",
+        "value_bias",
+        "word_bias",
+        "trust",
+        "doubt",
+        "log_prior",
+        "handicap",
+        "thinning",
+    ),
     *(
         "gain",
         "longer_gain",

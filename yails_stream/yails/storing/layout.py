@@ -131,7 +131,7 @@ CONDITION_FIELDS = {
     "or_absent": "|b1",
 }
 FOREGROUND = _part(
-    "horizon since last_review next_review codes_per_rule",
+    "horizon since n_idle last_review next_review codes_per_rule",
     "shorter_gain longer_gain",
     order="<i4 members",
     **{name: f"{kind} slots conditions" for name, kind in CONDITION_FIELDS.items()},

@@ -30,7 +30,7 @@ SEED_DRAWS = 32
 MAX_DRAWN = 32  # columns per step of the search
 MIN_M, M_DOUBLINGS = 8.0, 6  # the m of the m-estimate is drawn from 8 to 256
 SPARSE_PRESENCE, MANY_SPARSE = 1 / 3, 6  # with that many rare counts, the rows are bags of words
-MIN_RECENT_EXAMPLES = 24  # a class with fewer in the window is searched for among hard examples
+MIN_RECENT_EXAMPLES = 32  # a class with fewer in the window is searched for among hard examples
 VALUE_SHARE = 0.25  # of proposals, where there are both value rules and columns to search
 
 
@@ -122,13 +122,12 @@ def _draw_seed(state: State) -> int:
 def _search(state: State, slot: int, row: int, position: int) -> bool:
     """Search for a rule that covers a row, among the examples that reach some earlier position."""
     listed, label = state.foreground, state.reservoir.labels[row]
-    is_rare = state.recent.window.class_counts[label] < MIN_RECENT_EXAMPLES
-    is_steady = listed.horizon == tallies.MAX_HORIZON
-    uses_lasting = (
-        state.lasting.window.class_counts[label] > state.recent.window.class_counts[label]
+    n_recent, is_steady = (
+        state.recent.window.class_counts[label],
+        listed.horizon == tallies.MAX_HORIZON,
     )
-    uses_lasting &= is_steady and (is_rare or not random_below(state, 4))
-    theory = state.lasting if uses_lasting else state.recent
+    is_rare = n_recent < min(MIN_RECENT_EXAMPLES, state.lasting.window.class_counts[label] // 2)
+    theory = state.lasting if is_rare and is_steady and random_below(state, 4) else state.recent
     search, bins = theory.search, theory.scratch.bins
     locate(theory, state.n_columns, state.reservoir.cells[row], bins)
     terms.open_terms(state, theory, bins)
@@ -140,6 +139,11 @@ def _search(state: State, slot: int, row: int, position: int) -> bool:
     search.smoothing = MIN_M * (1 << random_below(state, M_DOUBLINGS)) * terms.UNIT
     terms.drop_oldest_word(theory.window, search)
     terms.weigh_by_age(theory.window, search, 1.0 if is_steady else 1 - 48 / listed.horizon)
+    if theory.is_lasting:  # of the other classes, only those that were not taken for being hard
+        others = theory.scratch.rows
+        bits.copy(others, theory.window.mistakes)
+        bits.subtract(others, theory.window.rows_of_class[label])
+        bits.subtract(search.searched_rows, others)
     if not random_below(state, 3):
         position = random_below(state, position + 1)
     for earlier in listed.order[:position]:

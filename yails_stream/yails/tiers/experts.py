@@ -34,7 +34,9 @@ def _as_count(engine: Engine, condition: Condition) -> Condition:
     """In sparse rows, a number that is too rare for a column is a count too."""
     name = condition.feature
     if isinstance(condition, Interval) and name not in engine.schema.vocabulary.columns:
-        is_token = engine.find_values([engine.code_of(name, memory.POSITIVE, True)])[0] != memory.NONE
+        is_token = (
+            engine.find_values([engine.code_of(name, memory.POSITIVE, True)])[0] != memory.NONE
+        )
         return dataclasses.replace(condition, unit=COUNT) if is_token.item() else condition
     return condition
 

@@ -7,10 +7,10 @@ from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.decide import exact
 from yails_stream.yails.induce.quality import KEPT
 from yails_stream.yails.memory.reservoir import row_at, tokens_of
-from yails_stream.yails.state.memory import NONE
+from yails_stream.yails.state.memory import NONE, Reservoir
 from yails_stream.yails.state.model import State
 from yails_stream.yails.state.query import Query
-from yails_stream.yails.state.rules import Foreground
+from yails_stream.yails.state.rules import BETWEEN, ExactRules, Foreground
 from yails_stream.yails.state.types import Doubles
 
 N_CANDIDATES = 16  # slots that are kept for candidates
@@ -60,11 +60,40 @@ def find_rows(state: State, n_rows: int) -> None:
         n_known = reservoir.n_added - listed.first_known[slot]
         if not listed.rules.n_conditions[slot] or n_known >= n_rows:
             continue
-        for age in range(n_known, n_rows):
-            row = row_at(reservoir, age)
-            cells, tokens = reservoir.cells[row], tokens_of(reservoir, row)
-            bits.put(listed.rows[slot], row, exact.matches(listed.rules, slot, cells, tokens))
+        age = n_known
+        while age < n_rows:  # a word of rows at a time
+            top = row_at(reservoir, age)
+            span = min((top & 63) + 1, n_rows - age)
+            first, rows = top + 1 - span, listed.rows[slot]
+            found = _match_span(listed.rules, slot, reservoir, first, span) << (first & 63)
+            rows[top >> 6] = (
+                rows[top >> 6] & ~(bits.shift_down(-1, 64 - span) << (first & 63)) | found
+            )
+            age += span
         listed.first_known[slot] = reservoir.n_added - n_rows
+
+
+@small_kernel
+def _match_span(rules: ExactRules, slot: int, reservoir: Reservoir, first: int, span: int) -> int:
+    """Return a bit for each of up to 64 rows. Ranges come first, as they need no branch."""
+    found = bits.shift_down(-1, 64 - span)
+    for index in range(rules.n_conditions[slot]):
+        condition, inside = rules.conditions[slot, index], 0
+        if condition.test == BETWEEN and not condition.or_absent:
+            lower, upper, column = condition.lower, condition.upper, condition.column
+            for offset in range(span):
+                cell = reservoir.cells[first + offset, column]
+                inside |= ((lower <= cell) & (cell <= upper)) << offset
+            found &= inside
+    for index in range(rules.n_conditions[slot]):
+        condition = rules.conditions[slot, index]
+        remaining = 0 if condition.test == BETWEEN and not condition.or_absent else found
+        while remaining:
+            offset = bits.lowest_bit(remaining)
+            remaining &= remaining - 1
+            cells, tokens = reservoir.cells[first + offset], tokens_of(reservoir, first + offset)
+            found ^= (not exact.holds(rules, slot, index, cells, tokens)) << offset
+    return found
 
 
 @kernel

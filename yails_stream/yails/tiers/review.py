@@ -31,7 +31,10 @@ def review_if_due(state: State) -> None:
         if not _demote_weakest(state):
             break
     _promote_candidates(state)
-    n_proposals, n_made = state.tuning.proposals, 0
+    # Where common classes are thinned, reviews are far between, and can afford more.
+    n_first = int(state.tuning.proposals * math.sqrt(state.n_learned / max(n_added, 1)))
+    n_first = max(n_first - int(listed.n_idle * state.tuning.x4), 1)
+    n_proposals, n_made = n_first, 0
     while n_made < min(n_proposals, MAX_PROPOSALS):
         n_proposals += candidates.propose(state)
         n_made += 1
@@ -39,7 +42,8 @@ def review_if_due(state: State) -> None:
         _promote_candidates(state)
     tallies.restate(state)
     period = listed.tallies.n_rows // state.tuning.reviews_per_horizon
-    is_settling = state.foreground_version != n_before or n_proposals > state.tuning.proposals
+    is_settling = state.foreground_version != n_before or n_proposals > n_first
+    listed.n_idle = 0 if state.foreground_version != n_before else listed.n_idle + 1
     listed.last_review = n_added
     listed.next_review = n_added + max(period >> is_settling, MIN_PERIOD)
 

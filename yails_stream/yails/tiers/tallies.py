@@ -127,7 +127,9 @@ def log_likelihood(state: State, cell: Doubles, held: float) -> float:
 
 
 @kernel
-def _changed_likelihood(state: State, position: int, change: Doubles, sign: float, held: float) -> float:
+def _changed_likelihood(
+    state: State, position: int, change: Doubles, sign: float, held: float
+) -> float:
     """Return what a position's cell gains when these examples join it, or leave it."""
     tallies = state.foreground.tallies
     if not size_of(state, change):
@@ -179,7 +181,9 @@ def worth_of(state: State, position: int) -> float:
         return 0.0
     worth = tallies.likelihoods[position]
     for later in range(position + 1, listed.n_members + 1):
-        worth -= _changed_likelihood(state, later, tallies.moved[later], 1.0, state.tuning.base_rate_share)
+        worth -= _changed_likelihood(
+            state, later, tallies.moved[later], 1.0, state.tuning.base_rate_share
+        )
     return worth
 
 
