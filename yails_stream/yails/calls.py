@@ -213,7 +213,7 @@ def _judge_recent(state: State, chosen: Longs, figures: Doubles) -> None:
                     bits.copy(own, theory.window.filled_rows)
                     candidates.keep_covered(state, theory, slot, own)
                     bits.unite(covered, own)
-        rules.cover(theory, rule, own, scratch.condition_rows)
+        rules.recount(theory, rule, own)
         alone = theory.covered[rule] - bits.count_both(own, covered)
         if bits.has(theory.foreground, rule):
             alone = scratch.alone[rule]

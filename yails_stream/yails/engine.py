@@ -79,6 +79,7 @@ class Engine:
         for name in parameters.FRACTIONS:
             setattr(state, name, params[name])
         state.is_selective = params["min_reliability"] > 0
+        state.recent.keeps_counts = params["combination"] != "vote" or not state.is_selective
         state.costs[: len(self.classes)] = parameters.class_costs(params["costs"], self.classes)
         self.queries_promote = (
             params["promote_on"] == "predict" and params["redundancy"] == "dynamic"

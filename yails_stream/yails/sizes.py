@@ -26,7 +26,7 @@ WIDE, VERY_WIDE = 64, 256  # columns past which the lasting window, and then its
 MAX_ENTRIES, MAX_ENTRY_BYTES, MIN_ENTRIES = 200_000, 20 << 20, 4096
 SPELLING_BYTES = 32  # per entry
 BASE_MEMBERS, MAX_MEMBERS = 32, 128  # of the foreground, which gains one for each class
-CODES_PER_RULE, CODES_PER_RATED_RULE = 128, 1024
+CODES_PER_RULE, CODES_PER_RATED_RULE = 128, 4096
 
 
 class Limits(NamedTuple):

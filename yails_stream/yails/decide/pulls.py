@@ -66,6 +66,8 @@ def find_leader(state: State, query: Query, label: int) -> None:
     """Of the voters that conclude the answer, the background rule that pulled hardest leads."""
     best_rank, hardest = -1, -math.inf
     for voter in range(n_voters(query)):
+        if best_rank >= 2 and weigh(state, query, voter, label)[2] != label:
+            continue
         kept_in, rule, own, pull = weigh(state, query, voter, label)
         in_foreground = kept_in == IN_RECENT and bits.has(state.recent.foreground, rule)
         rank = 2 * (own == label) + (not in_foreground)

@@ -118,9 +118,10 @@ def enrol(theory: Theory, n_classes: int, rule: int) -> None:
 
 @kernel
 def recount_shares(theory: Theory, n_classes: int, rule: int, rows: Bits) -> None:
+    n_covered = bits.count(rows)
     for label in range(n_classes):
         n_own = bits.count_both(rows, theory.window.rows_of_class[label])
-        share = n_own / (theory.covered[rule] + 1)
+        share = n_own / (n_covered + 1)
         theory.recent_votes[label >> 1, lane_of(rule, label, SHARE)] = share
 
 

@@ -101,4 +101,5 @@ def _worth(state: State, theory: Theory, rule: int) -> float:
     spared = SPARED * (2 * bits.has(theory.foreground, rule) + (age < RECENT_GRACE))
     if state.combination == BEST:
         return spared + rule_quality(state, rule)
-    return spared + recent_votes.influence(theory, rule) * math.sqrt(theory.covered[rule] + 1)
+    n_covered = theory.subset_counts[rule, (1 << theory.n_conditions[rule]) - 1]
+    return spared + recent_votes.influence(theory, rule) * math.sqrt(n_covered + 1)

@@ -26,12 +26,15 @@ def enter(theory: Theory, rule: int) -> None:
     """Index and count a rule whose conditions are set."""
     _index(theory, rule, True)
     if not theory.is_lasting:
-        rows = theory.scratch.rows
-        cover(theory, rule, rows, theory.scratch.condition_rows)
-        theory.covered[rule] = bits.count(rows)
-        theory.correct[rule] = bits.count_both(
-            rows, theory.window.rows_of_class[theory.label[rule]]
-        )
+        recount(theory, rule, theory.scratch.rows)
+
+
+@kernel
+def recount(theory: Theory, rule: int, rows: Bits) -> None:
+    """Find and count a recent rule's examples."""
+    cover(theory, rule, rows, theory.scratch.condition_rows)
+    theory.covered[rule] = bits.count(rows)
+    theory.correct[rule] = bits.count_both(rows, theory.window.rows_of_class[theory.label[rule]])
 
 
 @kernel

@@ -27,7 +27,7 @@ from yails_stream.yails.tiers import promotion
 MANY_VALUES, MANY_UNREPEATED = 60, 12
 
 # A feature stops being a count when it is present more often than this.
-MAX_COUNT_PRESENCE, MAX_AMOUNT_PRESENCE = 0.9, 0.5
+MAX_COUNT_PRESENCE, MAX_AMOUNT_PRESENCE = 0.8, 0.5
 MAX_SMALL_COUNT = 9
 
 # A feature with no column gains heat as it comes, and loses it over this many examples.

@@ -33,7 +33,7 @@ def remember(
     window.n_added += 1
     row = newest_row(window)
     if window.n_added > len(window.labels):
-        if theory.is_lasting:
+        if not theory.keeps_counts:
             locate(theory, state.n_columns, window.cells[row], spare.bins)
         else:
             match_row(theory, state.n_columns, window.cells[row], spare)
@@ -43,7 +43,7 @@ def remember(
         window.cells[row, column] = cells[column]
     window.labels[row] = label
     index_row(state, window, match.bins, row, True)
-    if not theory.is_lasting:
+    if theory.keeps_counts:
         _count_in_rules(theory, match, label, 1)
     return row
 

@@ -75,6 +75,7 @@ class Theory(Struct):
     """
 
     is_lasting: int = number()
+    keeps_counts: int = number()  # `covered` and `correct` follow every example
     n_made: int = number()
     rule_limit: int = number()
     window: Window = part(Window)

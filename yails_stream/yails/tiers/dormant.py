@@ -118,6 +118,7 @@ def _recall(engine: Engine, concept: Concept, n_rows: int) -> None:
     state.doubt[...] = np.eye(len(trust)) * TUNING.first_doubt
 
     state.foreground.since = max(state.reservoir.n_added - n_rows, 0)
+    before, counts = _member_ids(engine), (state.n_promotions, state.n_demotions)
     seeding.clear_list(engine)
     for rule in concept.foreground:
         seeding.promote_worded(engine, rule, keeps_id=True)
@@ -126,5 +127,15 @@ def _recall(engine: Engine, concept: Concept, n_rows: int) -> None:
     if engine.banned_rules:
         engine.change(ENFORCE_BANS)
     engine.change(RECOUNT_LIST)
+    after = _member_ids(engine)  # a rule that both concepts have has not moved
+    state.n_promotions, state.n_demotions = (
+        counts[0] + len(after - before),
+        counts[1] + len(before - after),
+    )
     state.foreground_version += 1
     state.n_recalls += 1
+
+
+def _member_ids(engine: Engine) -> set[int]:
+    listed = engine.state.foreground
+    return set(listed.rule_id[listed.order[: listed.n_members]].tolist())

@@ -30,6 +30,7 @@ def promote(state: State, slot: int, position: int) -> None:
         listed.order[later] = listed.order[later - 1]
     listed.order[position], listed.is_member[slot] = slot, True
     listed.n_members += 1
+    listed.safe_until[slot] = state.reservoir.n_added + 1  # no rule moves twice in one review
     state.n_promotions += state.redundancy == DYNAMIC  # the other strategies have one tier
     state.foreground_version += 1
 
@@ -55,7 +56,10 @@ def demote(state: State, slot: int) -> None:
     n_conditions = state.foreground.rules.n_conditions[slot]
     drop(state, slot)
     state.foreground.rules.n_conditions[slot] = n_conditions
-    state.foreground.gain[slot] = 0.0
+    state.foreground.gain[slot], state.foreground.safe_until[slot] = (
+        0.0,
+        state.reservoir.n_added + 1,
+    )
 
 
 @kernel

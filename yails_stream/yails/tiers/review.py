@@ -113,6 +113,7 @@ def _promote_candidates(state: State) -> None:
             _retally(state)
             position = tallies.best_position(state, slot)[0]
         promotion.promote(state, slot, position)
+        foreground.find_rows(state, listed.tallies.n_rows)
         _retally(state)
         promotion.start_record(state, position)
 
@@ -123,7 +124,8 @@ def _best_candidate(state: State) -> tuple[int, int]:
     listed, needed = state.foreground, _needed_fresh_gain(state)
     best, best_position, highest = NONE, 0, listed.tallies.entry_bar
     for slot in range(len(listed.order)):
-        if listed.is_member[slot] or not listed.rules.n_conditions[slot]:
+        has_moved = listed.safe_until[slot] > state.reservoir.n_added
+        if listed.is_member[slot] or has_moved or not listed.rules.n_conditions[slot]:
             continue
         position, gain = tallies.best_position(state, slot)
         listed.gain[slot] = gain

@@ -124,7 +124,7 @@ def word_value(state: State, slot: int, column: int, code: int) -> None:
 
 @kernel
 def fix_rates(state: State, slot: int) -> bool:
-    """Replace each condition on a rate by the categories that meet it now; False if too many."""
+    """Replace each condition on a rate by the categories that meet it now, if it can."""
     rules = state.foreground.rules
     for index in range(rules.n_conditions[slot]):
         condition = rules.conditions[slot, index]
@@ -139,7 +139,11 @@ def fix_rates(state: State, slot: int) -> bool:
             is_inside = condition.lower <= values.rate_of(state, place) <= condition.upper
             code = state.values.entries[place].code
             if is_inside != negated and not _list_code(rules, slot, index, code):
-                return False
+                if negated:
+                    return False
+                # It takes as many as fit, and so covers fewer rows. Another rule can take the rest.
+                state.foreground.first_known[slot] = state.reservoir.n_added
+                break
         if condition.first == condition.stop:
             return False
         condition.column, condition.test = source, NOT_AMONG if negated else AMONG
