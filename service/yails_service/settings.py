@@ -76,7 +76,7 @@ class Settings(BaseSettings):
         default=256 * MIB, description="Memory that a model may ask for"
     )
     max_memory_bytes: PositiveInt = Field(
-        default=1024 * MIB, description="Memory of all the models that are loaded"
+        default=768 * MIB, description="Memory of all the models that are loaded"
     )
     max_models: PositiveInt = Field(default=10_000, description="Models in the database")
     max_classes: PositiveInt = Field(default=1000, description="Classes of one model")

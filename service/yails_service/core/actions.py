@@ -25,6 +25,10 @@ def perform(model: YAILSClassifier, action: Action) -> Any:
     """Returns what the library does. If it raises a `ServiceError`, the model is unchanged."""
     with refusing():
         match action["type"]:
+            case "query":
+                model.predict_one(action["features"])
+            case "promote":
+                model.promote(action["id"])
             case "add_rule":
                 return model.add_rule(action["text"])
             case "edit_rule":

@@ -29,7 +29,7 @@ LONG_LOG_SECONDS = 60
 CHANGES_PER_SNAPSHOT = 5000
 # A snapshot's cost follows its size. Beyond this size, they come less often in proportion.
 SMALL_SNAPSHOT_BYTES = 4 * 2**20
-OVERHEAD_BYTES = 2**17  # the history, and the objects around the arrays
+OVERHEAD_BYTES = 2**18  # the history, and the objects around the arrays
 
 
 class LiveModel:

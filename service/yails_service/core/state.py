@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 from yails_service.core import actions
@@ -80,8 +81,9 @@ class State:
         self.note()  # what learning changed is not this action's doing
         self.seq += 1
         kind = action["type"]
-        if kind == "promote":
-            self.model.promote(action["id"])
+        if kind == "query" or kind == "promote":
+            with suppress(ServiceError):
+                actions.perform(self.model, action)
             self.note()
             return
         try:

@@ -67,13 +67,17 @@ class Traffic:
                 predictions = [answer(live.state, queries[0])]
             ask = Ask(stored=[], promotions=[])
             if may_write and live.state.model.queries_promote:
-                used = (p["rule"] for p in predictions if p["source"] == "background")
-                ids = dict.fromkeys(rule["id"] for rule in used if rule)
-                ask.promotions = [{"type": "promote", "id": id} for id in ids]
+                # One query for each rule is enough to promote it.
+                by_rule = {
+                    prediction["rule"]["id"]: query["features"]
+                    for query, prediction in zip(queries, predictions, strict=True)
+                    if prediction["source"] == "background" and prediction["rule"]
+                }
+                ask.promotions = [{"type": "query", "features": x} for x in by_rule.values()]
             if not is_stored:
                 if ask.promotions and self._database.is_up:
                     with suppress(ServiceError):  # the answer matters more than the promotion
-                        await self._committer.submit(live, ask, None)
+                        await self._committer.submit(live, ask, head)
                 return predictions
 
             ask.stored = [

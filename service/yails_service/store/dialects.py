@@ -32,7 +32,7 @@ DIALECTS = {
             "PRAGMA synchronous = FULL",  # NORMAL would not sync the WAL at each commit
             "PRAGMA fullfsync = ON",  # macOS: make the drive empty its cache too
             "PRAGMA secure_delete = ON",  # overwrite what is deleted
-            "PRAGMA cache_size = -32768",  # KiB: the index of a model's ids fits
+            "PRAGMA cache_size = -16384",  # KiB: the index of a model's ids fits
             "PRAGMA wal_autocheckpoint = 4000",  # pages: random ids rewrite the same ones often
             "PRAGMA journal_size_limit = 20971520",
         ),

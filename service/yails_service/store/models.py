@@ -91,7 +91,7 @@ def lock_model(connection: Connection, name: str) -> ModelRow:
 
 def read_heads(connection: Connection, names: Collection[str]) -> dict[str, Head]:
     query = select(models.c.name, *(models.c[name] for name in Head._fields))
-    if len(names) <= 100:  # a longer list takes more time to send than the whole table to read
+    if len(names) <= 5000:  # a statement takes only so many values
         query = query.where(models.c.name.in_(names))
     return {name: Head(*head) for name, *head in connection.execute(query)}
 

@@ -36,7 +36,8 @@ class Action(TypedDict):
     """Every record that is not an example."""
 
     type: Literal[
-        "promote",  # id: a rule that answered a query, under `promote_on="predict"`
+        "query",  # features: the background answered it, under `promote_on="predict"`
+        "promote",  # id: how format 1 logged such a query, by the rule that answered
         "add_rule",  # text
         "edit_rule",  # id, text
         "pin_rule",  # id
@@ -50,6 +51,7 @@ class Action(TypedDict):
     ]
     id: NotRequired[int]
     version: NotRequired[int]  # the wording of rule `id` that the expert saw
+    features: NotRequired[Features]
     text: NotRequired[str]
     feature: NotRequired[str]
     value: NotRequired[Value]
