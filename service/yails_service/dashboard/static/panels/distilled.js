@@ -5,14 +5,15 @@ import { card, el } from "../parts/dom.js";
 import { clockTime, counted } from "../parts/format.js";
 import { FIGURES, RuleTable } from "../parts/rule-table.js";
 import { otherwise } from "../parts/sentence.js";
-
-const PATIENCE_MS = 300_000;
+import { LONG_PATIENCE_MS } from "../service/api.js";
 
 export function distilledPanel(model) {
   const outcome = new Outcome();
 
   async function distill() {
-    const { rules, n_conditions, default_label } = await model.call("/distill", { patience: PATIENCE_MS });
+    const { rules, n_conditions, default_label } = await model.call("/distill", {
+      patience: LONG_PATIENCE_MS,
+    });
     if (default_label === null) return el("p.nothing", "It has no examples to sum up yet.");
     const figures = [{ ...FIGURES.support, name: "Decides" }, FIGURES.consistency];
     const table = new RuleTable(model.labels, { nFirst: 12, figures });

@@ -1,11 +1,12 @@
 // All of the model's rules, with a search.
 
-import { button } from "../parts/controls.js";
+import { Outcome, button } from "../parts/controls.js";
 import { card, el, refill } from "../parts/dom.js";
 import { clockTime, count, counted } from "../parts/format.js";
 import { reviewRule } from "../parts/review.js";
 import { ruleFilter } from "../parts/rule-search.js";
 import { RuleTable } from "../parts/rule-table.js";
+import { LONG_PATIENCE_MS } from "../service/api.js";
 
 const N_FOREGROUND = 30;
 const N_BACKGROUND = 3;
@@ -35,39 +36,42 @@ export function rulesPanel(model) {
     placeholder: "A word, or weather = rain",
     ariaLabel: "Search the rules",
   });
-  const onReview = (rule) => reviewRule(model, rule, fetchAgain);
+  const onReview = (rule) => reviewRule(model, rule, () => held && fetchAll());
   const spares = new RuleTable(model.labels, { nFirst: N_BACKGROUND, onReview, onFold: draw });
+  const fetching = new Outcome();
   const heldSince = el("span");
-  const heldNote = el("p.hint.held", { hidden: true }, heldSince, button("Refresh", fetchAgain, "link"));
+  const heldNote = el("p.hint.held", { hidden: true }, heldSince, button("Refresh", fetchAll, "link"));
   const foreground = tier("Foreground", new RuleTable(model.labels, { nFirst: N_FOREGROUND, onReview }));
-  const background = tier("Background", spares, heldNote);
+  const background = tier("Background", spares, [heldNote, fetching.node]);
   const load = model.latestOnly();
   let latest = null; // with the first few of the background
   let held = null; // with all of it: too much to fetch, or to read, anew at each look
 
   const needsAll = () => spares.fold.isOpen || search.value.trim() !== "";
 
-  function fetchAgain() {
-    held = null;
-    model.refresh();
+  // It can take seconds, so the page's looks do not wait for it.
+  function fetchAll() {
+    fetching.of("Fetching all of them…", async () => {
+      held = await model.call("/rules", { patience: LONG_PATIENCE_MS });
+      refill(heldSince, `Held still since ${clockTime()}, while the model has changed. `);
+      draw();
+    });
   }
 
   function draw() {
+    if (!latest) return;
     if (!needsAll()) held = null;
     const source = needsAll() ? held : latest;
-    if (!source) return model.refresh();
     foreground.show(latest.foreground, latest.foreground.length, search.value.trim());
-    background.show(source.background, source.n_background, search.value.trim());
-    heldNote.hidden = source.seq === latest.seq;
+    if (source) background.show(source.background, source.n_background, search.value.trim());
+    else fetchAll();
+    spares.node.ariaBusy = !source;
+    heldNote.hidden = !held || held.seq >= latest.seq;
   }
 
   async function update({ seq }) {
-    if (needsAll() && !held) {
-      latest = held = await load("/rules");
-      refill(heldSince, `Held still since ${clockTime()}, while the model has changed. `);
-    } else if (latest?.seq !== seq) {
-      latest = await load("/rules", { query: { background: N_BACKGROUND } });
-    }
+    if (latest?.seq === seq) return;
+    latest = await load("/rules", { query: { background: N_BACKGROUND } });
     draw();
   }
 

@@ -5,6 +5,7 @@ import { openDialog } from "./dialog.js";
 import { el } from "./dom.js";
 import { ruleEditor } from "./rule-editor.js";
 import { fit, ruleFacts } from "./rule-facts.js";
+import { isCutShort } from "./sentence.js";
 
 export const READ_ONLY = "Changes need a read-write key.";
 
@@ -40,11 +41,12 @@ function actions(model, rule, onChanged) {
   };
   const save = (text) => change("PUT", "", { text });
   const editor = ruleEditor(model, { text: rule.text, verb: "Save as an expert’s rule", save });
+  const hasWholeText = !rule.conditions.some(isCutShort);
   return [
-    !rule.expert && standingAlone(model, rule),
+    hasWholeText && !rule.expert && standingAlone(model, rule),
     el("ul.actions", (rule.expert ? [REMOVE, BAN] : [PIN, REMOVE, BAN]).map(action)),
     outcome.node,
-    el("details", el("summary", "Edit its wording"), editor),
+    hasWholeText && el("details", el("summary", "Edit its wording"), editor),
   ];
 }
 

@@ -5,6 +5,10 @@ import { arrange, el, fill, refill } from "./dom.js";
 import { count, percent, times } from "./format.js";
 import { sentence } from "./sentence.js";
 
+// Thousands of rows at once would freeze the page for seconds.
+const NEW_ROWS_PER_TURN = 150;
+const TURN_MS = 30;
+
 export const FIGURES = {
   support: { name: "Support", meaning: "examples", of: (rule) => count(rule.support) },
   consistency: {
@@ -42,8 +46,14 @@ export class RuleTable {
   show(rules, whenEmpty, total = rules.length) {
     this.shown = [rules, whenEmpty, total];
     const rows = new Map();
+    let nNew = 0;
+    clearTimeout(this.nextTurn);
     for (const rule of this.fold.shown(rules, total)) {
       const key = `${rule.id} ${rule.expert} ${rule.text}`;
+      if (!this.rows.has(key) && ++nNew > NEW_ROWS_PER_TURN) {
+        this.nextTurn = setTimeout(() => this.show(...this.shown), TURN_MS);
+        break;
+      }
       rows.set(key, this.rows.get(key) ?? this.newRow(rule));
       rows.get(key).update(rule);
     }
@@ -70,8 +80,10 @@ export class RuleTable {
         "td.review",
         button("Review", () => this.onReview(rule), "link"),
       );
+    let drawn = null;
     const update = (latest) => {
-      rule = latest;
+      if (latest === drawn) return;
+      rule = drawn = latest;
       this.figures.forEach((figure, at) => refill(cells[at], figure.of(rule)));
     };
     return { node: el("tr", el("td", words), cells, review), update };

@@ -11,9 +11,13 @@ export const STATES = Object.keys(SIGNS);
 
 const clause = (word, part) => el("span.clause", el("span.word", word), " ", part);
 
-function folded({ text, values }) {
+// The service sums up a list of thousands, and its text is then not the whole condition.
+export const isCutShort = ({ values, n_values }) => n_values > values?.length;
+
+function folded(condition) {
+  const { text, values } = condition;
   const cut = text.lastIndexOf(", ", LONGEST);
-  if (text.length <= LONGEST + 24 || !values || cut < 0) return text;
+  if (text.length <= LONGEST + 24 || !values || cut < 0 || isCutShort(condition)) return text;
   const node = el("span", { tabIndex: -1 });
   const unfold = () => fill(node, text).focus({ preventScroll: true });
   return fill(

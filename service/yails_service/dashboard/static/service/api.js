@@ -2,6 +2,7 @@
 
 const KEY = "yails-api-key";
 const PATIENCE_MS = 30_000;
+export const LONG_PATIENCE_MS = 300_000;
 
 export const key = {
   get: () => sessionStorage.getItem(KEY),
@@ -57,7 +58,8 @@ export async function callForText(
 
 export async function call(path, options) {
   const text = await callForText(path, options);
-  return text ? JSON.parse(text, keepDigits) : null;
+  const hasLongInteger = /[^.\d]\d{16}/.test(text); // parsing with a reviver is many times slower
+  return text ? JSON.parse(text, hasLongInteger ? keepDigits : undefined) : null;
 }
 
 // The service always gives a reason. A gateway's error page has none.
