@@ -99,13 +99,16 @@ def drain(df: DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.spark", description=__doc__)
     parser.add_argument("--executors", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--scale", type=float, default=1.0, help="of the numbers of events")
     args = parser.parse_args()
 
     compile_kernels()
     model = YAILSClassifier()
     model.learn_many(*synthetic.stream(10_000, seed=1).frame())
     with tempfile.TemporaryDirectory() as folder:
-        cases = [Events.write(folder, *sizes) for sizes in EVENTS_BY_KEYS.items()]
+        cases = [
+            Events.write(folder, keys, int(n * args.scale)) for keys, n in EVENTS_BY_KEYS.items()
+        ]
         warm_up = Events.write(folder, n_keys=20, n_events=40)  # Starts the Python workers.
         columns = {"Library alone": library_rates(cases, model)}
         for executors in args.executors:
