@@ -29,6 +29,7 @@ async def test_a_misspelt_label_is_refused_on_every_replica(url):
     ("options", "field"),
     [
         ({"classes": []}, "classes"),
+        ({"classes": ["a", "a"]}, "classes"),
         ({"classes": [1, True]}, "classes"),
         ({"classes": [1, "1"]}, "classes"),
         ({"classes": ["a"], "default_label": "b"}, "default_label"),

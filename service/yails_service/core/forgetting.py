@@ -34,6 +34,7 @@ class Purger:
             erasures = [item for item in row.options.erasures if seq in (None, item.seq)]
             if not erasures:
                 return Purged()
+            await self._registry.get(name)  # without the model, the work could not be finished
             n_decisions = 0
             for erasure in erasures:
                 n_decisions += await self._purge_decisions(name, erasure)

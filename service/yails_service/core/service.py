@@ -182,9 +182,11 @@ class Service:
             counts = _outcome(live, seq)
         finally:  # the record holds the value, so it has to go in any case
             purged = await self._purger.purge(name, seq)
-            for follower in followers:
-                await self._purger.purge(follower)
-            await self.database.wipe()
+            try:
+                for follower in followers:
+                    await self._purger.purge(follower)
+            finally:
+                await self.database.wipe()
         return {"seq": seq, **counts._asdict(), **purged._asdict(), "followers": followers}  # type: ignore[typeddict-item]
 
     async def _act(self, name: str, action: Action, version: int | None = None) -> Changed:

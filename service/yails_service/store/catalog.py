@@ -162,6 +162,8 @@ def _set_options(
     classes, new = Classes(row, settings.max_classes), dict[Any, Any]()
     for label in options.classes or ():
         classes.check(label, new, "classes")
+    if options.classes and len(set(options.classes)) < len(options.classes):
+        raise InvalidError("classes: one of them is listed twice", field="classes")
     if options.default_label is not None:
         classes.check(options.default_label, new, "default_label")
 

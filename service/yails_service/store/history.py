@@ -12,6 +12,8 @@ from yails_service.store.records import decode, encode
 from yails_service.store.tables import history
 from yails_stream.rules.json_form import RuleJSON
 
+CHARACTERS_PER_PAGE = 2**20  # of rules, which may list thousands of values
+
 
 class Change(TypedDict):
     """The last change of each `seq` has `order`: the ids of the foreground after it."""
@@ -102,11 +104,14 @@ def read_changes(
             yield from reversed(chapter["changes"])
 
     page: list[Change] = []
+    n_characters = 0
     for change in newest_first():
         if change["seq"] < before and kind in (None, change["kind"]):
-            if len(page) >= limit and change["seq"] < page[-1]["seq"]:
+            is_full = len(page) >= limit or n_characters > CHARACTERS_PER_PAGE
+            if is_full and change["seq"] < page[-1]["seq"]:
                 return page, page[-1]["seq"]
             page.append(change)
+            n_characters += len(change["rule"]["text"]) if change["rule"] else 0
     return page, None
 
 

@@ -1,7 +1,8 @@
 """The statements of a commit, compiled once by SQLAlchemy and run straight on the driver.
 
-SQLAlchemy's own `execute` would take longer than the statements and the sync together. In return,
-values are not converted, so these statements take and give only numbers, text and bytes.
+Through SQLAlchemy's own `execute`, a commit of events with ids takes from a third more processor
+time to twice as much. In return, values are not converted, so these statements take and give only
+numbers, text and bytes.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
