@@ -61,7 +61,6 @@ def _build_routes(lifetime: Lifetime) -> FastAPI:
         version=version("yails-stream"),
         lifespan=lifetime.span,
         responses=ERROR_RESPONSES,
-        servers=[{"url": "."}],  # beside the document, under whatever prefix that was fetched
         # FastAPI would look for an OpenTelemetry provider on each request, which is slow.
         telemetry={"tracing": False, "metrics": False, "logs": False},
         docs_url=None,
