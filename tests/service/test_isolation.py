@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import contextmanager
+from zlib import crc32
 
 import pytest
 import sqlalchemy as sa
@@ -10,6 +11,7 @@ import sqlalchemy as sa
 from tests.service.inside import engine_for, running, sql, until
 from tests.service.streams import library_model, make_events
 from yails_service.core.state import State
+from yails_service.store.records import encode
 from yails_stream import YAILSClassifier
 
 pytestmark = pytest.mark.anyio
@@ -42,6 +44,18 @@ async def test_a_write_that_would_take_too_much_memory_is_not_logged(sqlite):
         assert 0 < n_learned < len(events)
         await api.call("learn", model="m", **events[0])
         assert (await api.info("m"))["seq"] == n_learned + 1
+
+
+async def test_such_an_event_in_an_old_log_shuts_out_only_its_model(sqlite):
+    async with running(sqlite, crash=True) as api:
+        await api.put("/models/m", json={"params": {"window": 65536}})
+        await api.call("learn", model="m", features={}, label="a")
+    body = encode([{"features": wide(0, 4096), "label": "a"}])
+    sql(sqlite, "UPDATE yails_log SET body = :body, checksum = :sum", body=body, sum=crc32(body))
+    async with running(sqlite) as api:
+        assert "4096 features" in (await api.call("predict", 503, "m", features={}))["detail"]
+        await api.call("predict", features={})
+        assert (await api.delete("/models/m")).status_code == 204
 
 
 async def test_sparse_rows_are_not_priced_by_their_endless_names(api):

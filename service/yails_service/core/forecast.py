@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from yails_service.core.validation import check_events, refusal
-from yails_service.errors import InvalidError
+from yails_service.core.validation import PRICED_FEATURES, check_events, refusal
+from yails_service.errors import DamagedError, InvalidError
 from yails_service.schemas.values import Features, Label
 from yails_stream import MAX_FEATURES, InputError, YAILSClassifier
 from yails_stream.data.values import MOMENT, check_date, unit_of
@@ -100,3 +100,14 @@ class Forecast:
                 self._dated.discard(feature.name)
             if feature.unit == "moment":
                 self._dated.add(feature.name)
+
+
+def check_replay(
+    name: str, model: YAILSClassifier, records: Sequence[Mapping[str, Any]], max_bytes: int
+) -> None:
+    """A log of format 1 was not priced. One of its events could take the whole process down."""
+    learned = (record for record in records if "label" in record and record.get("weight") != 0)
+    width = max((len(record["features"]) for record in learned), default=0)
+    if width > PRICED_FEATURES and (needed := model.memory_needed(width, 2)) > max_bytes:
+        cause = f"an event of {width} features needs {needed} bytes, past YAILS_MAX_MODEL_BYTES"
+        raise DamagedError(name, cause)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Self
 
-from yails_service.core.forecast import Forecast
+from yails_service.core.forecast import Forecast, check_replay
 from yails_service.core.state import State
 from yails_service.core.time_slices import Share
 from yails_service.errors import DamagedError
@@ -172,7 +172,9 @@ class LiveModel:
         if snapshot:
             self._log_bytes, self._learning_seconds = 0, 0.0
         for stored in entries:
-            await self._apply(Entry(stored.time, decode(stored.body), len(stored.body)), state)
+            records = decode(stored.body)
+            check_replay(self.name, state.model, records, self._settings.max_model_bytes)
+            await self._apply(Entry(stored.time, records, len(stored.body)), state)
             await asyncio.sleep(0)
         if state.seq != head.seq:
             raise DamagedError(self.name, "a part of its log is missing")
