@@ -12,7 +12,7 @@ QUESTION = {
     "channel": "online",
     "country": "abroad",
     "hour": "14",
-    "merchant": "shop-007",
+    "merchant": "shop-117",
 }
 
 

@@ -88,12 +88,12 @@ def test_the_short_versions_figures_follow_its_order(page, server):
 
 
 def seasons():
-    """Two concepts that take turns."""
+    """Two concepts that take turns, each slow enough to learn that recalling it pays."""
     chance = random.Random(0)
-    for deciding in "ababab":
+    for sign in (1, -1) * 3:
         for _ in range(3000):
-            x = {"a": chance.randrange(9), "b": chance.randrange(9)}
-            yield x, ("low", "middle", "high")[x[deciding] // 3]
+            x = {"a": chance.randrange(6), "b": chance.randrange(6)}
+            yield x, ("low", "middle", "high")[(x["a"] + sign * x["b"]) % 3]
 
 
 def test_the_history_is_whole_and_marks_the_return_of_old_rules(page, server):
@@ -105,8 +105,12 @@ def test_the_history_is_whole_and_marks_the_return_of_old_rules(page, server):
     expect(page.locator(".record")).to_contain_text("from 100 examples")
     press(page, "Resume")
 
-    totals = "{n_promotions} promotions and {n_demotions} demotions so far."
-    expect(page.locator(".totals")).to_have_text(totals.format(**model.get()["metrics"]))
+    n_up, n_down = (
+        len(model.get("/history", kind=kind, limit=1000)["changes"])
+        for kind in ("promotion", "demotion")
+    )
+    totals = f"{n_up} promotions and {n_down} demotions so far."
+    expect(page.locator(".totals")).to_have_text(totals)
     promotions = model.get("/history", kind="promotion", limit=12)["changes"]
     page.get_by_label("Kind of change").select_option("Promoted")
     expect(page.locator(".change")).to_have_text(["Promoted"] * len(promotions))

@@ -15,7 +15,7 @@ export function distilledPanel(model) {
       patience: LONG_PATIENCE_MS,
     });
     if (default_label === null) return el("p.nothing", "It has no examples to sum up yet.");
-    const figures = [{ ...FIGURES.support, name: "Decides" }, FIGURES.consistency];
+    const figures = [FIGURES.support, FIGURES.consistency];
     const table = new RuleTable(model.labels, { nFirst: 12, figures });
     table.show(rules, "No rule does better than guessing the commonest label.");
     const size = `${counted(rules.length, "rule")} with ${counted(n_conditions, "condition")}`;

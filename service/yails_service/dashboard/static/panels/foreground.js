@@ -2,14 +2,14 @@
 
 import { card, el } from "../parts/dom.js";
 import { reviewRule } from "../parts/review.js";
-import { RuleTable } from "../parts/rule-table.js";
+import { HOW_TO_READ, RuleTable } from "../parts/rule-table.js";
 
 export function foregroundPanel(model) {
   const table = new RuleTable(model.labels, { nFirst: 8, onReview: (rule) => reviewRule(model, rule) });
   const load = model.latestOnly();
   const heading = {
     title: "What does it believe?",
-    hint: "Its foreground: the few rules that say the most, in the order in which they are tried.",
+    hint: `Its foreground: the few rules that say the most, tried in this order. ${HOW_TO_READ}`,
     tool: el("a", { href: `#${model.name}/rules` }, "Search, add and download rules"),
   };
   return {

@@ -5,13 +5,13 @@ import { card, el, refill } from "../parts/dom.js";
 import { clockTime, count, counted } from "../parts/format.js";
 import { reviewRule } from "../parts/review.js";
 import { ruleFilter } from "../parts/rule-search.js";
-import { RuleTable } from "../parts/rule-table.js";
+import { HOW_TO_READ, RuleTable } from "../parts/rule-table.js";
 import { LONG_PATIENCE_MS } from "../service/api.js";
 
 const N_FOREGROUND = 30;
 const N_BACKGROUND = 3;
 const HINTS = {
-  Foreground: "Tried in this order, experts’ rules first. A rule’s support is what no earlier rule took.",
+  Foreground: `Tried in this order, experts’ rules first. ${HOW_TO_READ}`,
   Background:
     "Spare rules that overlap. Their vote gives the probabilities, and answers when no rule above is sure.",
 };

@@ -4,23 +4,28 @@ import { el } from "./dom.js";
 import { count, counted, listed, percent, times } from "./format.js";
 import { sentence } from "./sentence.js";
 
-export function fit({ label, support, consistency, lift }, labels) {
+function examples({ label, support, consistency }, labels) {
   if (!support) return "It takes none of the examples that the model remembers.";
-  const examples = counted(support, "remembered example");
   return [
-    `It takes ${examples}. ${percent(consistency)} of them are `,
+    `It takes ${counted(support, "remembered example")}. ${percent(consistency)} of them are `,
     labels.tag(label),
-    `: ${times(lift)} the overall rate.`,
+    ".",
   ];
 }
 
+// For a rule that has no place in the foreground's order, so that its lift is on those same examples.
+export const fit = (rule, labels) => [
+  examples(rule, labels),
+  rule.support > 0 && ` That is ${times(rule.lift)} the overall rate.`,
+];
+
 function record({ n_matched, n_right }) {
   if (!n_matched) return "No example has tested this wording yet.";
-  return `Since it was worded so, it has been right on ${count(n_right)} of ${counted(n_matched, "new example")}.`;
+  return `On its own, it has been right on ${count(n_right)} of the ${counted(n_matched, "example")} that it has matched since it was worded so.`;
 }
 
 export const ruleFacts = (rule, labels) =>
-  el("div.rule-facts", sentence(rule, labels), el("p", fit(rule, labels), " ", record(rule)));
+  el("div.rule-facts", sentence(rule, labels), el("p", examples(rule, labels), " ", record(rule)));
 
 // A rule that the reader wrote. It may name what the model has never seen, which is often a slip.
 export function writtenRuleFacts(rule, labels) {

@@ -9,17 +9,20 @@ import { sentence } from "./sentence.js";
 const NEW_ROWS_PER_TURN = 150;
 const TURN_MS = 30;
 
+export const HOW_TO_READ =
+  "Each takes the examples that no earlier rule took. Lift and record judge it on all that it matches, so a late rule’s can be low.";
+
 export const FIGURES = {
-  support: { name: "Support", meaning: "examples", of: (rule) => count(rule.support) },
+  support: { name: "Support", meaning: "it takes", of: (rule) => count(rule.support) },
   consistency: {
     name: "Right",
     meaning: "on those",
     of: (rule) => percent(rule.support ? rule.consistency : null),
   },
-  lift: { name: "Lift", meaning: "vs overall", of: (rule) => times(rule.support ? rule.lift : null) },
+  lift: { name: "Lift", meaning: "on its own", of: (rule) => times(rule.lift) },
   record: {
     name: "Record",
-    meaning: "since worded",
+    meaning: "on its own",
     of: (rule) =>
       rule.n_matched ? `${percent(rule.n_right / rule.n_matched)} of ${count(rule.n_matched)}` : "untested",
   },
