@@ -84,7 +84,6 @@ def test_a_preview_counts_what_the_model_remembers():
         assert rule.consistency == pytest.approx(matched.count(rule.label) / len(matched))
 
 
-@pytest.mark.xfail(reason="a class with no examples takes the background's answers")
 def test_an_expert_rule_decides_through_every_call(model):
     rule = model.add_rule(EXPERT)
     assert str(rule) == EXPERT and rule.expert and model.foreground[0].id == rule.id
