@@ -59,5 +59,5 @@ def vote_chances(votes, bias):
     return np.hstack([softmax(sums[:, :3]), shares / shares.sum()])
 
 
-def vote(votes, bias, trust):
-    return softmax(4 * vote_chances(votes, bias) ** 0.25 @ trust)
+def level(scores):
+    return np.maximum(scores - scores.max(), -12)

@@ -30,6 +30,26 @@ def weather(n, seed=0, noise=0.05, unknown=0.0):
         yield {name: None if rng.random() < unknown else value for name, value in x.items()}, y
 
 
+def tickets(n, seed=0):
+    """The weather, with a shop of many, a note in words, and a sparse count."""
+    rng = random.Random(seed)
+    for x, y in weather(n, seed, unknown=0.05):
+        shop = rng.randrange(80)
+        note = " ".join(rng.sample(["ice", "ball", "late", "home", "café"], 2))
+        more = {"shop": f"shop {shop}", "note": note} | ({"visits": 1} if shop % 3 else {})
+        yield x | more, "skate" if shop < 8 else y
+
+
+def full_model():
+    """A small model that has some of everything that a file can hold."""
+    model = YAILSClassifier(text_attributes=["note"], costs={"skate": 1.5}, window=64, max_rules=32)
+    trained(tickets(1500), model)
+    model.add_rule('IF note contains "ice" AND temp < -4 THEN skate')
+    model.ban_rule(model.add_rule("IF humidity > 95 THEN play").id)
+    model.ban_feature("windy")
+    return trained(tickets(100, seed=2), model)
+
+
 def twins(n, seed=0):
     """Either of two features tells the class, so rules on one of them are redundant."""
     rng = random.Random(seed)
@@ -43,6 +63,13 @@ def trained(examples, model=None):
     for x, y in examples:
         model.learn_one(x, y)
     return model
+
+
+def recent_rules(model):
+    """The rules that are judged on the window."""
+    recent = model._engine.state.recent
+    ids = set(recent.rule_id[recent.n_conditions > 0].tolist())
+    return [rule for rule in model.foreground + model.background if rule.id in ids]
 
 
 def accuracy(model, examples):

@@ -4,16 +4,20 @@ import itertools
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.yails import plain
-from tests.yails.streams import trained, weather
+from tests.yails.streams import recent_rules, trained, weather
 from yails_stream import Interval, ValueSet, YAILSClassifier
+from yails_stream.data.text import words
 from yails_stream.rules.thresholds import short_threshold
+from yails_stream.yails import tuning
 from yails_stream.yails.state.rules import OTHER_BIN
 
 EXAMPLES = list(weather(700, unknown=0.1))
 QUERIES = [x for x, _ in weather(60, seed=1, unknown=0.3)]
-INDICES = ["filled_rows", "rows_in_bin", "rows_of_class", "class_counts", "alive", "rules_refusing"]
+WINDOW_INDICES = ["filled_rows", "rows_in_bin", "rows_of_class", "class_counts"]
 
 
 @pytest.fixture(scope="module", params=["default", "paper"])
@@ -22,24 +26,23 @@ def model(request):
     return trained(EXAMPLES, make(window=200, max_rules=150, promote_on="label"))
 
 
-def votes_by_slot(model):
-    state, n_classes = model._engine.state, len(model.classes)
-    votes = state.votes.reshape(len(state.votes), -1, 2, 4).transpose(1, 0, 2, 3)
-    return votes.reshape(len(votes), -1, 4)[:, :n_classes].copy(), state.bias.reshape(-1, 4)[
-        :n_classes
-    ].copy()
+def recent_votes(model):
+    recent, n_classes = model._engine.state.recent, len(model.classes)
+    votes = recent.recent_votes.reshape(len(recent.recent_votes), -1, 2, 4).transpose(1, 0, 2, 3)
+    bias = recent.recent_bias.reshape(-1, 4)[:n_classes]
+    return votes.reshape(len(votes), -1, 4)[:, :n_classes].copy(), bias.copy()
 
 
-def slots_matching(model, x):
-    state = model._engine.state
-    ids = [rule.id for rule in model.foreground + model.background if rule.matches(x)]
-    return np.flatnonzero(np.isin(state.rule_id, ids) & (state.n_conditions > 0))
+def matching(model, x, ids):
+    """The places, among these ids, of the printed rules that match."""
+    found = [rule.id for rule in model.background if rule.matches(x)]
+    return np.flatnonzero(np.isin(ids, found))
 
 
-def test_counts_quality_and_utility(model):
-    window, foreground = EXAMPLES[-200:], model.foreground
-    assert foreground
-    for rule in foreground + model.background:
+def test_counts_and_quality(model):
+    window, rules = EXAMPLES[-200:], recent_rules(model)
+    assert len(rules) > 20
+    for rule in rules:
         labels = [y for _, y in plain.covered(rule.conditions, window)]
         assert rule.support == len(labels)
         assert rule.consistency == pytest.approx(labels.count(rule.label) / (len(labels) or 1))
@@ -47,15 +50,25 @@ def test_counts_quality_and_utility(model):
         assert rule.quality == pytest.approx(
             plain.quality(rule.conditions, rule.label, window, paper)
         )
-        assert rule.utility == pytest.approx(plain.utility(rule, foreground, window))
 
 
-def test_indices_kept_step_by_step_equal_those_built_afresh(model):
-    kept, fresh = model._engine.state, YAILSClassifier.from_bytes(model.to_bytes())._engine.state
-    for name in INDICES:
-        assert not State.fields[name].saved
-        rebuilt = getattr(fresh, name)
-        np.testing.assert_array_equal(getattr(kept, name)[: len(rebuilt)], rebuilt, name)
+def test_the_papers_utility():
+    model = trained(EXAMPLES, YAILSClassifier.paper(window=200))
+    for rule in model.foreground + model.background:
+        assert rule.utility == pytest.approx(plain.utility(rule, model.foreground, EXAMPLES[-200:]))
+
+
+@pytest.mark.parametrize("theory", ["recent", "lasting"])
+def test_indices_kept_step_by_step_equal_those_built_afresh(model, theory):
+    copy = YAILSClassifier.from_bytes(model.to_bytes())
+    kept, fresh = (getattr(each._engine.state, theory) for each in (model, copy))
+    pairs = [(getattr(kept.window, name), getattr(fresh.window, name)) for name in WINDOW_INDICES]
+    for own, rebuilt in [
+        *pairs,
+        (kept.alive, fresh.alive),
+        (kept.rules_refusing, fresh.rules_refusing),
+    ]:
+        np.testing.assert_array_equal(own[: len(rebuilt)], rebuilt)
 
 
 def test_matching_scores_and_the_highest_opinion():
@@ -79,35 +92,60 @@ def test_matching_scores_and_the_highest_opinion():
 
 
 def test_the_vote():
-    model = trained(EXAMPLES, YAILSClassifier(redundancy="full"))
-    votes, bias = votes_by_slot(model)
+    model = trained(EXAMPLES, YAILSClassifier())
+    state, (votes, bias) = model._engine.state, recent_votes(model)
+    lasting, values = state.lasting, state.values
     for x, _ in weather(20, seed=2):
-        expected = plain.vote(votes[slots_matching(model, x)], bias, model._engine.state.trust)
+        recent = plain.vote_chances(votes[matching(model, x, state.recent.rule_id)], bias)
+        by_lasting = lasting.votes[matching(model, x, lasting.rule_id)].sum(axis=0) + lasting.bias
+        by_values = values.votes[matching(model, x, values.entries["rule_id"])].sum(axis=0)
+        sums = [by_lasting[:3], (by_values + values.value_bias)[:3]]
+        listed, position = state.foreground, model.freeze().match_one(x)
+        counts = listed.counts[[*listed.order[: listed.n_members] + 1, 0][position], :3]
+        by_list = 16 * ((counts + 1 / 3) / (counts.sum() + 1)) ** (1 / 16)
+        evidence = [*(4 * recent.T**0.25), *map(plain.level, sums)]
+        evidence += [np.zeros(3), by_list, state.log_prior[:3]]
+        expected = plain.softmax(
+            state.trust @ np.array(evidence) + (state.handicap + state.bias)[:3]
+        )
         assert list(model.predict_proba_one(x).values()) == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_step_of_vote_learning():
-    model = trained(weather(20_000), YAILSClassifier(redundancy="full"))
+def test_a_step_of_the_recent_votes():
+    model = trained(weather(20_000), YAILSClassifier())
     x = {"temp": 20.0, "humidity": 50, "outlook": "sunny", "windy": False}
-    slots, (votes, bias) = slots_matching(model, x), votes_by_slot(model)
+    recent = model._engine.state.recent
+    slots, (votes, bias) = matching(model, x, recent.rule_id), recent_votes(model)
     truth = np.array([[label == "play"] for label in model.classes])
-    fading, steps = vote_learning.FADING[:4], vote_learning.STEPS[:4] / (len(slots) + 11)
+    fading, steps = tuning.FADING[:4], tuning.STEPS[:4] / (len(slots) + 11)
     change = (truth - plain.vote_chances(votes[slots], bias)) * steps
     model.learn_one(x, "play")
     expected = (votes[slots] * (1 - fading) + change)[..., :3]
-    np.testing.assert_allclose(votes_by_slot(model)[0][slots][..., :3], expected, atol=1e-5)
+    np.testing.assert_allclose(recent_votes(model)[0][slots][..., :3], expected, atol=1e-5)
+
+
+@settings(max_examples=200)
+@given(st.one_of(st.text(max_size=40), st.text(st.characters(max_codepoint=127), max_size=40)))
+def test_kernels_split_text_as_the_library_does(text):
+    model = YAILSClassifier(text_attributes=["t"])
+    model.learn_one({"t": text}, "a")
+    engine = model._engine
+    learned = [engine.spelled_at(place)[1] for place in range(engine.state.values.n_entries)]
+    assert sorted(learned) == sorted(set(words(text)))
 
 
 def one_move_away(model, conditions, x):
     """Every draft that adds, changes or drops one condition and still covers `x`."""
-    state, vocabulary = model._engine.state, model._engine.vocabulary
+    engine = model._engine
+    state, vocabulary = engine.state.recent, engine.schema.vocabulary
     for column, name in enumerate(vocabulary.names):
         others = [c for c in conditions if c.feature != name]
         current = next((c for c in conditions if c.feature == name), Interval(name))
         cuts = [None, *state.cuts[column, : state.n_cuts[column]].tolist()]
         if state.n_categories[column]:
             codes = state.categories[column, OTHER_BIN - state.n_categories[column] : OTHER_BIN]
-            options = [ValueSet(name, (vocabulary.categories[code],)) for code in codes.tolist()]
+            places = engine.find_values(codes)[0].tolist()
+            options = [ValueSet(name, (engine.spelled_at(place)[1],)) for place in places]
         else:
             options = [Interval(name, cut, current.upper) for cut in cuts]
             options += [Interval(name, current.lower, cut) for cut in cuts]

@@ -15,7 +15,7 @@ def test_the_matching_example():
         for name, value in zip("acef", ["a1", "c1", "e1", 1], strict=True)
     ]
     model = trained(rows * 6, YAILSClassifier.paper(redundancy="full", quality="m-estimate"))
-    state = model._engine.state
+    state = model._engine.state.recent
     rule = next(rule for rule in model.foreground + model.background if len(rule.conditions) == 4)
     # Only this rule is left, with the paper's weights and P(c = c4 | a = a3 and e = e6) = 0.6516.
     slot = state.rule_id.tolist().index(rule.id)

@@ -221,6 +221,10 @@ def _judge_recent(state: State, chosen: Longs, figures: Doubles) -> None:
         figures[index, 1] = alone / max(theory.covered[rule], 1)
 
 
+def _count_voters(query: Query) -> int:
+    return pulls.n_voters(query) if query.by_vote else 1
+
+
 def _weigh_voters(state: State, query: Query, label: int, figures: Doubles) -> None:
     """Write where each rule behind the last answer is, its matching score, and its pull."""
     for voter in range(len(figures)):
@@ -295,6 +299,7 @@ class _Calls:
     change = Entry(_change, _STATE, _INT, _INT, _INT)
     try_dormant = Entry(_try_dormant, _STATE, _QUERY, _THEORY, _INT)
     judge_recent = Entry(_judge_recent, _STATE, _LONGS, _MATRIX)
+    count_voters = Entry(_count_voters, _QUERY)
     weigh_voters = Entry(_weigh_voters, _STATE, _QUERY, _INT, _MATRIX)
     match_reservoir = Entry(_match_reservoir, _STATE, ExactRules.numba_type, _INT, _INTS)
     loss_when_swapped = Entry(_loss_when_swapped, _STATE, _QUERY, _INT, _LONGS, nogil=True)

@@ -57,7 +57,7 @@ class Engine:
         self.addresses = state.address, self.query.address, self.spare.address
         state.roles = id(self.schema.roles)
         state.random_state = secrets.randbits(63) if params["seed"] is None else params["seed"]
-        state.lasting.is_lasting, state.recent.rule_limit = True, params["max_rules"]
+        state.lasting.is_lasting = True
         state.trust[:] = first_trust()
         np.fill_diagonal(state.doubt, TUNING.first_doubt)
         state.foreground.horizon, state.next_keeping = MAX_HORIZON, TUNING.concept_span
@@ -96,8 +96,18 @@ class Engine:
             limits.tokens,
         )
         state.values.entry_limit, state.values.byte_limit = limits.entries, limits.spelling_bytes
+        self.widen_recent(sizes.recent_rules(self.params, len(self.classes)))
         n_in_use = min(state.lasting.n_made, state.lasting.rule_limit)
         state.lasting.rule_limit = max(limits.lasting_rules, n_in_use)
+
+    def widen_recent(self, n_rules: int) -> None:
+        recent = self.state.recent
+        if n_rules > recent.rule_limit:
+            own = sizes.of_theory(self.params, self.params["window"], n_rules, is_lasting=False)
+            for struct in (recent, self.query.recent, self.spare.recent):
+                struct.resize(own)
+            recent.rule_limit = n_rules
+            self.state.revision += 1
 
     def theories(self) -> list[Theory]:
         return [self.state.recent, self.state.lasting, *(each.theory for each in self.concepts)]
@@ -225,7 +235,9 @@ def memory_needed(params: Params, n_columns: int, n_classes: int) -> int:
         sizes.limits(params, n_columns, n_classes),
     )
     theories = (
-        sizes.of_theory(params, params["window"], params["max_rules"], is_lasting=False),
+        sizes.of_theory(
+            params, params["window"], sizes.recent_rules(params, n_classes), is_lasting=False
+        ),
         sizes.of_theory(params, limits.hard_rows, limits.lasting_rules, is_lasting=True),
     )
     kinds = Theory, Window, Search, Scratch, Match, Match
@@ -243,7 +255,9 @@ def _new_state(params: Params) -> State:
         min(limit, sizes.FIRST_ROOM)
         for limit in (limits.hard_rows, limits.lasting_rules, limits.reservoir_rows)
     )
-    recent = sizes.of_theory(params, params["window"], params["max_rules"], is_lasting=False)
+    recent = sizes.of_theory(
+        params, params["window"], sizes.recent_rules(params, 2), is_lasting=False
+    )
     no_slots = {"slots": 0, "positions": 0, "codes": 0}
     return State(
         shared,

@@ -21,12 +21,13 @@ Sizes = dict[str, int]
 
 FIRST_ROOM = 512  # rows or rules of whatever grows
 MAX_RESERVOIR_ROWS, MAX_CELL_BYTES = 65536, 8 << 20
+BEST_RULES_PER_CLASS = 256  # where rules do not vote
 TOKENS_PER_ROW = 24
 WIDE, VERY_WIDE = 64, 256  # columns past which the lasting window, and then its rules, stay small
 MAX_ENTRIES, MAX_ENTRY_BYTES, MIN_ENTRIES = 200_000, 20 << 20, 4096
 SPELLING_BYTES = 32  # per entry
 BASE_MEMBERS, MAX_MEMBERS = 32, 128  # of the foreground, which gains one for each class
-CODES_PER_RULE, CODES_PER_RATED_RULE = 128, 4096
+CODES_PER_RULE, CODES_PER_RATED_RULE = 64, 4096
 
 
 class Limits(NamedTuple):
@@ -55,6 +56,13 @@ def limits(params: Params, n_columns: int, n_classes: int) -> Limits:
     n_entries = max(min(MAX_ENTRY_BYTES // entry_bytes, MAX_ENTRIES), MIN_ENTRIES)
     spelling_bytes = max(SPELLING_BYTES * n_entries, 1 << 20)
     return Limits(n_rows, _token_limit(n_rows), hard_rows, n_rules, n_entries, spelling_bytes)
+
+
+def recent_rules(params: Params, n_classes: int) -> int:
+    each = (
+        TUNING.recent_rules_per_class if params["combination"] == "vote" else BEST_RULES_PER_CLASS
+    )
+    return int(min(params["max_rules"], each * max(2, n_classes)))
 
 
 def _token_limit(n_rows: int) -> int:

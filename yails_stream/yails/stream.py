@@ -168,7 +168,7 @@ def _recent_effort(state: State) -> float:
         own += abs(state.trust[kind])
     for kind in range(LASTING_COUNT, LASTING_COUNT + 2):
         others += max(state.trust[kind], 0.0)
-    effort = own / (own + state.tuning.recent_yielding * others)
+    effort = own / (own + others)
     if not state.next_trial:
         effort /= 1 + (state.n_learned - state.concept_start) / state.tuning.calming_span
     return max(effort, state.tuning.min_recent_effort)

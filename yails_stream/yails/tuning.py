@@ -14,62 +14,52 @@ from yails_stream.compiled.structs import Struct, number
 class Tuning(Struct):
     # A new model's extra work
     youth_span: float = number(300.0)  # examples after which half of it is over
-    early_replays: float = number(12.0)  # per example
+    early_replays: float = number(12.0)  # through the recent votes, per example
+    early_value_replays: float = number(4.0)  # and through the value rules
     early_effort: float = number(1400.0)  # bins that extra inventions may look at, per example
     early_refreshes: float = number(2.0)  # rules per example
 
-    x0: float = number(0.5)
-    standalone_share: float = number(0.2)
-    rarity_step: float = number(0.33)
-    lasting_trial: float = number(4000.0)  # examples for which they get full effort, trusted or not
-    condition_cost: float = number(
-        3.0
-    )  # nats, and a share of the gain, that a condition must bring
-    condition_share: float = number(0.05)
-    x2: float = number(0.0)
-    x3: float = number(1.0)
-    x4: float = number(1.0)
-    ample_cuts: float = number(60.0)
-    early_value_replays: float = number(4.0)
-    calming_span: float = number(3000.0)
-    cut_stride: int = number(4)
+    cut_stride: int = number(4)  # a sampled search compares columns on every so many cuts
+
     # Recent rules
-    surprise: float = number(0.7)  # they are revised when the true class gets less than this
+    surprise: float = number(0.65)  # they are revised when the true class gets less than this
     adapted_share: float = number(0.2)  # of revisions; the others invent
-    refreshes: float = number(0.06)  # rules whose condition weights are refreshed, per example
+    refreshes: float = number(0.04)  # rules whose condition weights are refreshed, per example
     revisits: float = number(0.03)  # remembered examples checked for a rule, per example
-    recent_rules_per_class: int = number(256)  # more only slow the vote down
+    recent_rules_per_class: int = number(128)  # more only slow the vote down
     narrow_m: float = number(2.0)  # a search draws one of these two for its m-estimate
     broad_m: float = number(10.0)
     quick_fading: float = number(0.84)  # and one of these, the weight kept per 64 examples
     slow_fading: float = number(0.98)
-    recent_yielding: float = number(1.0)
+    calming_span: float = number(3000.0)  # steady examples after which half as many prompt one
     min_recent_effort: float = number(0.2)
 
     # Lasting rules
-    lasting_step: float = number(0.2)
-    lasting_damping: float = number(1.0)  # AdaGrad's first sum of squares
-    lasting_replays: float = number(2.0)  # per example, at full trust
-    lasting_searches: float = number(0.25)  # per example, at full trust
-    lasting_first_vote: float = number(0.1)
-    lasting_easy_share: float = number(0.015)  # the chance that an easy example counts as hard
+    reservoir_windows: int = number(16)  # the reservoir's size, in windows
+    class_quota: float = number(0.25)  # its share that a class fills before it is thinned
+    hard_windows: int = number(2)  # the hard examples' size, in windows
+    lasting_easy_share: float = number(0.015)  # the chance that an easy example joins them
     lasting_refits: float = number(0.25)  # bin refinements per hard example
+    lasting_rules_per_class: int = number(512)
+    lasting_rule_factor: int = number(4)  # their most, in times `max_rules`
+    lasting_grace: int = number(1000)  # examples for which a new rule is safe from eviction
     lasting_min_m: float = number(2.0)  # a search doubles this up to so many times
     lasting_m_doublings: int = number(4)
-    lasting_grace: int = number(1000)  # examples for which a new rule is safe from eviction
-    lasting_full_trust: float = number(0.45)
+    lasting_first_vote: float = number(0.15)
+    lasting_step: float = number(0.17)
+    lasting_damping: float = number(1.0)  # AdaGrad's first sum of squares
+    lasting_replays: float = number(2.0)  # per example, at full effort
+    lasting_searches: float = number(0.25)
+    lasting_full_trust: float = number(0.4)  # which earns full effort
+    lasting_trial: float = number(4000.0)  # examples that get it whatever the trust
     min_lasting_effort: float = number(0.05)
-    lasting_rules_per_class: int = number(512)
-    lasting_rule_factor: int = number(4)  # times max_rules
-    hard_windows: int = number(2)  # the hard examples are this many times the window
-    reservoir_windows: int = number(16)  # and the reservoir this many
-    class_quota: float = number(0.25)  # share of the reservoir before a common class is thinned
 
     # Value rules
     value_step: float = number(0.12)
-    value_damping: float = number(0.01)
-    bias_step: float = number(0.5)
     pair_step: float = number(0.04)
+    bias_step: float = number(0.5)
+    value_damping: float = number(0.01)
+    rarity_step: float = number(0.33)  # steps grow by this for each nat of the minority's rarity
     max_paired: int = number(10)  # with more categories in an example, pairs get no rules
     rate_smoothing: float = number(5.0)
     word_step: float = number(2.0)
@@ -78,12 +68,15 @@ class Tuning(Struct):
     word_dropout: float = number(0.15)
     word_replays: int = number(5)
 
-    # Trust in each count of the vote
-    first_doubt: float = number(0.06)
-    trust_drift: float = number(2e-6)
+    # Mixing the counts of the vote
     first_lasting_trust: float = number(0.1)
     first_value_trust: float = number(0.2)
     first_word_trust: float = number(0.3)
+    first_list_trust: float = number(0.05)
+    first_doubt: float = number(0.06)  # the variance of each trust at the start
+    trust_drift: float = number(3e-6)  # and what each example adds to it
+    class_bias_step: float = number(0.002)
+    new_class_handicap: float = number(0.5)  # the share of its log-odds that it starts behind by
 
     # Unknown values
     n_imputations: int = number(12)
@@ -94,14 +87,17 @@ class Tuning(Struct):
     entry_share: float = number(0.003)  # and the share of the label's entropy
     staying_ratio: float = number(0.25)  # of both, to stay
     fresh_gain: float = number(1.0)  # nats saved on examples that came after it was made
-    base_rate_share: float = number(0.3)  # how far the default is held to the base rate
-    cell_smoothing: float = number(2.0)
-    stated_smoothing: float = number(1.0)
-    fitted_discount: float = number(0.25)  # the weight of examples that a rule was fitted to
-    proposals: int = number(5)  # per review
+    condition_cost: float = number(3.0)  # nats that each condition must bring
+    condition_share: float = number(0.05)  # and the share of its rule's gain
+    standalone_share: float = number(0.2)  # of its log odds ratio, that a rule must have alone
+    base_rate_share: float = number(0.3)  # how far the default is scored by the base rate
+    cell_smoothing: float = number(2.0)  # imaginary examples, in choosing rules
+    stated_smoothing: float = number(2.0)  # and in stating their probabilities
+    fitted_discount: float = number(0.25)  # the weight there of examples that a rule was fitted to
+    proposals: int = number(5)  # per review, and one more for each that is good
     reviews_per_horizon: int = number(8)
-    horizon_evidence: float = number(3.0)
     horizon_margin: float = number(0.02)  # by which a shorter horizon must predict better
+    horizon_evidence: float = number(3.0)  # nats beyond that, before the horizon moves
 
     # Dormant rules
     alarm_level: float = number(6.0)  # nats of evidence that the error rate has jumped
@@ -126,4 +122,4 @@ FIRST_RECENT_TRUST = (0.2, 0.25, 0.4, 0.5)
 
 def first_trust() -> list[float]:
     others = TUNING.first_lasting_trust, TUNING.first_value_trust, TUNING.first_word_trust
-    return [*FIRST_RECENT_TRUST, *others, 0.0]
+    return [*FIRST_RECENT_TRUST, *others, TUNING.first_list_trust, 0.0]

@@ -6,6 +6,7 @@ from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.decide import exact
 from yails_stream.yails.decide.matching import matching_score
+from yails_stream.yails.decide.pulls import n_voters
 from yails_stream.yails.decide.unknowns import average_over_unknowns
 from yails_stream.yails.decide.vote import take_vote
 from yails_stream.yails.induce.quality import reliability, rule_quality
@@ -92,8 +93,7 @@ def _ask_learned_rules(state: State, query: Query) -> None:
 
 @small_kernel
 def has_voters(query: Query) -> bool:
-    n_searched = query.recent.n_voters + query.lasting.n_voters
-    return n_searched + query.n_value_voters + query.n_word_voters > 0
+    return n_voters(query) > 0
 
 
 @small_kernel
@@ -145,7 +145,7 @@ def _credit_split(state: State, query: Query, label: int) -> None:
 
 @kernel
 def _reliable_member(state: State, query: Query) -> int:
-    listed, slot = state.foreground, foreground.first_match(state.foreground, query)
+    listed, slot = state.foreground, query.member
     if slot == NONE or reliability(listed.hits[slot], listed.tries[slot]) < state.min_reliability:
         return NONE
     return slot
@@ -153,7 +153,7 @@ def _reliable_member(state: State, query: Query) -> int:
 
 @kernel
 def _answer_by_list(state: State, query: Query) -> None:
-    slot = foreground.first_match(state.foreground, query)
+    slot = query.member
     foreground.state_probabilities(state, slot, query.probabilities)
     if slot != NONE:
         _name(query, FOREGROUND, IN_FOREGROUND, slot)

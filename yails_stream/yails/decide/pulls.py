@@ -1,6 +1,7 @@
 """How hard each voter pulled for an answer, and which of them led it.
 
-Voters are numbered through all kinds: recent, lasting, categories and pairs, then tokens.
+Voters are numbered through all kinds: recent, lasting, categories and pairs, tokens, then
+the first foreground rule that matches.
 """
 
 from __future__ import annotations
@@ -14,10 +15,12 @@ from yails_stream.yails.memory.values import may_name
 from yails_stream.yails.state.memory import NONE
 from yails_stream.yails.state.model import State
 from yails_stream.yails.state.query import (
+    IN_FOREGROUND,
     IN_LASTING,
     IN_RECENT,
     IN_VALUES,
     LASTING_COUNT,
+    LIST_COUNT,
     PRIOR,
     VALUE_COUNT,
     WORD_COUNT,
@@ -28,7 +31,7 @@ from yails_stream.yails.state.query import (
 @small_kernel
 def n_voters(query: Query) -> int:
     n_searched = query.recent.n_voters + query.lasting.n_voters
-    return n_searched + query.n_value_voters + query.n_word_voters
+    return n_searched + query.n_value_voters + query.n_word_voters + (query.member != NONE)
 
 
 @small_kernel
@@ -45,6 +48,12 @@ def weigh(state: State, query: Query, voter: int, label: int) -> tuple[int, int,
         pull = trust[LASTING_COUNT] * state.lasting.votes[rule, label]
         return IN_LASTING, rule, int(state.lasting.label[rule]), pull
     voter -= lasting.n_voters
+    if voter == query.n_value_voters + query.n_word_voters:
+        scores, mean = query.evidence[LIST_COUNT], 0.0
+        for other in range(state.n_classes):
+            mean += scores[other] / state.n_classes
+        own = int(state.foreground.rules.label[query.member])
+        return IN_FOREGROUND, query.member, own, trust[LIST_COUNT] * (scores[label] - mean)
     if voter < query.n_value_voters:
         place, weight = int(query.value_voters[voter]), trust[VALUE_COUNT]
     else:
@@ -70,7 +79,7 @@ def find_leader(state: State, query: Query, label: int) -> None:
             continue
         kept_in, rule, own, pull = weigh(state, query, voter, label)
         in_foreground = kept_in == IN_RECENT and bits.has(state.recent.foreground, rule)
-        rank = 2 * (own == label) + (not in_foreground)
+        rank = 2 * (own == label) + (not in_foreground and kept_in != IN_FOREGROUND)
         is_ahead = rank > best_rank or (rank == best_rank and pull > hardest)
         if is_ahead and may_show(state, kept_in, rule):
             query.decider_in, query.decider, best_rank, hardest = kept_in, rule, rank, pull

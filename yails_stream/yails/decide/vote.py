@@ -14,6 +14,7 @@ from yails_stream.yails.memory.reservoir import measure_thinning
 from yails_stream.yails.state.model import VOTE, State
 from yails_stream.yails.state.query import (
     LASTING_COUNT,
+    LIST_COUNT,
     N_COUNTS,
     PRIOR_COUNT,
     VALUE_COUNT,
@@ -22,11 +23,14 @@ from yails_stream.yails.state.query import (
 )
 from yails_stream.yails.state.rules import N_VOTES
 from yails_stream.yails.state.types import Floats
+from yails_stream.yails.tiers.foreground import first_match
 
 LOWEST_SCORE, LOWEST_WORD_SCORE = -12.0, -30.0  # beside the top class's
 # Trust may be negative: on a stream that cycles, what was just seen is the least likely to come.
 MIN_TRUST, MAX_TRUST = -2.0, 4.0
 NEW_CLASS = 10.0  # examples after which half of its handicap is gone
+MAX_SPREAD, MAX_BIAS_STEP = 1e4, 0.5
+BALANCE = 3.0  # a stream is balanced once 1 example in so many is of a minority class
 MAJORITY_LEAD = 1.5  # by which another class must outnumber the majority class to replace it
 
 
@@ -34,6 +38,7 @@ MAJORITY_LEAD = 1.5  # by which another class must outnumber the majority class 
 def take_vote(state: State, query: Query) -> None:
     """Match `query.cells` and its tokens against every rule, and find each class's chance."""
     value_rules.call_voters(state, query)
+    query.member = first_match(state.foreground, query)
     match_row(state.recent, state.n_columns, query.cells, query.recent)
     call_voters(state.recent, query.recent)
     if state.combination == VOTE:
@@ -47,7 +52,7 @@ def count(state: State, query: Query) -> None:
     """Find each class's chance from the voters that have been called."""
     _gather_evidence(state, query)
     for block in range(softmax.n_blocks(state)):
-        scores = load(state.handicap, block)
+        scores = load(state.handicap, block) + load(state.bias, block)
         for kind in range(N_COUNTS):
             scores += load(query.evidence[kind], block) * state.trust[kind]
         store(query.chances, block, scores)
@@ -72,6 +77,8 @@ def _gather_evidence(state: State, query: Query) -> None:
         softmax.add_up(state, lasting.votes, lasting.bias, voters, 1.0, evidence[LASTING_COUNT])
         softmax.nudge(state, evidence[LASTING_COUNT], state.reservoir.thinning, -1.0)
         _level(state, evidence[LASTING_COUNT], LOWEST_SCORE)
+    if state.foreground.n_members:
+        _gather_list(state, query.member, evidence[LIST_COUNT])
     if query.n_value_voters:
         value_rules.score_values(state, query, evidence[VALUE_COUNT])
         _level(state, evidence[VALUE_COUNT], LOWEST_SCORE)
@@ -94,6 +101,17 @@ def _gather_recent(state: State, query: Query) -> None:
             store(query.evidence[kind], block, sqrt(sqrt(load(query.evidence[kind], block))) * 4)
 
 
+@small_kernel
+def _gather_list(state: State, slot: int, scores: Floats) -> None:
+    """The foreground's few rules have many examples each, so its count has the least noise."""
+    counts, total, floor = state.foreground.counts[slot + 1], 1.0, 1 / state.n_classes
+    for label in range(state.n_classes):
+        scores[label] = counts[label] + floor
+        total += counts[label]
+    for block in range(softmax.n_blocks(state)):  # a sixteenth root, for a logarithm
+        store(scores, block, sqrt(sqrt(sqrt(sqrt(load(scores, block) * (1 / total))))) * 16)
+
+
 @kernel
 def _level(state: State, scores: Floats, lowest: float) -> None:
     top = softmax.top_score(state, scores)
@@ -110,16 +128,35 @@ def learn_trust(state: State, query: Query, label: int, weight: float) -> None:
         for block in range(softmax.n_blocks(state)):
             expected += load(query.evidence[kind], block) * load(query.chances, block)
         gradient[kind] = query.evidence[kind, label] - float_total(expected)
-    direction = spread(0.0)
+    spread_of_score = 0.0
     for kind in range(N_COUNTS):
-        direction += load(doubt[kind], 0) * gradient[kind]
-    store(step, 0, direction)
-    gain = weight / (1 + weight * max(float_total(direction * load(gradient, 0)), 0.0))
+        along = 0.0
+        for other in range(N_COUNTS):
+            along += doubt[kind, other] * gradient[other]
+        step[kind] = along
+        spread_of_score += along * gradient[kind]
+    if not 0 <= spread_of_score < MAX_SPREAD:  # rounding has spoilt it
+        _reset_doubt(state)
+        return
+    gain = weight / (1 + weight * spread_of_score)
+    # Few examples of a rare class come to correct a trust, so it must drift more slowly.
+    drift = state.tuning.trust_drift * min(BALANCE * state.minority_share, 1.0)
     for kind in range(N_COUNTS):
-        store(doubt[kind], 0, load(doubt[kind], 0) - direction * step[kind] * gain)
-        state.trust[kind] = min(max(state.trust[kind] + step[kind] * gain, MIN_TRUST), MAX_TRUST)
-        if doubt[kind, kind] < state.tuning.first_doubt:
-            doubt[kind, kind] += state.tuning.trust_drift
+        own = step[kind] * gain
+        for other in range(N_COUNTS):
+            doubt[kind, other] -= step[kind] * step[other] * gain
+        state.trust[kind] = min(max(state.trust[kind] + own, MIN_TRUST), MAX_TRUST)
+        doubt[kind, kind] += drift * (doubt[kind, kind] < state.tuning.first_doubt)
+    rate = min(state.tuning.class_bias_step * weight, MAX_BIAS_STEP)
+    softmax.nudge(state, state.bias, query.chances, -rate)
+    state.bias[label] += rate
+
+
+@kernel
+def _reset_doubt(state: State) -> None:
+    for kind in range(N_COUNTS):
+        for other in range(N_COUNTS):
+            state.doubt[kind, other] = state.tuning.first_doubt * (kind == other)
 
 
 @kernel
@@ -142,6 +179,6 @@ def refresh_priors(state: State) -> None:
         behind, novelty = state.log_prior[label] - top, NEW_CLASS / (seen[label] + NEW_CLASS)
         state.log_prior[label] = behind * (1 - novelty)
         state.handicap[label] = (
-            behind * novelty * state.tuning.x0 if seen[label] else LOWEST_WORD_SCORE
+            behind * novelty * state.tuning.new_class_handicap if seen[label] else LOWEST_WORD_SCORE
         )
     measure_thinning(state.reservoir, state.n_classes)

@@ -45,7 +45,8 @@ def _effort(state: State) -> float:
     """Rules that earn no trust get only enough work to show when they would."""
     share = max(state.trust[LASTING_COUNT] / state.tuning.lasting_full_trust, 0.0) ** 2
     trial = state.tuning.lasting_trial / (state.reservoir.n_added + 1)
-    return min(max(share, trial, state.tuning.min_lasting_effort), 1.0)
+    thinned = state.n_learned / state.reservoir.n_added  # each kept example stands for so many
+    return min(max(share, trial, state.tuning.min_lasting_effort) * thinned, 1.0)
 
 
 @kernel

@@ -7,7 +7,7 @@ from yails_stream.compiled.compiling import kernel
 from yails_stream.yails.decide.matching import conditions_met, covers, match_bins
 from yails_stream.yails.induce import theory as rules
 from yails_stream.yails.induce.search import climb
-from yails_stream.yails.induce.slots import add_draft, n_slots
+from yails_stream.yails.induce.slots import add_draft
 from yails_stream.yails.induce.terms import choose_terms
 from yails_stream.yails.state.memory import NONE
 from yails_stream.yails.state.model import EXHAUSTIVE, State, random_below, random_fraction, youth
@@ -85,7 +85,7 @@ def _draw_rule_to_adapt(state: State, match: Match, label: int, generalising: bo
     """Foreground rules are left alone while they earn their place, so that they stay steady."""
     theory = state.recent
     for _ in range(ADAPTING_DRAWS):
-        rule = random_below(state, n_slots(state, theory))
+        rule = random_below(state, theory.rule_limit)
         if bits.has(theory.foreground, rule):
             continue
         if generalising and _nearly_covers(theory, match, rule, label):

@@ -66,23 +66,16 @@ def _enrol_lasting(state: State, theory: Theory, rule: int) -> None:
     theory.squares[rule] = 0.0
 
 
-@small_kernel
-def n_slots(state: State, theory: Theory) -> int:
-    tuning = state.tuning
-    each = tuning.lasting_rules_per_class if theory.is_lasting else tuning.recent_rules_per_class
-    return min(theory.rule_limit, each * max(2, state.n_classes))
-
-
 @kernel
 def _free_slot(state: State, theory: Theory) -> int:
     """Return the first empty slot. If there is none, evict the least worthy of a few rules."""
     for word in range(len(theory.alive)):
         rule = word * 64 + bits.lowest_bit(~theory.alive[word])
-        if ~theory.alive[word] and rule < n_slots(state, theory):
+        if ~theory.alive[word] and rule < theory.rule_limit:
             return rule
     weakest, lowest = 0, math.inf
     for _ in range(EVICTION_DRAWS):
-        rule = random_below(state, n_slots(state, theory))
+        rule = random_below(state, theory.rule_limit)
         worth = _worth(state, theory, rule)
         if worth < lowest:
             weakest, lowest = rule, worth

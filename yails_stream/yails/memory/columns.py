@@ -185,6 +185,7 @@ def sweep(engine: Engine) -> None:
         state.is_wide = False
         signs = np.isin(state.values.entries["kind"], (POSITIVE, NEGATIVE))
         storage.drop_values(engine, np.flatnonzero(signs), spare_named=True)
+        storage.resize_values(engine, state.values.n_entries + 1, state.values.n_bytes)
     state.next_sweep = state.n_learned + min(
         max(state.n_learned, MIN_SWEEP_PERIOD), MAX_SWEEP_PERIOD
     )

@@ -23,7 +23,7 @@ from yails_stream.yails.state.types import Ints
 
 MAX_CUTS = 39
 CROWDED, OVERCROWDED = 1.2, 3.0  # times the even load: enough to take a free cut, or another's
-MIN_LOAD = 0.15
+MIN_LOAD, AMPLE_CUTS = 0.15, 60  # a lasting bin splits at its column's share of so many cuts
 MERGED_LOAD = 0.7  # of the split bin's, at most
 USER_COST, FOREGROUND_USERS = 0.3, 10  # what a rule that uses a cut adds to its cost; as how many
 SAMPLE_SIZE = 16
@@ -46,7 +46,7 @@ def refit_bins(state: State, theory: Theory, bins: Ints) -> bool:
         if position <= theory.n_cuts[column]:
             limit = even_load * (CROWDED if theory.n_cuts[column] < MAX_CUTS else OVERCROWDED)
             if theory.is_lasting:  # or a feature that is mostly 0 has all the rest in one bin
-                limit *= min(max(theory.n_cuts[column] / state.tuning.ample_cuts, MIN_LOAD), 1.0)
+                limit *= min(max(theory.n_cuts[column] / AMPLE_CUTS, MIN_LOAD), 1.0)
             is_crowded = _load(window, column, position, mistake_load) >= limit
             if is_crowded and _looks_mixed(window, column, position):
                 changed |= _split(state, theory, column, position, mistake_load)

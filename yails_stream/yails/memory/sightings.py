@@ -29,6 +29,7 @@ MANY_VALUES, MANY_UNREPEATED = 60, 12
 # A feature stops being a count when it is present more often than this.
 MAX_COUNT_PRESENCE, MAX_AMOUNT_PRESENCE = 0.8, 0.5
 MAX_SMALL_COUNT = 9
+BAG_PRESENCE, MIN_BAG = 0.4, 4  # so many counts that are present less often make a bag of words
 
 # A feature with no column gains heat as it comes, and loses it over this many examples.
 HEAT, COOLING_SPAN, ADMITTING_HEAT = 32, 32, 160
@@ -173,9 +174,19 @@ def note_columns(state: State, query: Query) -> None:
             info.n_present += 1
             info.has_amounts |= not cell <= MAX_SMALL_COUNT or cell != int(cell)
             limit = MAX_AMOUNT_PRESENCE if info.has_amounts else MAX_COUNT_PRESENCE
-            if not cell > 0 or info.n_present > limit * (info.n_seen + 4):
+            is_usual = info.n_present > limit * (info.n_seen + 4)
+            if not cell > 0 or (is_usual and (info.has_amounts or not are_bags(state))):
                 info.is_count = False
                 _end_count(state, column)
+
+
+@kernel
+def are_bags(state: State) -> bool:
+    """Tell whether the rows are like bags of words: mostly counts, and mostly rare ones."""
+    n_rare = 0
+    for info in state.columns[: state.n_columns]:
+        n_rare += info.is_count and info.n_present < BAG_PRESENCE * info.n_seen
+    return n_rare >= max(MIN_BAG, state.n_columns // 2)
 
 
 @kernel

@@ -13,7 +13,12 @@ from yails_stream.yails.calls import calls
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.reading.rules import RuleReader
 from yails_stream.yails.state.memory import NONE
-from yails_stream.yails.state.query import IN_EXPERTS, IN_FOREGROUND, IN_RECENT, IN_VALUES
+from yails_stream.yails.state.query import (
+    IN_EXPERTS,
+    IN_FOREGROUND,
+    IN_RECENT,
+    IN_VALUES,
+)
 from yails_stream.yails.state.types import Doubles
 
 SOURCES: tuple[Source, ...] = ("prior", "foreground", "background", "expert")
@@ -123,8 +128,7 @@ class AnswerReader:
         probabilities, source = self.probabilities(), SOURCES[query.source]
         if query.decider == NONE:
             return Explanation(self.label(label), probabilities, source, None, ())
-        n_searched = query.recent.n_voters + query.lasting.n_voters
-        n_voters = n_searched + query.n_value_voters + query.n_word_voters if query.by_vote else 1
+        n_voters = calls.count_voters(query.address)
         figures = np.empty((n_voters, 4))
         calls.weigh_voters(engine.state.address, query.address, label, figures)
         reader, parts, leader = RuleReader(engine), [], None

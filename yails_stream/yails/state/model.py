@@ -55,6 +55,7 @@ class State(Struct):
     n_classes: int = number()
     class_weights: Doubles = array(np.float64, "classes")
     log_prior: Floats = array(np.float32, "class lanes")
+    bias: Floats = array(np.float32, "class lanes")
     handicap: Floats = array(np.float32, "class lanes")
     is_class: Floats = array(np.float32, "class lanes")  # 0 in the lanes left over
     majority: int = number()

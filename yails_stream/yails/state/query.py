@@ -12,8 +12,8 @@ PRIOR, FOREGROUND, BACKGROUND, EXPERT = range(4)  # the source of an answer
 IN_RECENT, IN_LASTING, IN_VALUES, IN_FOREGROUND, IN_EXPERTS = range(5)  # where a rule is kept
 
 # The counts of the vote. The first four are the recent rules'.
-LASTING_COUNT, VALUE_COUNT, WORD_COUNT, PRIOR_COUNT = range(4, 8)
-N_COUNTS = 8
+LASTING_COUNT, VALUE_COUNT, WORD_COUNT, LIST_COUNT, PRIOR_COUNT = range(4, 9)
+N_COUNTS = 9
 
 # The fields of a token: its code and kind, then its name and its value, each as an atom
 CODE, KIND, NAME, VALUE = 0, 1, 2, 5
@@ -57,6 +57,7 @@ class Query(Struct):
     voted_at: int = number(-1)
     recent: Match = part(Match)
     lasting: Match = part(Match)
+    member: int = number()  # the slot of the first foreground rule that matches
     column_entries: Ints = array(np.int32, "columns")
     filled_columns: Ints = array(np.int32, "columns")
     n_value_voters: int = number()

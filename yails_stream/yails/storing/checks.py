@@ -91,7 +91,7 @@ def checked_contents(saved: Mapping[str, Any], arrays: Arrays) -> dict[str, Cont
     )
     require(
         len(contents["recent"]["label"])
-        == min(contents["recent"]["n_made"], saved["params"]["max_rules"]),
+        <= min(contents["recent"]["n_made"], saved["params"]["max_rules"]),
         "recent",
     )
     _check_values(contents["values"])

@@ -66,7 +66,7 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
         "class_weights": arrays["class_weights"],
         "log_prior": np.log(shares / shares.max(initial=0)),
         "trust": [*arrays["trust"], *first_trust()[N_VOTES:]],
-        "doubt": np.eye(8) * TUNING.first_doubt,
+        "doubt": np.eye(9) * TUNING.first_doubt,
         "error_rate": 1 - numbers["recent_accuracy"],
         "calm_at": numbers["n_learned"],
         "is_wide": len(names) > 64,
@@ -96,7 +96,7 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
         "stands_for": np.ones(n_rows),
         "seen_by_class": np.bincount(arrays["labels"], minlength=n_classes),
     }
-    contents["foreground"] |= {"horizon": MAX_HORIZON, "codes_per_rule": 128, "last_review": n_rows}
+    contents["foreground"] |= {"horizon": MAX_HORIZON, "codes_per_rule": 64, "last_review": n_rows}
     contents["foreground"]["counts"][0] = np.bincount(arrays["labels"], minlength=n_classes)
     _enter_values(contents, entries, cells, numbers["n_learned"], params["combination"] == "vote")
 
@@ -107,6 +107,7 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
     }
     header = {
         "params": params,
+        "names_rare_values": True,
         "classes": saved["classes"],
         "features": [{"name": name, "unit": unit} for name, unit in zip(names, units, strict=True)],
         "inferred": [

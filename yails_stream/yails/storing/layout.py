@@ -28,9 +28,10 @@ MODEL = _part(
     "minority_share mean_weight error_rate alarm",
     class_weights="<f8 classes",
     log_prior="<f4 classes",
+    bias="<f4 classes",
     handicap="<f4 classes",
-    trust="<f8 8",
-    doubt="<f8 8 8",
+    trust="<f8 9",
+    doubt="<f8 9 9",
     losses="<f4 256",
 )
 COLUMNS = _part(

@@ -40,6 +40,7 @@ def restore(engine: Engine, saved: Mapping[str, Any], arrays: Arrays) -> None:
         state.columns[name][: state.n_columns] = contents["columns"][name]
     state.is_class[: state.n_classes] = 1
 
+    engine.widen_recent(min(len(contents["recent"]["label"]), params["max_rules"]))
     _restore_recent(state.recent, contents["recent"])
     _restore_window(state.recent.window, contents["recent window"])
     _restore_lasting(engine, contents["lasting"], contents["lasting window"])
@@ -48,7 +49,7 @@ def restore(engine: Engine, saved: Mapping[str, Any], arrays: Arrays) -> None:
     _restore_reservoir(engine, contents["reservoir"])
     for index, concept in enumerate(saved["concepts"]):
         content = contents[f"concept {index}"]
-        theory = dormant.new_theory(engine, min(len(content["label"]), params["max_rules"]))
+        theory = dormant.new_theory(engine, min(len(content["label"]), state.recent.rule_limit))
         _restore_recent(theory, content)
         theory.n_made, rules = (
             len(theory.label),
@@ -61,6 +62,9 @@ def restore(engine: Engine, saved: Mapping[str, Any], arrays: Arrays) -> None:
     columns.refresh(engine)
     state.experts.n_matched[:] = [rule.n_matched for rule in engine.expert_rules]
     state.experts.n_right[:] = [rule.n_right for rule in engine.expert_rules]
+    if saved.get("names_rare_values"):  # as format 1 did
+        for column in np.flatnonzero(state.columns["is_many_valued"][: state.n_columns]).tolist():
+            engine.change(calls.UNNAME_RARE, column)
     _fit_foreground_to_mode(engine)
 
 
@@ -216,6 +220,4 @@ def _fit_foreground_to_mode(engine: Engine) -> None:
             key=lambda pair: (-pair[0].quality, pair[0].id),
         ):
             engine.change(calls.PROMOTE_RECENT, place)
-    for column in np.flatnonzero(state.columns["is_many_valued"][: state.n_columns]).tolist():
-        engine.change(calls.UNNAME_RARE, column)
     state.n_promotions, state.n_demotions = counts

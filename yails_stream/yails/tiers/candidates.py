@@ -11,6 +11,7 @@ from yails_stream.yails.induce.search import climb
 from yails_stream.yails.memory import values
 from yails_stream.yails.memory.bins import bin_of, is_category, locate, rows_allowed
 from yails_stream.yails.memory.reservoir import row_at, tokens_of
+from yails_stream.yails.memory.sightings import are_bags
 from yails_stream.yails.state.memory import MIN_SIGHTINGS, NONE, RATE
 from yails_stream.yails.state.model import State, new_id, random_below, random_fraction
 from yails_stream.yails.state.rules import (
@@ -29,7 +30,6 @@ READABLE_LENGTH = 3
 SEED_DRAWS = 32
 MAX_DRAWN = 32  # columns per step of the search
 MIN_M, M_DOUBLINGS = 8.0, 6  # the m of the m-estimate is drawn from 8 to 256
-SPARSE_PRESENCE, MANY_SPARSE = 1 / 3, 6  # with that many rare counts, the rows are bags of words
 MIN_RECENT_EXAMPLES = 32  # a class with fewer in the window is searched for among hard examples
 VALUE_SHARE = 0.25  # of proposals, where there are both value rules and columns to search
 
@@ -135,7 +135,7 @@ def _search(state: State, slot: int, row: int, position: int) -> bool:
     search.n_drawn = min(search.n_usable, MAX_DRAWN)
     search.length_limit = min(search.length_limit, READABLE_LENGTH)
     search.is_sampled, search.by_paper_quality = True, False
-    search.counts_only_above = _n_sparse(state) >= MANY_SPARSE
+    search.counts_only_above = are_bags(state)
     search.smoothing = MIN_M * (1 << random_below(state, M_DOUBLINGS)) * terms.UNIT
     terms.drop_oldest_word(theory.window, search)
     terms.weigh_by_age(theory.window, search, 1.0 if is_steady else 1 - 48 / listed.horizon)
@@ -165,14 +165,6 @@ def _allow_one_rate(state: State, search: Search, bins: Ints) -> None:
     for index in range(search.n_usable if n_rates and random_below(state, 4) else 0):
         if search.usable[index] == state.columns[rate].source:
             search.usable[index] = rate
-
-
-@kernel
-def _n_sparse(state: State) -> int:
-    n_sparse = 0
-    for info in state.columns[: state.n_columns]:
-        n_sparse += info.is_count and info.n_present < SPARSE_PRESENCE * info.n_seen
-    return n_sparse
 
 
 @kernel

@@ -149,12 +149,12 @@ def promote_stand_in(state: State, query: Query, label: int) -> None:
 def _list_was_blind(state: State, query: Query) -> bool:
     """Tell whether no rule of the list matched, and one needed a value that is seldom lacking."""
     listed, is_blind = state.foreground, False
-    if not query.recent.any_unknown:
+    if not query.recent.any_unknown or query.member != NONE:
         return False
     for slot in listed.order[: listed.n_members]:
         for condition in listed.rules.conditions[slot, : listed.rules.n_conditions[slot]]:
             is_blind |= condition.test != HAS_TOKEN and _lacks(state, query, condition.column)
-    return is_blind and foreground.first_match(listed, query) == NONE
+    return is_blind
 
 
 @small_kernel

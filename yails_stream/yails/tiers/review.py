@@ -33,7 +33,7 @@ def review_if_due(state: State) -> None:
     _promote_candidates(state)
     # Where common classes are thinned, reviews are far between, and can afford more.
     n_first = int(state.tuning.proposals * math.sqrt(state.n_learned / max(n_added, 1)))
-    n_first = max(n_first - int(listed.n_idle * state.tuning.x4), 1)
+    n_first = max(n_first - listed.n_idle, 1)
     n_proposals, n_made = n_first, 0
     while n_made < min(n_proposals, MAX_PROPOSALS):
         n_proposals += candidates.propose(state)

@@ -202,8 +202,12 @@ def best_position(state: State, slot: int) -> tuple[int, float]:
     alone = _log_odds_ratio(state, n_own, n_matched, label)
     if alone <= 0:
         return best, highest
-    # A long list is not worth reading just to name what the default says already.
-    held = 0.0 if _tests_rate(state, slot) else state.tuning.base_rate_share
+    # A long list is not worth reading just to name the usual class.
+    held = (
+        0.0
+        if label == state.majority and _tests_rate(state, slot)
+        else state.tuning.base_rate_share
+    )
     for other in range(state.n_classes):
         taken[other] = 0.0
     for position in range(listed.n_members, -1, -1):
