@@ -59,10 +59,11 @@ def limits(params: Params, n_columns: int, n_classes: int) -> Limits:
 
 
 def recent_rules(params: Params, n_classes: int) -> int:
-    each = (
-        TUNING.recent_rules_per_class if params["combination"] == "vote" else BEST_RULES_PER_CLASS
-    )
-    return int(min(params["max_rules"], each * max(2, n_classes)))
+    if params["combination"] == "vote":
+        n_rules = max(TUNING.recent_rules_per_class * n_classes, TUNING.min_recent_rules)
+    else:
+        n_rules = BEST_RULES_PER_CLASS * max(2, n_classes)
+    return int(min(params["max_rules"], n_rules))
 
 
 def _token_limit(n_rows: int) -> int:

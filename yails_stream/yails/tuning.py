@@ -27,6 +27,7 @@ class Tuning(Struct):
     refreshes: float = number(0.04)  # rules whose condition weights are refreshed, per example
     revisits: float = number(0.03)  # remembered examples checked for a rule, per example
     recent_rules_per_class: int = number(128)  # more only slow the vote down
+    min_recent_rules: int = number(384)
     narrow_m: float = number(2.0)  # a search draws one of these two for its m-estimate
     broad_m: float = number(10.0)
     quick_fading: float = number(0.84)  # and one of these, the weight kept per 64 examples

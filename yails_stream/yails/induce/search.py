@@ -197,7 +197,7 @@ def _try_column(
             tally += _tally(search, rows_in_bin[OTHER_BIN])
             tally += _tally_bins(search, rows_in_bin, 0, theory.n_cuts[column])
         _try_value_sets(theory, column, current, tally, permitted)
-    only_above = search.counts_only_above and state.columns[column].is_count
+    only_above = bool(search.counts_only_above and state.columns[column].is_count)
     own_stride = stride if theory.n_cuts[column] >= MIN_STRIDDEN_CUTS else 1
     _try_intervals(theory, column, current, permitted, only_above, own_stride)
 

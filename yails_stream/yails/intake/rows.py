@@ -59,7 +59,7 @@ def read_value(state: State, query: Query, column: int, address: int) -> Atom:
 def read_row(state: State, query: Query, batch: Batch, row: int) -> bool:
     _start(state, query)
     for item in range(batch.starts[row], batch.starts[row + 1]):
-        feature, number = batch.names[item], batch.numbers[item]
+        feature, number = batch.names[item], batch.amounts[item]
         if batch.values[item] == NONE:
             value = (atoms.NUMBER if number == number else atoms.NULL), float_bits(number), 0
         else:

@@ -95,7 +95,7 @@ class TableFeed:
             starts=starts,
             names=names,
             values=values.ravel(),
-            numbers=numbers.ravel(),
+            amounts=numbers.ravel(),
             columns=np.array(self._roles, np.int32),
             name_atoms=self._name_atoms,
             atoms=self._atoms,

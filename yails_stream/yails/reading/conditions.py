@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from yails_stream.data.cells import CATEGORY_TAG, to_cell
-from yails_stream.rules.conditions import COUNT, NUMBER, Condition, Contains, Interval, ValueSet
+from yails_stream.data.values import NUMBER
+from yails_stream.rules.conditions import COUNT, Condition, Contains, Interval, ValueSet
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.intake.features import RateOf
 from yails_stream.yails.state.memory import CATEGORY, PAIR, WORD

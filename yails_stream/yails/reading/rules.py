@@ -277,7 +277,12 @@ class RuleReader:
             stated = self._count_in_order(learned)
         costs = zip(classes, parameters.class_costs(engine.params["costs"], classes), strict=True)
         named_costs = {label: cost for label, cost in costs if cost != 1}
-        return RuleSet([*experts, *learned], classes, [*certain, *stated], named_costs)
+        return RuleSet(
+            [*experts, *learned],
+            classes,
+            [*certain, *(row.tolist() for row in stated)],
+            named_costs,
+        )
 
     def _count_in_order(self, rules: Sequence[Rule]) -> list[Doubles]:
         """Return each class's share of the examples that each rule decides, then the default."""

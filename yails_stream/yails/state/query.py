@@ -80,12 +80,12 @@ class Query(Struct):
 
 
 class Batch(Struct):
-    """Compressed rows. Item i gives feature `names[i]` the atom `values[i]`, or a number."""
+    """Item i of these rows gives feature `names[i]` the atom `values[i]`, or its amount."""
 
     starts: Longs = array(np.int64, "starts")
     names: Ints = array(np.int32, "items")
     values: Ints = array(np.int32, "items")
-    numbers: Doubles = array(np.float64, "items")
+    amounts: Doubles = array(np.float64, "items")
     columns: Ints = array(np.int32, "names")
     name_atoms: Longs = array(np.int64, "names", "atom fields")
     atoms: Longs = array(np.int64, "atoms", "atom fields")

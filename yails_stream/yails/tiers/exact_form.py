@@ -31,7 +31,7 @@ Compiled = tuple[Records, list[int]]  # conditions, and their codes
 
 
 def compile_conditions(engine: Engine, conditions: Sequence[Condition]) -> Compiled:
-    compiled, codes = np.zeros(len(conditions), CONDITION), []
+    compiled, codes = np.zeros(len(conditions), CONDITION), list[int]()
     for record, condition in zip(compiled, conditions, strict=True):
         column = engine.schema.vocabulary.columns.get(condition.feature, NONE)
         test, own = (

@@ -111,8 +111,8 @@ def chance_in(state: State, cell: Doubles, size: float, label: int) -> float:
 def log_likelihood(state: State, cell: Doubles, held: float) -> float:
     """Score each example of a cell by the others, so that a small cell gains nothing by luck.
 
-    The default is scored by the base rate for a share, `held`. So a class that the other rules only leave over
-    still gains by a rule of its own.
+    A share of the default, `held`, is scored by the base rate. So a class that the other rules
+    only leave over still gains by a rule of its own.
     """
     prior, smoothing = state.foreground.tallies.prior, state.tuning.cell_smoothing
     total, size = 0.0, 0.0
