@@ -18,7 +18,6 @@ from prometheus_client.core import (
 )
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from yails_service.api.dependencies import Called
 from yails_service.api.lifetime import Lifetime
@@ -26,7 +25,7 @@ from yails_service.api.metrics import ScoreGauges
 from yails_service.errors import UnavailableError
 from yails_service.schemas.status import Health
 
-BUCKETS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, math.inf)
+BUCKETS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1.0, 5.0, math.inf)
 
 
 class Timings:
@@ -87,7 +86,7 @@ class Monitor(Collector):
         yield self._request_seconds()
 
     def _request_seconds(self) -> Metric:
-        labels, bounds = ["route", "status"], [floatToGoString(bound) for bound in BUCKETS]
+        labels, bounds = ["route", "status"], [*map(str, BUCKETS[:-1]), "+Inf"]
         family = HistogramMetricFamily("yails_request_seconds", "Time to answer", labels=labels)
         for (route, status), timings in list(self._timings.items()):
             buckets = list(zip(bounds, accumulate(timings.counts), strict=True))

@@ -27,7 +27,8 @@ class Batch:
 
     def ids_by_row(self) -> list[str]:
         """The id that the batch would have had, had the file ended at each of its rows."""
-        digest, ids = self.digest_before.copy(), []
+        digest = self.digest_before.copy()
+        ids: list[str] = []
         for event in self.events:
             digest.update(b"," + event if ids else event)
             ids.append(_id(digest))
