@@ -19,7 +19,8 @@ from yails_service.errors import ServiceError
 from yails_service.store import migrations, tables
 from yails_service.store.database import Database
 
-FORMATS = [1]
+FORMATS = range(1, tables.FORMAT + 1)
+FOR_EVER = {"query_ttl_seconds": 1e12}  # so that the stored query still waits
 
 
 def restore(url, format):
@@ -33,20 +34,20 @@ def restore(url, format):
         r"\bBLOB\b": "BYTEA",
         r"\bDOUBLE\b": "DOUBLE PRECISION",
         r"INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT": "SERIAL PRIMARY KEY",
-        r"WITHOUT ROWID|.*sqlite_sequence.*": "",
+        r'WITHOUT ROWID|(DELETE FROM|INSERT INTO) "sqlite_sequence".*': "",
         r"X'(\w*)'": r"'\\x\1'",
     }.items():
         dump = re.sub(pattern, replacement, dump)
     with engine_for(url) as engine, engine.begin() as connection:
         connection.exec_driver_sql(dump)
-    sql(url, "SELECT setval('yails_models_key_seq', 2)")
+    sql(url, "SELECT setval('yails_models_key_seq', 100)")
 
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("format", FORMATS)
 async def test_an_old_database_opens_whole(url, format):
     restore(url, format)
-    async with running(url, crash=True) as api:
+    async with running(url, crash=True, **FOR_EVER) as api:
         info = await api.info()
         assert info["n_learned"] == info["metrics"]["lifetime"]["n"] == 122
         assert (info["params"]["window"], info["params"]["promote_on"]) == (64, "predict")
@@ -69,6 +70,25 @@ async def test_an_old_database_opens_whole(url, format):
         await api.call("checkpoints", 201)
     async with running(url) as api:
         assert (await api.info())["n_learned"] == 123
+
+
+@pytest.mark.anyio
+async def test_format_2_keeps_what_experts_and_auditors_need(sqlite):
+    restore(sqlite, 2)
+    async with running(sqlite, **FOR_EVER) as api:
+        await api.call("checkpoints/1/restore")
+        info, rules = await api.info(), (await api.get("/models/default/rules")).json()
+        assert (info["n_learned"], info["params"]["costs"]) == (122, {"up": 2})
+        assert (info["default_label"], info["followers"]) == ("down", ["follower"])
+        assert [rule["text"] for rule in rules["foreground"] if rule["expert"]] == [
+            "IF sky = hail AND a > 0 THEN down"
+        ]
+        assert (rules["banned_features"], rules["banned_rules"]) == (["email"], [])
+        kinds = {change["kind"] for change in await api.history()}
+        assert {"create", "forget", "add_rule", "pin_rule", "allow_rule", "configure"} < kinds
+        decision = (await api.get("/models/default/decisions/labelled")).json()
+        assert (decision["true_label"], decision["followers"][0]["name"]) == (1, "follower")
+        assert (await api.info("follower"))["n_learned"] == 122
 
 
 @pytest.mark.parametrize("format", FORMATS)

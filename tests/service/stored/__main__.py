@@ -12,27 +12,42 @@ from contextlib import closing
 from tests.service.inside import running
 from tests.service.stored import FOLDER
 from tests.service.streams import make_events
+from yails_service.store.checkpoints import add_on_request
 from yails_service.store.tables import FORMAT
 
 PARAMS = {"window": 64, "max_rules": 16, "promote_on": "predict", "nominal_attributes": ["sky"]}
 
 
 async def fill(url):
-    """A snapshot, then a log that holds each kind of record, ids, and a query that waits."""
-    events = make_events(120, ids="e")
-    async with running(url, crash=True, query_ttl_seconds=1e12) as api:
-        await api.delete("/models/default")
-        await api.put("/models/default", json={"params": PARAMS})
+    """A snapshot, then a log that holds each kind of record, and rows in every table."""
+    events, path = make_events(120, ids="e"), "/models/default"
+    async with running(url, crash=True) as api:
+        await api.delete(path)
+        await api.put(path, json={"params": PARAMS, "default_label": "down"})
+        await api.put("/models/follower", json={"params": PARAMS, "follows": "default"})
         await api.learn(events[:100])
-        await api.snapshot()
+        await api.call("forget", feature="sky", value="fog")
         await api.learn(events[100:], id="batch")
         queries = [{"features": event["features"]} for event in events]
         await api.call("predict-batch", queries=queries)
-        assert (await api.info())["seq"] > 120, "no promotion was logged"
+        assert (await api.info())["seq"] > 121, "no query was logged"
         await api.call("predict", features={"a": 0.1, "b": None}, id="labelled")
         await api.call("predict", features={"a": 0.2}, id="waiting")
         await api.call("label", id="labelled", label=1)
-        await api.call("learn", features={"a": 0.3, "sky": True}, label="1", weight=2.0)
+        await api.call("learn", features={"a": 0.3, "sky": True}, label="2", weight=2.0)
+
+        texts = [f"IF sky = {sky} THEN down" for sky in ("hail", "snow", "mist")]
+        edited, removed, banned = [(await api.call("rules", 201, text=t))["id"] for t in texts]
+        await api.put(f"{path}/rules/{edited}", json={"text": "IF sky = hail AND a > 0 THEN down"})
+        await api.call(f"rules/{edited}/pin")
+        await api.delete(f"{path}/rules/{removed}")
+        await api.call(f"rules/{banned}/ban")
+        await api.delete(f"{path}/rules/{banned}/ban")
+        for feature in ("name", "email"):
+            await api.put(f"{path}/banned-features/{feature}")
+        await api.delete(f"{path}/banned-features/name")
+        await api.configure(params={"costs": {"up": 2}})
+        await api.service.database.write(add_on_request, "default", 1)  # it keeps the log too
 
 
 with tempfile.TemporaryDirectory() as folder:
