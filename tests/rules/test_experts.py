@@ -265,3 +265,10 @@ def test_a_forgotten_value_is_in_no_rule_and_no_file(model):
     stranger = model.predict_proba_one(x | {"email": "stranger@shop.example"})
     assert model.predict_proba_one(x | {"email": email}) == stranger
     teach(reloaded(model), payments(100))
+
+
+def test_a_mature_model_takes_a_new_class(model):
+    for label in "third", "fourth", "fifth":
+        model.learn_one(queries(1)[0], label)
+        model = reloaded(model)
+    assert {model.predict_one(x) for x in queries()[1:]} == {"ok", "fraud"}
