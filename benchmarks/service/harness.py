@@ -86,7 +86,7 @@ def wrk(
     *figures, n_requests, n_errors = map(float, output.split()[-5:])
     if n_errors:
         raise RuntimeError(f"{operation}: some requests failed\n{output}")
-    return Load(*figures, 1e6 * cpu_seconds / n_requests)
+    return Load(*figures, 1e6 * cpu_seconds / max(n_requests, 1))
 
 
 def _cpu_seconds(server: Server) -> float:
