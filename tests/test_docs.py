@@ -1,5 +1,6 @@
-"""The Python examples in the README and the docs run, and their links lead somewhere."""
+"""The docs' Python examples run and print what the page shows, and links lead somewhere."""
 
+import doctest
 import re
 from pathlib import Path
 
@@ -7,20 +8,28 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"(<!-- not run: .*? -->\n)?```python\n(.*?)```", re.DOTALL)
+# An example, and the output in a bare block straight after it, where "..." stands for any text
+CODE, OUTPUT = r"```python\n(.*?)```\n", r"(?:\n```\n(.*?)```)?"
+EXAMPLE = re.compile(r"(<!-- not run: .*? -->\n)?" + CODE + OUTPUT, re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 
 
 def examples(page):
-    return [code for skipped, code in EXAMPLE.findall(page.read_text()) if not skipped]
+    return [
+        (code, shown) for skipped, code, shown in EXAMPLE.findall(page.read_text()) if not skipped
+    ]
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     namespace = {}
-    for code in examples(page):
+    for code, shown in examples(page):
         exec(compile(code, page.name, "exec"), namespace)
+        printed = capsys.readouterr().out
+        assert not shown or doctest.OutputChecker().check_output(
+            shown, printed, doctest.ELLIPSIS
+        ), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,7 +3,7 @@
 import argparse
 
 from benchmarks import datasets
-from benchmarks.speed import calls, growth, start_up
+from benchmarks.speed import calls, growth, internals, start_up
 from yails_stream import compile_kernels
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "experts": calls.experts,
     "methods": calls.methods,
     "start-up": start_up.start_up,
+    "internals": internals.internals,
 }
 
 

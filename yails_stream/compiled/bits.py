@@ -44,6 +44,11 @@ def lowest_bit(context: Any, builder: Any, signature: Any, word: Any) -> Any:
     return builder.cttz(word, ir.IntType(1)(0))
 
 
+@primitive(lambda word: types.int64(types.int64))
+def leading_zeros(context: Any, builder: Any, signature: Any, word: Any) -> Any:
+    return builder.ctlz(word, ir.IntType(1)(0))
+
+
 @primitive(lambda number: types.int64(types.float64))
 def float_bits(context: Any, builder: Any, signature: Any, number: Any) -> Any:
     return builder.bitcast(number, ir.IntType(64))

@@ -81,7 +81,8 @@ def admit_frequent(engine: Engine) -> None:
     names = names[: max(MAX_FEATURES - state.n_columns, 0)]
     add(engine, names, [float(kinds[name] == POSITIVE) for name in names])
     for name in names:
-        vocabulary.observe(vocabulary.columns[name], None if kinds[name] == CATEGORY else 1.0)
+        if kinds[name] != CATEGORY and vocabulary.observe(vocabulary.columns[name], 1.0):
+            reread_as_numbers(engine, vocabulary.columns[name])
     infos = state.columns[: state.n_columns]
     unrated = (infos["n_distinct"] > MANY_VALUES) & ~infos["is_rated"]
     if state.combination == VOTE and unrated.any():
@@ -113,6 +114,10 @@ def add(engine: Engine, names: list[Any], first_counts: Iterable[float] = ()) ->
         state.columns[column]["name_code"] = (
             0 if isinstance(name, RateOf) else engine.name_code(name)
         )
+        if state.is_wide and state.n_learned and not isinstance(name, RateOf):  # it came as tokens
+            n_distinct = (state.values.entries["kind"][engine.entries_of(name)] == CATEGORY).sum()
+            state.columns[column]["n_distinct"] = n_distinct
+            state.columns[column]["is_many_valued"] = n_distinct > MANY_VALUES
     state.reservoir.cells[:, first:needed] = past
     for theory in engine.theories():
         theory.window.cells[:, first:needed] = past

@@ -177,7 +177,11 @@ def drop_values(engine: Engine, places: Longs, *, spare_named: bool = False) -> 
 
 def named_codes(engine: Engine) -> Longs:
     rules = engine.state.foreground.rules
-    codes = [codes_of(rules, slot) for slot in np.flatnonzero(rules.n_conditions).tolist()]
+    codes = [
+        codes_of(rules, slot)[condition["first"] : condition["stop"]]
+        for slot in np.flatnonzero(rules.n_conditions).tolist()
+        for condition in rules.conditions[slot, : rules.n_conditions[slot]]
+    ]
     for theory in engine.theories():
         is_in_use = np.arange(OTHER_BIN) >= OTHER_BIN - theory.n_categories[:, None]
         codes.append(theory.categories[:, :OTHER_BIN][is_in_use])
@@ -185,7 +189,7 @@ def named_codes(engine: Engine) -> Longs:
 
 
 def codes_of(rules: ExactRules, slot: int) -> Longs:
-    """Return the codes of all of a rule's conditions."""
+    """Return the codes of a rule's conditions, and maybe those of one that it dropped."""
     first, n_codes = (
         rules.first_code[slot],
         rules.conditions["stop"][slot, : rules.n_conditions[slot]].max(initial=0),

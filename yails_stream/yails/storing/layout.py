@@ -1,4 +1,4 @@
-"""Format 2, written down apart from the memory layout. `docs/model-file.md` says what it means.
+"""Format 2, written down apart from the memory layout. `docs/maintaining.md` describes the rest.
 
 Each part lists its numbers, and its arrays with their types and dimensions. A change to anything
 here, or to how values are hashed, makes a new format, with a migration from this one.

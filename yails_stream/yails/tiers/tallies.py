@@ -28,17 +28,18 @@ def n_judged(state: State, horizon: int) -> int:
 
 @kernel
 def list_ages(state: State, slot: int, n_rows: int, ages: Ints) -> int:
-    """List the ages of those of the latest rows that a slot's rule matches."""
+    """List the ages of those of the latest rows that a slot's rule matches, newest first."""
     reservoir, rows = state.reservoir, state.foreground.rows[slot]
     n_found, age = 0, 0
     while age < n_rows:
         top = row_at(reservoir, age)
         span = min((top & 63) + 1, n_rows - age)
-        remaining = bits.shift_down(rows[top >> 6] << 63 - (top & 63), 64 - span)
+        remaining = rows[top >> 6] << 63 - (top & 63) & -1 << 64 - span  # the newest is highest
         while remaining:
-            ages[n_found] = age + span - 1 - bits.lowest_bit(remaining)
+            older = bits.leading_zeros(remaining)
+            ages[n_found] = age + older
             n_found += 1
-            remaining &= remaining - 1
+            remaining ^= 1 << 63 - older
         age += span
     return n_found
 
@@ -268,7 +269,8 @@ def fresh_gain(state: State, slot: int, position: int) -> float:
         if age >= n_fresh and tallies.first_match[age] >= position:
             fitted[tallies.labels[age]] += tallies.weights[age]
     gain, size = 0.0, size_of(state, fitted)
-    for age in ages:
+    for index in range(len(ages) - 1, -1, -1):
+        age = ages[index]
         if age < n_fresh and tallies.first_match[age] >= position:
             label, weight = tallies.labels[age], tallies.weights[age]
             cell = tallies.cells[tallies.first_match[age]]
