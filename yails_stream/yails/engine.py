@@ -99,6 +99,10 @@ class Engine:
         self.widen_recent(sizes.recent_rules(self.params, len(self.classes)))
         n_in_use = min(state.lasting.n_made, state.lasting.rule_limit)
         state.lasting.rule_limit = max(limits.lasting_rules, n_in_use)
+        # Where the rules had filled the old limit, the very next one may take a slot beyond it.
+        room = sizes.lasting_room(state.lasting.n_made, state.lasting.rule_limit)
+        if n_in_use and room > len(state.lasting.rule_id):
+            self.resize_lasting(len(state.lasting.window.labels), room)
 
     def widen_recent(self, n_rules: int) -> None:
         recent = self.state.recent

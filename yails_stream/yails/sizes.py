@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from yails_stream.compiled.bits import n_words
 from yails_stream.compiled.lanes import WIDTH
+from yails_stream.yails.induce.lasting import GROWTH_MARGIN
 from yails_stream.yails.intake.atoms import TYPES
 from yails_stream.yails.state.memory import ENTRY, MAX_LEARNED_TOKENS
 from yails_stream.yails.state.model import N_LOSSES
@@ -135,3 +136,7 @@ def shared(params: Params, n_columns: int, n_classes: int) -> Sizes:
         "tokens": 0,
     }
     return fixed | of_columns(n_columns) | of_classes(n_classes)
+
+
+def lasting_room(n_made: int, limit: int) -> int:
+    return min(max(1 << (n_made + GROWTH_MARGIN).bit_length(), FIRST_ROOM), limit)

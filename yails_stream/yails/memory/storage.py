@@ -134,11 +134,9 @@ def grow_lasting(engine: Engine) -> None:
     n_rows, n_rules = len(lasting.window.labels), len(lasting.rule_id)
     if 0 <= n_rows - lasting.window.n_added < GROWTH_MARGIN:
         n_rows = max(n_rows, engine.limits.hard_rows)
-    engine.resize_lasting(n_rows, max(n_rules, lasting_room(lasting.n_made, lasting.rule_limit)))
-
-
-def lasting_room(n_made: int, limit: int) -> int:
-    return min(max(1 << (n_made + GROWTH_MARGIN).bit_length(), sizes.FIRST_ROOM), limit)
+    engine.resize_lasting(
+        n_rows, max(n_rules, sizes.lasting_room(lasting.n_made, lasting.rule_limit))
+    )
 
 
 def prune_values(engine: Engine) -> None:

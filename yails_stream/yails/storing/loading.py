@@ -142,7 +142,7 @@ def _restore_window(window: Window, content: Content) -> None:
 def _restore_lasting(engine: Engine, content: Content, window: Content) -> None:
     lasting = engine.state.lasting
     limit = max(engine.limits.lasting_rules, len(content["label"]))
-    engine.resize_lasting(window["capacity"], storage.lasting_room(content["n_made"], limit))
+    engine.resize_lasting(window["capacity"], sizes.lasting_room(content["n_made"], limit))
     _fill(layout.LASTING, lasting, content)
     lasting.rule_limit, lasting.n_made = (
         limit,
