@@ -14,8 +14,8 @@ from yails_stream.compiled.structs import Struct, number
 class Tuning(Struct):
     # A new model's extra work
     youth_span: float = number(300.0)  # examples after which half of it is over
-    early_replays: float = number(12.0)  # through the recent votes, per example
-    early_value_replays: float = number(4.0)  # and through the value rules
+    early_replays: float = number(16.0)  # through the recent votes, per example
+    early_value_replays: float = number(20.0)  # and through the value rules
     early_effort: float = number(1400.0)  # bins that extra inventions may look at, per example
     early_refreshes: float = number(2.0)  # rules per example
 
@@ -28,8 +28,8 @@ class Tuning(Struct):
     revisits: float = number(0.03)  # remembered examples checked for a rule, per example
     recent_rules_per_class: int = number(128)  # more only slow the vote down
     min_recent_rules: int = number(384)
-    narrow_m: float = number(2.0)  # a search draws one of these two for its m-estimate
-    broad_m: float = number(10.0)
+    narrow_m: float = number(1.0)  # a search draws one of these two for its m-estimate
+    broad_m: float = number(5.0)
     quick_fading: float = number(0.84)  # and one of these, the weight kept per 64 examples
     slow_fading: float = number(0.98)
     calming_span: float = number(3000.0)  # steady examples after which half as many prompt one
@@ -71,13 +71,13 @@ class Tuning(Struct):
 
     # Mixing the counts of the vote
     first_lasting_trust: float = number(0.1)
-    first_value_trust: float = number(0.2)
+    first_value_trust: float = number(0.4)
     first_word_trust: float = number(0.3)
     first_list_trust: float = number(0.05)
     first_doubt: float = number(0.06)  # the variance of each trust at the start
     trust_drift: float = number(3e-6)  # and what each example adds to it
     class_bias_step: float = number(0.002)
-    new_class_handicap: float = number(0.5)  # the share of its log-odds that it starts behind by
+    new_class_handicap: float = number(0.25)  # the share of its log-odds that it starts behind by
 
     # Unknown values
     n_imputations: int = number(12)

@@ -28,7 +28,8 @@ def learn(state: State, query: Query, spare: Query, row: int) -> None:
     theory, reservoir, tuning = state.lasting, state.reservoir, state.tuning
     effort = _effort(state)
     theory.search_credit = min(theory.search_credit + tuning.lasting_searches * effort, MAX_CREDIT)
-    _train(state, query.lasting, spare, row)
+    if random_fraction(state) < (1 + tuning.lasting_replays) * effort:
+        _train(state, query.lasting, spare, row)
     for _ in range(random_round(state, tuning.lasting_replays * effort)):
         replayed = row_at(reservoir, random_below(state, reservoir.n_rows))
         match_row(theory, state.n_columns, reservoir.cells[replayed], query.lasting)
@@ -44,7 +45,7 @@ def learn(state: State, query: Query, spare: Query, row: int) -> None:
 def _effort(state: State) -> float:
     """Rules that earn no trust get only enough work to show when they would."""
     share = max(state.trust[LASTING_COUNT] / state.tuning.lasting_full_trust, 0.0) ** 2
-    trial = state.tuning.lasting_trial / (state.reservoir.n_added + 1)
+    trial = (state.tuning.lasting_trial / (state.reservoir.n_added + 1)) ** 2
     thinned = state.n_learned / state.reservoir.n_added  # each kept example stands for so many
     return min(max(share, trial, state.tuning.min_lasting_effort) * thinned, 1.0)
 

@@ -17,7 +17,7 @@ from yails_stream.yails.state.types import Ints
 
 UNIT = 256  # the weight of a new example; whole numbers add up the same on every processor
 RECENT_LENGTH = 4  # or one less. The window cannot bear out longer rules.
-MAX_DRAWN = 64
+FEW_DRAWN, MAX_DRAWN = 6, 64  # columns per step: up to half, and past a few, an eighth
 
 
 @kernel
@@ -40,7 +40,8 @@ def choose_terms(state: State, theory: Theory, bins: Ints) -> None:
     open_terms(state, theory, bins)
     smoothing, kept = SMOOTHING, 1.0
     if search.is_sampled:
-        search.n_drawn = min((search.n_usable + 1) >> 1, MAX_DRAWN)
+        most = min(FEW_DRAWN + search.n_usable // 8, MAX_DRAWN)
+        search.n_drawn = min((search.n_usable + 1) >> 1, most)
         if not random_below(state, 3):  # fewer still, so that weaker features get rules too
             search.n_drawn -= random_below(state, search.n_drawn)
         if theory.is_lasting:

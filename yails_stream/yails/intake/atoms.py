@@ -72,8 +72,8 @@ def settle(reading: int, has_words: bool, atom: Atom, is_spelled: bool) -> Atom:
     kind, bits, _ = atom
     if kind <= NUMBER or is_spelled:
         return atom
-    if has_words:
-        return atom if kind == STRING and _is_ascii(atom) else (REFUSED, 0, 0)
+    if has_words and kind == STRING:
+        return atom if _is_ascii(atom) else (REFUSED, 0, 0)
     if kind <= INTEGER:
         number = bits_float(bits) if kind == FLOAT else float(bits)
         if reading <= NUMERIC:

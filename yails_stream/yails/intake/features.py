@@ -73,11 +73,14 @@ class Schema:
     def has_words(self, name: Any) -> bool:
         return name in self.text or name in self.searched_for_words
 
+    def is_split(self, name: Any, value: Value) -> bool:
+        return name in self.text or (name in self.searched_for_words and isinstance(value, str))
+
     def settle(self, name: Any, value: Value) -> Any:
         """Return a plain value as an object that kernels take, or raise an `InputError`."""
         if value is None or name in self.banned:
             return None
-        if self.has_words(name):
+        if self.is_split(name, value):
             return spell_text(str(as_category(value)))
         reading = self.reading(name)
         if reading == memory.DATED:

@@ -95,7 +95,7 @@ def cell_code(engine: Engine, name: Any, value: Any) -> int | None:
         return None
     if isinstance(settled, Settled):
         return to_code(settled + 0.0)
-    is_text = engine.schema.has_words(name)
+    is_text = engine.schema.is_split(name, value)
     return engine.code_of(name, CATEGORY, spell(str(value)) if is_text else settled)
 
 

@@ -11,7 +11,7 @@ import math
 from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.yails.state.memory import NONE
 from yails_stream.yails.state.model import State, youth
-from yails_stream.yails.tiers import candidates, foreground, promotion, tallies, wording
+from yails_stream.yails.tiers import candidates, foreground, merging, promotion, tallies, wording
 from yails_stream.yails.tiers.bans import slot_is_banned
 
 MAX_CHANGES = 4  # promotions per review, and demotions
@@ -27,6 +27,10 @@ def review_if_due(state: State) -> None:
         return
     _look_back(state, n_added - listed.last_review)
     n_before = state.foreground_version
+    for _ in range(MAX_CHANGES):
+        if not merging.merge_one_pair(state):
+            break
+        _retally(state)
     for _ in range(MAX_CHANGES):
         if not _demote_weakest(state):
             break

@@ -49,7 +49,7 @@ def _append(rules: ExactRules, slot: int, column: int, test: int) -> int:
 
 
 @kernel
-def _list_code(rules: ExactRules, slot: int, index: int, code: int) -> bool:
+def list_code(rules: ExactRules, slot: int, index: int, code: int) -> bool:
     """Add a code to the condition whose codes come last. Return False if there is no room."""
     condition, codes = rules.conditions[slot, index], _room(rules, slot)
     place = condition.stop
@@ -87,7 +87,7 @@ def word_draft(state: State, theory: Theory, slot: int) -> bool:
         index = _append(rules, slot, column, NOT_AMONG if negated else AMONG)
         for position in range(OTHER_BIN - theory.n_categories[column], OTHER_BIN):
             if allowed >> position & 1 != negated:
-                fits &= _list_code(rules, slot, index, theory.categories[column, position])
+                fits &= list_code(rules, slot, index, theory.categories[column, position])
         fits &= len(exact.codes_of(rules, slot, index)) > 0
     return fits and rules.n_conditions[slot] > 0
 
@@ -119,7 +119,7 @@ def word_value(state: State, slot: int, column: int, code: int) -> None:
     """Add the condition that a column holds a category or, for NONE, that a row holds a token."""
     rules = state.foreground.rules
     index = _append(rules, slot, column, HAS_TOKEN if column == NONE else AMONG)
-    _list_code(rules, slot, index, code)
+    list_code(rules, slot, index, code)
 
 
 @kernel
@@ -138,7 +138,7 @@ def fix_rates(state: State, slot: int) -> bool:
                 continue
             is_inside = condition.lower <= values.rate_of(state, place) <= condition.upper
             code = state.values.entries[place].code
-            if is_inside != negated and not _list_code(rules, slot, index, code):
+            if is_inside != negated and not list_code(rules, slot, index, code):
                 if negated:
                     return False
                 # It takes as many as fit, and so covers fewer rows. Another rule can take the rest.
