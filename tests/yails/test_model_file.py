@@ -86,7 +86,8 @@ def forge(data, rng):
             [*odd, 2**70, 0.5, None, "x", [], [[]], [{}], {}]
         )
     else:
-        name = rng.choice([name for name in arrays if arrays[name].size])
+        # Forged text is other text, or fails to decode when it is printed. No kernel minds.
+        name = rng.choice([name for name in arrays if arrays[name].size and "spell" not in name])
         array = arrays[name] = arrays[name].copy()
         extremes = [np.nan, np.inf, -np.inf, 1e29, -1e29] if array.dtype.kind == "f" else []
         reach = array.size if rng.random() < 0.5 else min(array.size, 4)

@@ -74,10 +74,10 @@ def test_a_fork_while_another_thread_learns():
 
 def test_setting_a_parameter_takes_effect_or_is_refused():
     model = trained(weather(2000))
-    n_rules = len(model.foreground)
+    assert min(rule.utility for rule in model.foreground) < 0.9
     model.min_utility = 0.99
     assert model.params["min_utility"] == 0.99
-    assert len(trained(weather(2000, seed=1), model).foreground) < n_rules
+    assert min(rule.utility for rule in trained(weather(2000, seed=1), model).foreground) > 0.95
     for changes in ({"window": 10}, {"costs": {"a": 2}, "seed": 1}, {"min_reliability": 0}):
         with pytest.raises(ValueError, match="cannot change"):
             model.mutate(changes)

@@ -202,14 +202,16 @@ def _maintain(state: State, spare: Match) -> None:
         row = random_below(state, n_rows)
         match_row(theory, state.n_columns, examples.cells[row], spare)
         revisit(state, spare, examples.labels[row])
-    for _ in range(random_round(state, tuning.refreshes + tuning.early_refreshes * youth(state))):
+    refreshes = tuning.refreshes if state.combination == VOTE else tuning.opinion_refreshes
+    for _ in range(random_round(state, refreshes + tuning.early_refreshes * youth(state))):
         rule = random_below(state, min(theory.n_made, len(theory.rule_id)))
         if theory.n_conditions[rule]:
             weigh_conditions(theory, state.n_classes, rule)
     if len(state.bans.label):  # a rule may drift into being a near copy
         bans.remove_if_banned(state, theory, state.n_learned % len(theory.rule_id))
         n_lasting = min(state.lasting.n_made, state.lasting.rule_limit)
-        bans.remove_if_banned(state, state.lasting, state.n_learned % max(n_lasting, 1))
+        if n_lasting:
+            bans.remove_if_banned(state, state.lasting, state.n_learned % n_lasting)
     if state.is_selective:
         review.review_if_due(state)
     else:

@@ -25,6 +25,7 @@ class Tuning(Struct):
     surprise: float = number(0.65)  # they are revised when the true class gets less than this
     adapted_share: float = number(0.2)  # of revisions; the others invent
     refreshes: float = number(0.04)  # rules whose condition weights are refreshed, per example
+    opinion_refreshes: float = number(0.06)  # the same, where those weights decide
     revisits: float = number(0.03)  # remembered examples checked for a rule, per example
     recent_rules_per_class: int = number(128)  # more only slow the vote down
     min_recent_rules: int = number(384)

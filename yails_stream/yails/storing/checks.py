@@ -15,7 +15,7 @@ from yails_stream.yails import sizes
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.memory import storage
 from yails_stream.yails.memory.values import SPELLING_HEAD
-from yails_stream.yails.state.memory import MAX_LEARNED_TOKENS, NONE, PAIR
+from yails_stream.yails.state.memory import CATEGORY, MAX_LEARNED_TOKENS, NONE, PAIR
 from yails_stream.yails.state.query import N_COUNTS
 from yails_stream.yails.state.rules import AMONG, BETWEEN, HAS_TOKEN, NOT_AMONG, OTHER_BIN
 from yails_stream.yails.storing import layout
@@ -172,6 +172,9 @@ def _check_values(values: Content) -> None:
     require((lengths >= SPELLING_HEAD) & (values["kind"] <= PAIR), "values")
     require((values["kind"] != PAIR) | (lengths == SPELLING_HEAD + 16), "pairs")
     require(is_category(values["code"].view(np.float64)), "codes")
+    pair_starts = (np.cumsum(lengths) - lengths)[values["kind"] == PAIR]
+    parts = values["spellings"][pair_starts[:, None] + np.arange(SPELLING_HEAD, SPELLING_HEAD + 16)]
+    require(np.isin(parts.view("<i8"), values["code"][values["kind"] == CATEGORY]), "pairs")
 
 
 def _check_reservoir(reservoir: Content, n_classes: int) -> None:

@@ -31,9 +31,7 @@ def review_if_due(state: State) -> None:
         if not merging.merge_one_pair(state):
             break
         _retally(state)
-    for _ in range(MAX_CHANGES):
-        if not _demote_weakest(state):
-            break
+    _demote_weak(state)
     _promote_candidates(state)
     # Where common classes are thinned, reviews are far between, and can afford more.
     n_first = int(state.tuning.proposals * math.sqrt(state.n_learned / max(n_added, 1)))
@@ -44,6 +42,8 @@ def review_if_due(state: State) -> None:
         n_made += 1
     if _needed_fresh_gain(state) <= 0:
         _promote_candidates(state)
+    if state.foreground_version != n_before:  # a newcomer may have taken another's examples
+        _demote_weak(state)
     tallies.restate(state)
     period = listed.tallies.n_rows // state.tuning.reviews_per_horizon
     is_settling = state.foreground_version != n_before or n_proposals > n_first
@@ -84,13 +84,13 @@ def _weakest_member(state: State) -> tuple[int, float]:
 
 
 @kernel
-def _demote_weakest(state: State) -> bool:
-    weakest, worth = _weakest_member(state)
-    if worth >= state.tuning.staying_ratio * state.foreground.tallies.entry_bar:
-        return False
-    promotion.demote(state, weakest)
-    _retally(state)
-    return True
+def _demote_weak(state: State) -> None:
+    for _ in range(MAX_CHANGES):
+        weakest, worth = _weakest_member(state)
+        if worth >= state.tuning.staying_ratio * state.foreground.tallies.entry_bar:
+            return
+        promotion.demote(state, weakest)
+        _retally(state)
 
 
 @small_kernel
