@@ -27,6 +27,7 @@ from yails_stream.yails.tiers import foreground, promotion, tallies, wording
 from yails_stream.yails.tiers.bans import slot_is_banned
 
 READABLE_LENGTH = 3
+UNNAMED_SHARE = 0.3  # of proposals are for a class that has no rule yet, if there is one
 SEED_DRAWS = 32
 MAX_DRAWN = 32  # columns per step of the search
 MIN_M, M_DOUBLINGS = 8.0, 6  # the m of the m-estimate is drawn from 8 to 256
@@ -37,12 +38,16 @@ VALUE_SHARE = 0.25  # of proposals, where there are both value rules and columns
 @kernel
 def propose(state: State) -> bool:
     """Try to add a candidate. Return whether it would earn a place on the examples so far."""
-    listed, age = state.foreground, _draw_seed(state)
+    listed, position = state.foreground, 0
+    age = _draw_unnamed(state) if random_fraction(state) < UNNAMED_SHARE else NONE
+    if age == NONE:
+        age = _draw_seed(state)
+        position = listed.tallies.first_match[age]
     slot, row = promotion.free_slot(state), row_at(state.reservoir, age)
     by_value = not state.n_searchable or random_fraction(state) < VALUE_SHARE
     is_worded = by_value and _word_strongest_values(state, slot, row)
     if not is_worded and state.n_searchable:
-        is_worded = _search(state, slot, row, listed.tallies.first_match[age])
+        is_worded = _search(state, slot, row, position)
     if is_worded:
         listed.gain[slot] = _gain_of(state, slot)
     if listed.gain[slot] >= listed.tallies.entry_bar:
@@ -101,6 +106,23 @@ def _is_repeat(state: State, slot: int) -> bool:
         if is_candidate and other != slot and listed.gain[other] == listed.gain[slot]:
             return True
     return False
+
+
+@kernel
+def _draw_unnamed(state: State) -> int:
+    """Return the age of an example whose class has no rule in the list, or NONE."""
+    listed, judged = state.foreground, state.foreground.tallies
+    is_named = judged.merged
+    for label in range(state.n_classes):
+        is_named[label] = False
+    for slot in listed.order[: listed.n_members]:
+        is_named[listed.rules.label[slot]] = True
+    start = random_below(state, judged.n_rows)
+    for step in range(judged.n_rows):
+        age = (start + step) % judged.n_rows
+        if not is_named[judged.labels[age]]:
+            return age
+    return NONE
 
 
 @kernel

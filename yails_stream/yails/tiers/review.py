@@ -15,7 +15,7 @@ from yails_stream.yails.tiers import candidates, foreground, merging, promotion,
 from yails_stream.yails.tiers.bans import slot_is_banned
 
 MAX_CHANGES = 4  # promotions per review, and demotions
-MAX_PROPOSALS = 16
+MIN_PROPOSALS, MAX_PROPOSALS = 2, 16
 MIN_PERIOD = 4
 DISPLACING_RATIO = 2.0  # by which a candidate must beat the weakest rule of a full list
 
@@ -35,7 +35,7 @@ def review_if_due(state: State) -> None:
     _promote_candidates(state)
     # Where common classes are thinned, reviews are far between, and can afford more.
     n_first = int(state.tuning.proposals * math.sqrt(state.n_learned / max(n_added, 1)))
-    n_first = max(n_first - listed.n_idle, 1)
+    n_first = max(n_first - listed.n_idle, MIN_PROPOSALS)
     n_proposals, n_made = n_first, 0
     while n_made < min(n_proposals, MAX_PROPOSALS):
         n_proposals += candidates.propose(state)
