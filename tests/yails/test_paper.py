@@ -89,7 +89,7 @@ def test_only_dynamic_redundancy_promotes(make, redundancy):
 def test_rules_are_specialised_and_generalised_under_their_ids(make):
     model, known, changes = make(max_rules=64), {}, set()
     probes = [x for x, _ in weather(100, seed=9)]
-    for x, y in weather(250, noise=0.15):
+    for x, y in weather(600, noise=0.15):
         model.learn_one(x, y)
         for rule in model.foreground + model.background:
             old = known.get(rule.id, rule)
