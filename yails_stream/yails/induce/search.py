@@ -253,7 +253,7 @@ def _try_value_sets(
         if listed >> position & 1:
             if n_listed == 1:
                 continue
-        elif not may_grow:
+        elif not may_grow or not theory.categories[column, position]:  # a freed bin has no name
             continue
         change = search.histogram[position] * (-1 if current >> position & 1 else 1)
         _consider(search, column, current ^ 1 << position, tally + change, permitted)

@@ -58,7 +58,8 @@ def keep(engine: Engine) -> None:
     if theory is None or theory.n_made != n_rules:
         theory = new_theory(engine, n_rules)
     _copy_rules(state.recent, theory, n_rules)
-    foreground = RuleReader(engine).members()
+    # A stored model may hold a rule that has no wording, and a file with that would not load.
+    foreground = [rule for rule in RuleReader(engine).members() if rule.conditions]
     concepts.append(Concept(theory, foreground, state.trust.tolist(), state.error_rate))
     rule_bytes = 200 + 16 * len(engine.classes)
     n_bytes = n_rules * rule_bytes + 1024 * state.n_columns + 1

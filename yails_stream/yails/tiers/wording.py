@@ -86,7 +86,7 @@ def word_draft(state: State, theory: Theory, slot: int) -> bool:
         negated = allowed >> OTHER_BIN & 1
         index = _append(rules, slot, column, NOT_AMONG if negated else AMONG)
         for position in range(OTHER_BIN - theory.n_categories[column], OTHER_BIN):
-            if allowed >> position & 1 != negated:
+            if allowed >> position & 1 != negated and theory.categories[column, position]:
                 fits &= list_code(rules, slot, index, theory.categories[column, position])
         fits &= len(exact.codes_of(rules, slot, index)) > 0
     return fits and rules.n_conditions[slot] > 0
