@@ -5,7 +5,7 @@ from yails_stream.bexa import BEXAClassifier
 from yails_stream.data import decimals as _decimals
 from yails_stream.data.values import MAX_FEATURES, check_example, check_features
 from yails_stream.errors import InputError, ModelFileError, RuleSyntaxError, UnknownRuleError
-from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSet
+from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.parsing import parse_rule
 from yails_stream.rules.rule import Contribution, Explanation, Rule
 from yails_stream.rules.rule_set import RuleSet
@@ -37,6 +37,7 @@ __all__ = [
     "Forgotten",
     "InputError",
     "Interval",
+    "Known",
     "ModelFileError",
     "Rule",
     "RuleSet",

@@ -5,12 +5,13 @@ import datetime as dt
 import numpy as np
 from hypothesis import strategies as st
 
-from yails_stream import Contains, Interval, Rule, RuleSet, ValueSet, parse_rule
+from yails_stream import Contains, Interval, Known, Rule, RuleSet, ValueSet, parse_rule
 from yails_stream.data.text import words
 from yails_stream.data.values import plain
 
 AWKWARD = [
     *("AND", "and", "THEN", "IF", "or", "in", "not", "is", "contains", "does", "else", "a number"),
+    *("known", "unknown"),
     *("1", "1.0", "-0", "007", "1e5", "inf", "nan", "True", "true", "None", "2024-02-25", "10:30"),
     *("<", "<=", "=", "!=", ">50K", "(", ")", "{", "}", "[", ",", ";", "…", "(or absent)", "--"),
     *("'", '"', "`", "\\", "%", "“", " ", "\n", "\t", "\xa0", "é", "İ", "日本", "😀", "x", "y"),
@@ -38,6 +39,7 @@ CONDITIONS = (
     intervals()
     | st.builds(ValueSet, KEYS, st.lists(SCALARS | MOMENTS, max_size=8).map(tuple), st.booleans())
     | st.builds(Contains, KEYS, WORDS, st.booleans())
+    | st.builds(Known, KEYS, st.booleans())
 )
 
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.rules.examples import AWKWARD, CONDITIONS, KEYS, make_rule, rule
-from yails_stream import Contains, Interval, RuleSyntaxError, ValueSet, parse_rule
+from yails_stream import Contains, Interval, Known, RuleSyntaxError, ValueSet, parse_rule
 from yails_stream.rules import parsing
 from yails_stream.rules.json_form import rule_from_json, rule_to_json
 
@@ -41,6 +41,7 @@ def test_every_printed_rule_parses_back_to_itself(conditions, label):
         "IF day > 2024-02-25T10:30:00Z AND due = 2024-03-01T00:00:00Z THEN late",
         "IF 09:30:00 <= opened < 17:00:00 AND closed != 00:00:00 THEN late",
         "IF debit > 0 AND cash <= 1 (or absent) AND 0 is a number AND (a, 1) = n/a THEN (x,)",
+        "IF net income is unknown AND known is known AND state = unknown THEN unknown",
     ],
 )
 def test_ordinary_rules_print_as_written(text):
@@ -152,6 +153,7 @@ def feature(name, kind, categories=(), unit=None, is_count=False):
         ("IF code in {7, 1.50, true} THEN 1", 'IF code in {"7", "1.50", "true"} THEN "1"'),
         ('IF shop in {7, "7"} THEN 2', 'IF shop in {7, "7"} THEN 2'),
         ("IF both = 7 AND 3 > 0 THEN 2.0", 'IF both = 7 AND "3" > 0 THEN 2'),
+        ("IF flag = 1 THEN 2", "IF flag = 1 THEN 2"),
         ("IF paid = true THEN false", 'IF paid = "TRUE" THEN "False"'),
         ("IF code = 2024-02-25 THEN new", 'IF code = "2024-02-25" THEN new'),
         ("IF cash < 1 AND cash > 0 THEN x", "IF cash < 1 (or absent) AND cash > 0 THEN x"),
@@ -163,6 +165,7 @@ def test_bare_words_mean_what_they_mean_to_the_model(typed, meant):
         feature("code", "nominal", ("7", "A1")),
         feature("shop", "nominal", (3, 4)),
         feature("paid", "nominal", ("TRUE", "FALSE")),
+        feature("flag", "nominal", (True, "1")),
         feature("both", "nominal", (7, "7")),
         feature("3", "numeric", unit="number"),
         feature("cash", "numeric", unit="number", is_count=True),
@@ -176,7 +179,9 @@ def test_bare_words_mean_what_they_mean_to_the_model(typed, meant):
     [
         ("a >= 5", [5, "5", 5.1], [4.999, "n/a"]),
         ("a < 5", [4.999, True], [5]),
-        ("a = 1", [1, 1.0], ["1", True, 2]),
+        ("a = 1", [1, 1.0, True], ["1", False, 2]),
+        ("a = true", [True, 1, 1.0], ["1", "True", 0, 2]),
+        ("a != false", [True, "0", 2], [False, 0, -0.0]),
         ('a != "1"', [1, True, "x"], ["1"]),
         ("a = 2024-02-25", [dt.date(2024, 2, 25), "2024-02-25T01:00+01:00"], ["2024-02-26"]),
         ('a = "2024-02-25"', [dt.date(2024, 2, 25), "2024-02-25"], ["2024-02-25T00:00:00"]),
@@ -193,6 +198,15 @@ def test_what_conditions_test(text, met, failed):
     assert condition.holds({}) is False
 
 
+def test_whether_a_value_is_known_is_never_left_open():
+    known, unknown = rule("if a IS KNOWN and a is\n unknown then x").conditions
+    assert (known, unknown) == (Known("a"), Known("a", negated=True))
+    for value in (0, False, "", "n/a", "NaN", float("inf"), dt.date(2024, 2, 25)):
+        assert (known.holds({"a": value}), unknown.holds({"a": value})) == (True, False)
+    for x in ({"a": None}, {"a": float("nan")}, {}):
+        assert (known.holds(x), unknown.holds(x)) == (False, True)
+
+
 def test_an_absent_count_is_zero():
     assert Interval("cash", None, 0.0, "count").holds({}) is True
     assert Interval("cash", 0.0, None, "count").holds({}) is False
@@ -201,6 +215,6 @@ def test_an_absent_count_is_zero():
 
 def test_conditions_are_equal_when_they_pass_the_same_rows():
     assert ValueSet("a", ("x", 3.0)) == ValueSet("a", (3, "x"))
-    assert len({ValueSet("a", (value,)) for value in (1, "1", True)}) == 3
+    assert ValueSet("a", (True,)) == ValueSet("a", (1,)) != ValueSet("a", ("1",))
     with pytest.raises(ValueError, match="one word"):
         Contains("a", "two words")

@@ -69,6 +69,26 @@ def test_arrays_and_sparse_matrices():
         telling("amount > 0").predict_many(counts)
 
 
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+@pytest.mark.parametrize("value", [0.0, 0, False, "", dt.date(2024, 2, 25)])
+def test_frames_tell_which_values_are_known(make, value):
+    rows = [{"a": value, "b": 1.0}, {"a": None, "b": 1.0}, {"a": None, "b": float("nan")}]
+    rules = telling(
+        "missing is known", "a is known", "b is known AND missing is unknown", "b is unknown"
+    )
+    assert [rules.predict_one(x) for x in rows] == [1, 2, 3]
+    assert np.asarray(rules.predict_many(make(rows))).tolist() == [1, 2, 3]
+
+
+def test_a_sparse_zero_is_unknown_as_an_absent_key_is():
+    counts = np.array([[0, 2], [1, 0], [np.nan, 0], [np.nan, 3]])
+    rules = telling("0 is known", "0 is unknown AND 1 is known", "1 is unknown")
+    assert rules.predict_many(counts).tolist() == [0, 0, 1, 1]
+    in_frame = pd.DataFrame(counts).astype(pd.SparseDtype(float, 0))
+    for X in scipy.sparse.csr_array(counts), in_frame:
+        assert rules.predict_many(X).tolist() == [1, 0, 2, 1]
+
+
 def test_json_and_pickle_keep_everything():
     rules = RuleSet(
         [rule("IF (a, 1) > -inf AND t < 2024-02-25 AND c in {1, '1', True} THEN (x, 2)", lift=3.0)],
@@ -109,6 +129,29 @@ def test_bexa_freezes_to_the_same_answers(database):
     assert rules.rules[0].lift == pytest.approx(1 / np.mean(y == rules.rules[0].label))
     rows = [*X.to_dict("records"), {"temp": None, "sky": "new"}, {"temp": 20, "sky": None}]
     assert database.check(rules, rows) == [model.predict_one(x) for x in rows]
+
+
+@pytest.mark.parametrize("nominal", [None, ["f"]])
+@pytest.mark.parametrize("learned", [bool, int])
+def test_true_and_one_are_one_value_to_bexa_and_its_exports(database, learned, nominal):
+    X = pd.DataFrame({"f": [learned(1), learned(0), learned(0)] * 20})
+    model = BEXAClassifier(nominal_attributes=nominal).fit(X, ["yes", "no", "no"] * 20)
+    for each in model, BEXAClassifier.from_bytes(model.to_bytes()), model.freeze():
+        for asked in bool, int, float:
+            rows = [{"f": asked(1)}, {"f": asked(0)}]
+            assert [each.predict_one(x) for x in rows] == ["yes", "no"]
+            assert list(each.predict_many(pd.DataFrame(rows))) == ["yes", "no"]
+            assert database.check(model.freeze(), rows) == ["yes", "no"]
+
+
+def test_bexa_joins_true_and_one_and_prints_each_feature_its_own_way():
+    X = pd.DataFrame({"code": [1, 1, 2, 2] * 20, "vip": [True, False, 1, 0] * 20})
+    y = [True, False, False, False] * 20
+    model = BEXAClassifier(nominal_attributes=["code", "vip"], post_prune=False).fit(X, y)
+    printed = {str(each) for rule in model.rules for each in rule.conditions}
+    assert printed == {"code = 1", "code = 2", "vip = True", "vip = False"}
+    assert {rule.support for rule in model.rules if not rule.label} == {40}
+    assert model.predict_one({"code": True, "vip": 1}) is True
 
 
 def test_bexa_gives_figures_on_the_rows_that_each_rule_decides():

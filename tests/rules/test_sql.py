@@ -54,6 +54,7 @@ COLUMNS = [
 @pytest.mark.parametrize(("kind", "values", "conditions"), COLUMNS)
 def test_each_condition_on_each_type_of_column(database, kind, values, conditions):
     rows = [{"a": value} for value in [*values, None]]
+    conditions = [*conditions, "a is known", "a is unknown"]
     answers = {y for c in conditions for y in database.check(telling(c), rows, {"a": kind})}
     assert answers == {0, -1}
 
@@ -68,6 +69,33 @@ def test_each_condition_on_each_type_of_column(database, kind, values, condition
 def test_times_and_durations(database, kind, values):
     rules = telling([Interval("a", 34_200.0, None, "duration")])
     assert database.check(rules, [{"a": a} for a in [*values, None]], {"a": kind}) == [-1, 0, -1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [("BOOLEAN", [True, False]), ("INTEGER", [1, 0]), ("DOUBLE PRECISION", [1.0, 0.0])],
+)
+def test_true_is_one_and_false_is_zero(database, kind, values):
+    rows = [{"a": value} for value in [*values, None]]
+    for condition in ("a = true", "a = 1", "a != false", "a != 0", "a in {true, 7, x}"):
+        assert database.check(telling(condition), rows, {"a": kind}) == [0, -1, -1]
+
+
+def test_the_text_true_is_not_true(database):
+    assert database.check(telling("a = true", "a > 0"), [{"a": "true"}]) == [-1]
+
+
+def test_unknown_values_among_other_conditions(database):
+    rules = telling("a is unknown AND b > 1", "a is known AND b is unknown", "a is unknown")
+    pairs = [(None, 2.0), (math.nan, 2.0), (0.0, math.nan), (None, None), (1.0, 1.0)]
+    rows = [{"a": a, "b": b} for a, b in pairs]
+    assert database.check(rules, rows, {"a": "DOUBLE PRECISION"}) == [0, 0, 1, 2, -1]
+
+
+def test_other_dialects_take_nan_for_unknown():
+    known = "`a` IS NOT NULL AND CAST(`a` AS STRING) NOT IN ('NaN', 'nan', '-nan')"
+    lines = telling("a is known", "a is unknown").to_sql("spark").splitlines()
+    assert lines[1:3] == [f"  WHEN {known} THEN 0", f"  WHEN NOT ({known}) THEN 1"]
 
 
 def test_decimals(database):

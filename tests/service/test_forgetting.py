@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.rules.examples import rule
 from tests.service.inside import running, sql, until
 from tests.service.streams import ask, labels_of, make_events
 from yails_service.core import upkeep
@@ -13,6 +14,7 @@ from yails_service.core.forgetting import Purger
 from yails_service.errors import UnavailableError
 from yails_service.store import tables
 from yails_service.store.erasure import MARK, Erasure
+from yails_stream.rules.json_form import rule_to_json
 
 pytestmark = pytest.mark.anyio
 
@@ -138,6 +140,7 @@ async def test_a_value_is_found_however_it_is_spelt(api, feature, held, value, k
     [
         (7, "IF a <= 7 AND who in {17, 7, 70} THEN 7", "IF a <= 7 AND who in {17, _, 70} THEN 7"),
         (7, 'IF who != "7" THEN x', "IF who != _ THEN x"),
+        (1, "IF who is known AND who = True THEN x", "IF who is known AND who = _ THEN x"),
         (7, "IF other = 7 THEN x", "IF other = 7 THEN x"),
         ("a, b", 'IF who in {"a, b", … 9 more} THEN x', "IF who in {_, … 9 more} THEN x"),
         ("Zelda Q", 'IF who contains "zelda" THEN x', "IF who contains _ THEN x"),
@@ -145,6 +148,14 @@ async def test_a_value_is_found_however_it_is_spelt(api, feature, held, value, k
 )
 def test_only_the_value_is_masked_in_a_past_rule(value, text, masked):
     assert Erasure(1, "who", value, False).mask_text(text) == masked.replace("_", MARK)
+
+
+def test_masking_takes_true_for_one_and_leaves_whether_a_value_is_known():
+    past = rule_to_json(rule("IF who is known AND who in {True, 2} AND pay is unknown THEN x"))
+    masked = Erasure(1, "who", 1, False).mask_rule(past)
+    assert masked["text"] == f"IF who is known AND who in {{{MARK}, 2}} AND pay is unknown THEN x"
+    erasure = Erasure(1, "who", True, False)
+    assert [erasure.is_in({"who": held}) for held in (1, 1.0, 0, None)] == [1, 1, 0, 0]
 
 
 async def test_a_banned_feature_is_no_longer_stored(url):

@@ -83,7 +83,8 @@ class Nominal:
 
     def condition(self, allowed: Flags, vocabulary: Vocabulary) -> Condition:
         negated = self.kind == NOMINAL and bool(0 < np.sum(~allowed) < np.sum(allowed))
-        values = (vocabulary.categories[code] for code in self.codes[allowed != negated].tolist())
+        codes = self.codes[allowed != negated].tolist()
+        values = (vocabulary.category(self.column, code) for code in codes)
         return ValueSet(vocabulary.names[self.column], tuple(values), negated)
 
 

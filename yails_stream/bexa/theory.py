@@ -64,7 +64,7 @@ class Theory:
         codes = {code for attribute in nominal for code in attribute.codes.tolist()}
         own = Vocabulary.from_json(vocabulary.to_json(codes), vocabulary.nominal)
         conjunctions = [
-            tuple(_conditions(rules.steps[start:end], examples, attributes, own))
+            tuple(_conditions(rules.steps[start:end], examples, attributes, vocabulary))
             for start, end in zip(rules.starts[:-1], rules.starts[1:], strict=True)
         ]
         class_counts = np.bincount(examples.labels, minlength=len(classes))

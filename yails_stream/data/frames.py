@@ -29,7 +29,7 @@ from yails_stream.data.values import (
     check_width,
     plain,
 )
-from yails_stream.data.vocabulary import Vocabulary
+from yails_stream.data.vocabulary import FLAGS, Vocabulary
 from yails_stream.errors import InputError
 
 Frame = Any
@@ -101,6 +101,9 @@ class Table:
             columns = known[own]
             kept = columns >= 0
             encoded[columns[kept], places[kept]] = numbers[kept]
+        for column, own_cells in enumerate(encoded):
+            for flag in FLAGS if vocabulary.awaits_number(column) else ():
+                own_cells[own_cells == flag] = vocabulary.cell(column, flag)
         return encoded
 
     def read_labels(self, y: Series, *, optional: bool = False) -> tuple[list[Label], Indices]:

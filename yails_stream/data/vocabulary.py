@@ -29,6 +29,7 @@ from yails_stream.data.values import MOMENT as MOMENT
 from yails_stream.data.values import NUMBER as NUMBER
 
 Readers = Mapping[type, Callable[[Any], float]]
+FLAGS = (0, 1)  # on a feature that has held no number, these are its False and True
 
 
 def _read_float(number: float) -> float:
@@ -68,8 +69,8 @@ class Vocabulary:
         self.columns: dict[Any, int] = {}
         self.units: list[str | None] = []
         self.categories: dict[int, Category] = {}
-        # Kept apart by type because True == 1 in a dict.
-        self._cells: dict[type, dict[Any, float]] = {str: {}, bool: {}, int: {}, float: {}}
+        self._cells: dict[Category, float] = {}  # so True and 1 share a cell, as False and 0 do
+        self._booleans: set[Any] = set()  # the features that spell those as True and False
         self._plan: _Plan | None = None
 
     def add(self, name: Any, unit: str | None = None) -> None:
@@ -136,7 +137,8 @@ class Vocabulary:
         """Encode a plain value. A category that a model learns must be remembered, to print it."""
         if value is None:
             return cells.UNKNOWN
-        if self.units[column] or (is_number(value) and self.awaits_number(column)):
+        is_quantity = is_number(value) and value not in FLAGS
+        if self.units[column] or (is_quantity and self.awaits_number(column)):
             number = as_number(value)
             if number is not None:
                 return number
@@ -144,10 +146,19 @@ class Vocabulary:
         ranks = self.inferred.get(self.names[column])
         if ranks and category in ranks:
             return ranks[category]
-        known = self._cells[type(category)].get(category)
+        if remember and isinstance(category, bool):
+            self._booleans.add(self.names[column])
+        known = self._cells.get(category)
         if known is not None:
             return known
         return self.remember(category) if remember else cells.to_cell(cells.category_code(category))
+
+    def category(self, column: int, code: int) -> Category:
+        """Return a remembered category, as this feature spells it."""
+        category = self.categories[code]
+        if category not in FLAGS:
+            return category
+        return bool(category) if self.names[column] in self._booleans else int(category)
 
     def blank_row(self) -> list[float]:
         """Return the cells of a row that has no key."""
@@ -218,7 +229,7 @@ class Vocabulary:
         self.categories[code] = category
         cell = cells.to_cell(code)
         if type(category) is not str or not unit_of(category):  # it is a date on other features
-            self._cells[type(category)][category] = cell
+            self._cells[category] = cell
         return cell
 
     def _make_plan(self) -> _Plan:
@@ -241,8 +252,7 @@ class Vocabulary:
             return _UNKNOWN_READER if self.units[column] == MOMENT else _NUMBER_READERS
         if ranks := self.inferred.get(self.names[column]):
             return {str: ranks.__getitem__, **_UNKNOWN_READER}
-        texts, flags, numbers = (self._cells[kind].__getitem__ for kind in (str, bool, int))
-        readers = {str: texts, np.str_: texts, bool: flags, np.bool_: flags, **_UNKNOWN_READER}
+        kinds: tuple[type, ...] = (str, np.str_, bool, np.bool_)
         if self.names[column] in self.nominal:
-            readers |= dict.fromkeys((*_WHOLE_TYPES, float, np.float64), numbers)
-        return readers
+            kinds += (*_WHOLE_TYPES, float, np.float64)
+        return {**dict.fromkeys(kinds, self._cells.__getitem__), **_UNKNOWN_READER}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from yails_stream.data.frames import Coded, Frame, Indices, Numbers, Table
 from yails_stream.errors import InputError
-from yails_stream.rules.conditions import Condition, Contains, Interval, words_of
+from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet, words_of
 from yails_stream.rules.rule import Rule
 
 Flags = NDArray[np.bool_]
@@ -36,7 +36,7 @@ def match_frame(rules: Sequence[Rule], X: Frame) -> tuple[Table, Indices]:
 class _Batch:
     def __init__(self, X: Frame, conditions: Sequence[Condition]) -> None:
         # Read as nominal, a column keeps its large codes exact.
-        self.table = Table(X, {c.feature for c in conditions if not isinstance(c, Interval)})
+        self.table = Table(X, {c.feature for c in conditions if isinstance(c, ValueSet | Contains)})
         self._check_names([condition.feature for condition in conditions])
         self._words = {c.word for c in conditions if isinstance(c, Contains)}
         self._texts_by_word: dict[Any, dict[str, list[int]]] = {}
@@ -47,6 +47,8 @@ class _Batch:
         if column is None:
             return self._meet_sparse(condition)[rows]
         if isinstance(column, Numbers):
+            if isinstance(condition, Known):
+                return np.asarray(np.isnan(column.numbers[rows]) == condition.negated)
             assert isinstance(condition, Interval)  # the others' columns are read as nominal
             return np.asarray(condition.spans(column.numbers[rows]))
         indices = column.indices[rows]

@@ -1,4 +1,4 @@
-"""The three kinds of condition. Each prints exactly what it tests."""
+"""The four kinds of condition. Each prints exactly what it tests."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class _OnFeature(abc.ABC):
     feature: Any
 
     def holds(self, x: Features) -> bool | None:
-        """Return None for an unknown value. An absent feature fails, unless it is a count."""
+        """Return None if an unknown value leaves it open. An absent feature mostly fails."""
         if self.feature not in x:
             return self.allows_absent()
         return self.allows(x[self.feature])
@@ -50,7 +50,7 @@ class _OnFeature(abc.ABC):
 
     @abc.abstractmethod
     def allows(self, value: object) -> bool | None:
-        """Test one value as the user gave it. Return None for an unknown one."""
+        """Test one value as the user gave it. Return None if being unknown leaves it open."""
 
     @property
     def summary(self) -> str:
@@ -123,8 +123,8 @@ class Interval(_OnFeature):
 class ValueSet(_OnFeature):
     """`feature in values` or, when negated, `feature not in values`: any other known value.
 
-    The text "1", the number 1 and True are three values. A `Moment` or a `Duration` stands for
-    every spelling of itself. The order of the values matters only in print.
+    True and 1 are one value, as are False and 0; the text "1" is another. A `Moment` or a
+    `Duration` stands for every spelling of itself. The order of the values matters only in print.
     """
 
     values: tuple[Category, ...] = field(compare=False)
@@ -196,7 +196,30 @@ class Contains(_OnFeature):
         return f"{format_name(self.feature)} {self.operator} {quote(self.word)}"
 
 
-Condition = Interval | ValueSet | Contains
+@dataclass(frozen=True, slots=True)
+class Known(_OnFeature):
+    """The feature has a value or, when negated, has none.
+
+    An absent key counts as unknown, because SQL and frames cannot tell the two apart.
+    """
+
+    negated: bool = False
+
+    @property
+    def operator(self) -> str:
+        return "is unknown" if self.negated else "is known"
+
+    def allows_absent(self) -> bool:
+        return self.negated
+
+    def allows(self, value: object) -> bool:
+        return (plain(self.feature, value) is None) == self.negated
+
+    def __str__(self) -> str:
+        return f"{format_name(self.feature)} {self.operator}"
+
+
+Condition = Interval | ValueSet | Contains | Known
 
 
 def words_of(value: Category) -> list[str]:
@@ -209,5 +232,5 @@ def _less(or_equal: bool) -> str:
 
 
 def _member(value: Category) -> object:
-    """Return a key that keeps True and 1 apart, as a set would not."""
-    return value if isinstance(value, str) else (type(value), value)
+    """Return a key that keeps a time apart from its number of seconds, as a set would not."""
+    return (type(value), value) if isinstance(value, Time) else value

@@ -13,7 +13,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
 from yails_stream.data.values import Category, check_label, check_name
-from yails_stream.rules.conditions import UNITS, Condition, Contains, Interval, ValueSet
+from yails_stream.rules.conditions import UNITS, Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.literals import Time, format_value, read_bare
 from yails_stream.rules.rule import Rule, format_rule
 
@@ -24,7 +24,7 @@ class ConditionJSON(TypedDict):
     """`operator` decides the other keys.
 
     `=`, `!=`, `in` and `not in` have `values` and `n_values`, which is larger if the list is
-    cut. `contains` and `does not contain` have `word`.
+    cut. `contains` and `does not contain` have `word`. `is known` and `is unknown` have none.
     `<`, `<=`, `>`, `>=`, `between` and `is a number` have the bounds and their `unit`.
     """
 
@@ -106,7 +106,7 @@ def condition_to_json(condition: Condition, *, cut: bool = False) -> ConditionJS
         listed = condition.values[:MOST_VALUES_WHEN_CUT] if is_cut else condition.values
         saved["values"] = [_value_to_json(value) for value in listed]
         saved["n_values"] = len(condition.values)
-    else:
+    elif isinstance(condition, Interval):
         saved["lower"] = _bound_to_json(condition, condition.lower)
         saved["upper"] = _bound_to_json(condition, condition.upper)
         saved["includes_lower"] = condition.includes_lower
@@ -117,6 +117,8 @@ def condition_to_json(condition: Condition, *, cut: bool = False) -> ConditionJS
 
 def condition_from_json(saved: Mapping[str, Any]) -> Condition:
     feature, operator = check_name(_tuples(saved["feature"])), saved["operator"]
+    if operator in ("is known", "is unknown"):
+        return Known(feature, negated=operator == "is unknown")
     if operator in ("contains", "does not contain"):
         return Contains(feature, saved["word"], negated=operator != "contains")
     if operator in ("=", "!=", "in", "not in"):

@@ -16,6 +16,7 @@ from yails_stream.rules.conditions import (
     Condition,
     Contains,
     Interval,
+    Known,
     ValueSet,
 )
 from yails_stream.rules.literals import BARE_NAME, BARE_VALUE, Time, format_name, read_bare
@@ -36,11 +37,14 @@ _KEYWORDS = {
     keyword: re.compile(keyword.replace(" ", r"\s+") + r"(?!\w)", re.IGNORECASE)
     for keyword in (
         *("IF", "AND", "OR", "THEN"),
-        *("in", "not in", "contains", "does not contain", "is a number"),
+        *("in", "not in", "contains", "does not contain", "is a number", "is known", "is unknown"),
     )
 }
 _BRACKETS = {"{": "}", "(": ")", "[": "]"}
-_OPERATORS = "=, !=, <, <=, >, >=, in, not in, contains, does not contain or is a number"
+_OPERATORS = (
+    "=, !=, <, <=, >, >=, in, not in, contains, does not contain, is a number, is known"
+    " or is unknown"
+)
 
 
 class KnownFeature(Protocol):
@@ -132,6 +136,8 @@ class _Parser:
                 return Contains(name, self.word(), negated=operator != "contains")
             if self.keyword("is a number"):
                 return self.interval(name, None, None)
+            if operator := self.keyword("is known") or self.keyword("is unknown"):
+                return Known(name, negated=operator == "is unknown")
         raise self.error(f"expected {_OPERATORS} after {format_name(name)[:40]}", start)
 
     def below(self, first: _Literal, sign: str) -> Interval:
@@ -266,13 +272,13 @@ class _Parser:
 
 def _resolve(literals: list[_Literal], feature: KnownFeature) -> list[Category]:
     """Read a bare 7, true or date as text, where the feature's categories are such text."""
-    known = {(type(category), category) for category in feature.categories}
+    known = set(feature.categories)
     texts = {category for category in feature.categories if isinstance(category, str)}
     is_all_text = feature.kind == "nominal" and 0 < len(texts) == len(known)
 
     def resolve(literal: _Literal) -> Any:
         value, spelling, _ = literal
-        if spelling is None or (type(value), value) in known:
+        if spelling is None or (value in known and not isinstance(value, Time)):
             return value
         is_text = is_all_text or (feature.kind == "nominal" and isinstance(value, Time))
         return _known_spelling(literal, texts) or (spelling if is_text else value)

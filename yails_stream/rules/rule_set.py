@@ -24,7 +24,7 @@ JSON_FORMAT = 1
 class RuleSet:
     """The first rule that a row meets decides, or else the default.
 
-    A condition on an unknown or absent value is not met. The answer is the class with the highest
+    An unknown or absent value meets only `is unknown`. The answer is the class with the highest
     probability times cost, so a rule that only raises a rare class's chance may answer with
     another. An expert's rule always gives its own label.
 

@@ -13,6 +13,7 @@ from yails_stream.rules.json_form import RuleJSON, rule_from_json, rule_to_json
 from yails_stream.rules.literals import format_name, format_value, quote
 
 MARK = "_forgotten_"  # stands where the value stood in a past rule; it is also one word
+_BOOLEANS = {"1": "True", "0": "False"}
 
 
 class Erasure(NamedTuple):
@@ -31,6 +32,7 @@ class Erasure(NamedTuple):
         """A quick look at JSON: False means that the value is not there."""
         plain_parts = re.findall(r"[a-z0-9]+", self.spelling.lower())
         is_spelled_one_way = isinstance(self.value, str) and self.value.isascii()
+        is_spelled_one_way &= self.value not in _BOOLEANS
         clue = max(plain_parts, key=len, default="").encode() if is_spelled_one_way else b""
         return [clue in body.lower() for body in bodies]
 
@@ -40,7 +42,7 @@ class Erasure(NamedTuple):
             return False
         if self.is_text and (wanted := words(self.spelling)):
             return f" {' '.join(wanted)} " in f" {' '.join(words(_spelling(held)))} "
-        return _spelling(held) == self.spelling
+        return _key(held) == _key(self.value)
 
     def mask_rule(self, rule: RuleJSON) -> RuleJSON:
         if all(condition["feature"] != self.feature for condition in rule["conditions"]):
@@ -52,16 +54,16 @@ class Erasure(NamedTuple):
         """For a decision's rule, which does not parse if a long list in it was cut short."""
         if format_name(self.feature) not in text:
             return text
-        return _printed(self.spelling).sub(MARK, text)
+        return _printed(self.spelling, _key(self.value)).sub(MARK, text)
 
     def _mask(self, condition: Condition) -> Condition:
         if condition.feature != self.feature:
             return condition
-        spelling = self.spelling
         if isinstance(condition, ValueSet):
-            values = (MARK if _spelling(value) == spelling else value for value in condition.values)
+            key = _key(self.value)
+            values = (MARK if _key(value) == key else value for value in condition.values)
             return replace(condition, values=tuple(values))
-        if isinstance(condition, Contains) and condition.word in words(spelling):
+        if isinstance(condition, Contains) and condition.word in words(self.spelling):
             return replace(condition, word=MARK)
         return condition
 
@@ -71,10 +73,15 @@ def _spelling(value: Any) -> str:
     return str(as_category(value))
 
 
+def _key(value: Any) -> str:
+    """And True is the same as 1."""
+    return _spelling(int(value) if isinstance(value, bool) else value)
+
+
 @lru_cache(maxsize=16)
-def _printed(spelling: str) -> re.Pattern[str]:
+def _printed(spelling: str, key: str) -> re.Pattern[str]:
     """Finds the value in a rule's text: alone or in a list, or its words after `contains`."""
-    value = "|".join(map(re.escape, (spelling, format_value(spelling))))
+    value = "|".join(map(re.escape, (key, format_value(key), _BOOLEANS.get(key, key))))
     word = "|".join(re.escape(quote(word)) for word in words(spelling)) or "(?!)"
     listed = rf"(?:(?<=[ !]= )|(?<=, )|(?<={{))(?:{value})(?=[,}}]| AND | THEN )"
     return re.compile(rf"{listed}|(?:(?<=contains )|(?<=contain ))(?:{word})")

@@ -32,11 +32,7 @@ class PostgresWriter(ExactWriter):
 
     def quantity(self, feature: Any, unit: str) -> str:
         text = self._text(feature)
-        cases = (
-            f"WHEN {text} ~* '{_NUMBER}' THEN CAST({text} AS DOUBLE PRECISION)"
-            f" WHEN pg_typeof({self.column(feature)}) = CAST('boolean' AS REGTYPE)"
-            f" THEN CAST({text} = 'true' AS INTEGER)"
-        )
+        cases = self._number_cases(feature, "DOUBLE PRECISION")
         if unit == MOMENT:
             iso = f"(to_json({self.column(feature)}) #>> '{{}}')"  # whatever the DateStyle
             cases += f" WHEN {iso} ~ '{_DATE}{_ZONE}' THEN {_seconds(iso, 'TIMESTAMPTZ')}"
@@ -47,17 +43,15 @@ class PostgresWriter(ExactWriter):
         return self.named(feature, f"CASE {cases} END")
 
     def members(self, feature: Any, value: Any) -> Iterator[tuple[str, str]]:
-        text = self._text(feature)
         if isinstance(value, Time):
             yield from super().members(feature, value)
-        elif isinstance(value, bool):
-            yield self.named(feature, text), self.literal(str(value).lower())
         elif not isinstance(value, str):
             # As NUMERIC, a 64-bit code stays exact, and 3.00 is 3.
-            exact = f"CASE WHEN {text} ~* '{_NUMBER}' THEN CAST({text} AS NUMERIC) END"
-            yield self.named(feature, exact), self.literal(value)
+            exact = f"CASE {self._number_cases(feature, 'NUMERIC')} END"
+            number = int(value) if isinstance(value, bool) else value
+            yield self.named(feature, exact), self.literal(number)
         elif can_be_written(value):
-            yield self.named(feature, text), self.literal(value)
+            yield self.named(feature, self._text(feature)), self.literal(value)
 
     def is_known(self, feature: Any) -> str:
         x = self.column(feature)
@@ -82,6 +76,14 @@ class PostgresWriter(ExactWriter):
         if others:
             text = f"translate({text}, '{''.join(others)}', '{''.join(others.values())}')"
         return f"strpos({text}, {self.literal(f' {condition.word} ')}) > 0"
+
+    def _number_cases(self, feature: Any, kind: str) -> str:
+        """A boolean is 1 or 0. Unlike the text "true", it has no quotes in JSON."""
+        text, json = self._text(feature), f"CAST(to_json({self.column(feature)}) AS TEXT)"
+        return (
+            f"WHEN {text} ~* '{_NUMBER}' THEN CAST({text} AS {kind})"
+            f" WHEN {json} IN ('true', 'false') THEN CAST({text} = 'true' AS INTEGER)"
+        )
 
     def _text(self, feature: Any) -> str:
         return f'CAST({self.column(feature)} AS TEXT) COLLATE "C"'

@@ -38,6 +38,9 @@ class SQLiteWriter(ExactWriter):
             text = " || char(0) || ".join(map(self.literal, value.split("\0")))
             yield self.named(feature, f"{self.column(feature)} COLLATE BINARY"), text
 
+    def is_known(self, feature: Any) -> str:
+        return f"{self.column(feature)} IS NOT NULL"  # SQLite stores NaN as NULL
+
     def contains(self, condition: Contains) -> str:
         feature, x = condition.feature, self.column(condition.feature)
         text = f"replace({x}, '{words.DOTTED_I}', 'i ')"

@@ -1,6 +1,6 @@
 """SQL for any dialect, where each column has its feature's type.
 
-No condition here is ever true of a NULL, and CASE takes a NULL test as false.
+No condition but `is unknown` is ever true of a NULL, and CASE takes a NULL test as false.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import Any
 from sqlglot import Dialect, exp
 
 from yails_stream.data.values import MOMENT, NUMBER, unit_of
-from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSet
+from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.literals import Time, format_date, format_number, format_value
 from yails_stream.rules.rule import Rule
 
@@ -47,7 +47,10 @@ class Writer:
             return self.interval(condition)
         if isinstance(condition, ValueSet):
             return self.value_set(condition)
-        found = self.contains(condition)
+        if isinstance(condition, Known):
+            found = self.is_known(condition.feature)
+        else:
+            found = self.contains(condition)
         return f"NOT ({found})" if condition.negated else found
 
     def interval(self, interval: Interval) -> str:
@@ -104,7 +107,9 @@ class Writer:
         return self.write(exp.RegexpLike(this=text, expression=pattern))
 
     def is_known(self, feature: Any) -> str:
-        return f"{self.column(feature)} IS NOT NULL"
+        """Never NULL itself. Only by its text can NaN be told in a column of any type."""
+        text = self.write(exp.cast(self._identifier(feature), exp.DataType.Type.TEXT))
+        return f"{self.column(feature)} IS NOT NULL AND {text} NOT IN ('NaN', 'nan', '-nan')"
 
     def is_not_true(self, test: str) -> str:
         return f"NOT ({test})"

@@ -10,7 +10,7 @@ import numpy as np
 
 from yails_stream.data.cells import to_code
 from yails_stream.errors import InputError
-from yails_stream.rules.conditions import Condition, Contains, Interval
+from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSet
 from yails_stream.rules.rule import Rule
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.intake.atoms import Settled
@@ -63,6 +63,7 @@ def _on_column(engine: Engine, condition: Condition) -> tuple[int, set[int]]:
     if isinstance(condition, Contains):
         test = LACKS_TOKEN if condition.negated else HAS_TOKEN
         return test, {engine.code_of(name, WORD, spell(condition.word))}
+    assert isinstance(condition, ValueSet)
     codes = {
         code for value in condition.values if (code := cell_code(engine, name, value)) is not None
     }
@@ -76,7 +77,7 @@ def _on_stray(engine: Engine, condition: Condition) -> tuple[int, set[int]]:
         sign = POSITIVE if condition.lower is not None and condition.lower >= 0 else NEGATIVE
         if condition == sign_condition(name, sign):
             return HAS_TOKEN, {engine.code_of(name, sign, True)}
-    elif not isinstance(condition, Interval | Contains) and condition.operator == "=":
+    elif isinstance(condition, ValueSet) and condition.operator == "=":
         return HAS_TOKEN, {engine.code_of(name, CATEGORY, spell(condition.values[0]))}
     return HAS_TOKEN, {0}  # no remembered row is known to meet it
 

@@ -6,7 +6,7 @@ import dataclasses
 
 from yails_stream.data.values import NUMBER, Label
 from yails_stream.errors import InputError, UnknownRuleError
-from yails_stream.rules.conditions import COUNT, Condition, Contains, Interval
+from yails_stream.rules.conditions import COUNT, Condition, Contains, Interval, Known
 from yails_stream.rules.parsing import parse_rule
 from yails_stream.rules.rule import Rule
 from yails_stream.yails import calls
@@ -55,6 +55,8 @@ def _check_conditions(engine: Engine, conditions: tuple[Condition, ...]) -> None
     for condition in conditions:
         name, reading = condition.feature, schema.reading(condition.feature)
         is_numeric = reading in (memory.NUMERIC, memory.DATED)
+        if isinstance(condition, Known):
+            raise InputError(name, f"is tested with `{condition.operator}`, which needs a RuleSet")
         if name in schema.banned:
             raise InputError(name, "is a banned feature")
         if isinstance(condition, Interval) and not (is_numeric or reading == memory.OPEN):
