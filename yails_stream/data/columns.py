@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+# pyarrow imports this at its first use, which fails once the main script has ended.
+import concurrent.futures.thread  # noqa: F401
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence, Set

@@ -9,7 +9,9 @@ little-endian, and the checksum covers everything before it.
 from __future__ import annotations
 
 import abc
+import functools
 import hashlib
+import io
 import json
 import math
 import os
@@ -85,7 +87,7 @@ class Storable(abc.ABC):
         partial = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
         try:
             # A model holds users' data, so a new file is for its owner only.
-            with open(
+            with io.open(  # noqa: UP020 (a `__del__` may run after the built-in `open` has gone)
                 partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)
             ) as file:
                 if target.exists():
@@ -102,8 +104,27 @@ class Storable(abc.ABC):
         """Read a model that `save` wrote, or raise a `ModelFileError`."""
         return cls.from_bytes(Path(path).read_bytes())
 
-    def __reduce__(self) -> tuple[Callable[[bytes], Self], tuple[bytes]]:
-        return type(self).from_bytes, (self.to_bytes(),)
+    def __getstate__(self) -> dict[str, Any]:
+        """The model as its file, and beside it the attributes that a subclass or a user added."""
+        kind = _library_class(type(self))
+        plain, added = object.__new__(kind), dict(vars(self))
+        vars(plain).update({name: added.pop(name) for name in _attribute_names(kind)})
+        return {**added, "_model_file": plain.to_bytes()}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        added = dict(state)
+        plain = _library_class(type(self)).from_bytes(added.pop("_model_file"))
+        vars(self).update(vars(plain), **added)
+
+
+def _library_class(cls: type[Storable]) -> type[Storable]:
+    """Return the class whose constructor takes the stored parameters, as a subclass's may not."""
+    return next(base for base in cls.__mro__ if "_file_kind" in vars(base))
+
+
+@functools.cache
+def _attribute_names(cls: type[Storable]) -> list[str]:
+    return list(vars(cls()))
 
 
 def pack(kind: str, saved: Mapping[str, Any], arrays: Arrays) -> bytes:

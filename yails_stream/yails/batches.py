@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from yails_stream.data.values import Label
 from yails_stream.yails import learning
 from yails_stream.yails.calls import calls
 from yails_stream.yails.engine import Engine
+from yails_stream.yails.guards import in_parallel
 from yails_stream.yails.intake.tables import TableFeed
 from yails_stream.yails.memory import columns
 from yails_stream.yails.reading.answers import AnsweredMany
@@ -74,11 +74,7 @@ def predict_table(
                 for query in queries:
                     query.resize({"tokens": n_tokens})
 
-    if n_threads == 1:
-        predict_share(0)
-    else:
-        with ThreadPoolExecutor(n_threads) as pool:
-            list(pool.map(predict_share, range(n_threads)))
+    in_parallel(predict_share, n_threads)
     return found.result()
 
 

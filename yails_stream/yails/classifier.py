@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from river import base
 
+from yails_stream.arguments import read_only
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.data.frames import Frame, Series, Table
 from yails_stream.data.values import Features, Label, check_label, check_weight
@@ -126,7 +127,7 @@ class YAILSClassifier(Storable, base.Classifier):
         self._engine = Engine(parameters.checked(given))
         self._answers = AnswerReader(self._engine)
         self._importances: tuple[int, dict[Any, float]] = NONE, {}
-        vars(self).update(self.params)  # River reads parameters from attributes
+        vars(self).update(read_only(self.params))  # River reads parameters from attributes
 
     @classmethod
     def paper(cls, **overrides: Any) -> Self:
@@ -407,7 +408,7 @@ class YAILSClassifier(Storable, base.Classifier):
         with self._engine.lock:
             self._engine.set_params(parameters.changed(self._engine.params, new_attrs))
             self._engine.state.revision += 1
-            vars(self).update(self.params)
+            vars(self).update(read_only(self.params))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in parameters.NAMES:
