@@ -55,6 +55,9 @@ class Numbers:
         number = _TYPE_OF_UNIT[self.unit](self.numbers[row])
         return number if number == number else None
 
+    def take(self, rows: Indices) -> Numbers:
+        return replace(self, numbers=self.numbers[rows])
+
     def holds_number(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.numbers)
 
@@ -88,6 +91,10 @@ class Coded:
 
     def value(self, row: int) -> Value:
         return self.values[int(self.indices[row])]
+
+    def take(self, rows: Indices) -> Coded:
+        used, indices = _by_arrival(self.indices[rows])
+        return Coded([self.values[index] for index in used.tolist()], indices, self.order)
 
     def holds_number(self) -> NDArray[np.bool_]:
         """Tell which rows hold a number, a date or a time."""

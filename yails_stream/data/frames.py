@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -64,6 +65,13 @@ class Table:
         """Return the dict that means the same."""
         dense = {name: column.value(row) for name, column in self.columns.items()}
         return dense | self.sparse.row(row)
+
+    def take(self, rows: Indices) -> Table:
+        """Return these rows, in this order, to be learned. Check the table itself first."""
+        taken = copy.copy(self)
+        taken.n_rows, taken.sparse = len(rows), self.sparse.take(rows)
+        taken.columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return taken
 
     def check(self, vocabulary: Vocabulary) -> None:
         """Raise an `InputError` if a model with this vocabulary would misread the table."""

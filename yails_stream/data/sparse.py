@@ -56,6 +56,12 @@ class SparseColumns:
         pairs = zip(self.columns[entries].tolist(), self.numbers[entries].tolist(), strict=True)
         return {self.names[at]: number if number == number else None for at, number in pairs}
 
+    def take(self, rows: Indices) -> SparseColumns:
+        lengths = np.diff(self.starts)[rows]
+        starts = np.concatenate([np.zeros(1, np.intp), np.cumsum(lengths)])
+        entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        return SparseColumns(self.names, starts, self.columns[entries], self.numbers[entries])
+
     def entries(self, start: int, stop: int) -> tuple[Indices, Indices, Cells]:
         """Return the row, counted from `start`, the column and the number of each entry."""
         rows = np.repeat(np.arange(stop - start), np.diff(self.starts[start : stop + 1]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from yails_stream.data.columns import Indices
 from yails_stream.data.frames import NO_LABEL, Table
+from yails_stream.data.ordering import learning_order
 from yails_stream.data.values import Label
 from yails_stream.yails import learning
 from yails_stream.yails.calls import calls
@@ -95,6 +96,9 @@ def learn_table(
     is_query, with_probabilities = detail == LABEL, detail > LABEL
     weights = np.where(labels == NO_LABEL, 0.0, weights)
     _check_and_declare(engine, table, bool(weights.any()))
+    # After the check, whose errors name the caller's rows; and never where rows are answered.
+    if detail == NOTHING and (order := learning_order(labels)) is not None:
+        table, labels, weights = table.take(order), labels[order], weights[order]
     learning.do_chores(engine)
     feed, n_classes = TableFeed(engine, table), len({*engine.classes, *names})
     found = _Answers(engine, table.n_rows, n_classes * with_probabilities)

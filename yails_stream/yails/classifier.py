@@ -192,7 +192,10 @@ class YAILSClassifier(Storable, base.Classifier):
     # Batches: pandas, polars, pyarrow, NumPy or SciPy
 
     def learn_many(self, X: Frame, y: Series, *, w: Series | float | None = None) -> None:
-        """Learn every row as `learn_one` would, or none if one is bad."""
+        """Learn every row as `learn_one` would, or none if one is bad.
+
+        A batch that is grouped by class, such as a sorted file, is interleaved first.
+        """
         self._learn_table(self._table(X), y, w, NOTHING)
 
     def predict_then_learn_many(

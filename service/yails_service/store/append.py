@@ -6,8 +6,9 @@ A model's followers get its examples in the same transaction.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 from sqlalchemy import Connection
 
 from yails_service.errors import NoSuchModelError, NotFoundError, ServiceError, StaleError
@@ -31,6 +32,9 @@ from yails_service.store.records import (
     Write,
     encode,
 )
+from yails_stream.data.ordering import MIN_FILE_ROWS, learning_order
+
+Item = TypeVar("Item")
 
 WAITS_ENDED_AT_ONCE = 5000
 
@@ -152,6 +156,12 @@ class _Appender:
                 error.position = position if is_batch else None
                 raise
             fresh.append(event)
+        if mixed := _interleaved(fresh, (event["label"] for event in fresh)):
+            fresh = mixed
+            for seq, event in enumerate(fresh, self._row.seq + 1):
+                if (id := event.get("id")) is not None:
+                    key = receipts.keys[id]
+                    new_ids[key] = new_ids[key][0], seq
         receipts.add(new_ids)
         classes.add(new_classes)
         self._log.add(fresh)
@@ -215,7 +225,8 @@ class _Appender:
                 error.position = position if write.is_batch else None
                 raise
         classes.add(new_classes)
-        self._log_labelled(list(fresh.values()))
+        labelled = list(fresh.values())
+        self._log_labelled(_interleaved(labelled, (label for _, label in labelled)) or labelled)
         for label, group in by_label.items():
             decisions.close(group, label, self._row.seq)
         receipt: Receipt = {
@@ -283,6 +294,15 @@ class _Appender:
             erasure = Erasure(log.row.seq, write.feature, write.value, write.is_text)
             log.row.options.erasures.append(erasure)
             save_options(self._connection, log.row)
+
+
+def _interleaved(items: list[Item], labels: Iterable[Label]) -> list[Item] | None:
+    """Reorder a batch that is grouped by class, as the library does. Its log then replays as is."""
+    if len(items) < MIN_FILE_ROWS:  # most writes are one event, and should not pay for an array
+        return None
+    classes: dict[Label, int] = {}
+    order = learning_order(np.array([classes.setdefault(label, len(classes)) for label in labels]))
+    return None if order is None else [items[position] for position in order.tolist()]
 
 
 def _ids_by_kind(writes: Iterable[Write]) -> dict[Kind, list[Id]]:
