@@ -154,8 +154,9 @@ def table_names(folder: Path | None) -> list[str]:
 
 
 def field_jobs(folder: Path) -> dict[str, str]:
-    """The job of each field stream, by name."""
-    return {name: entry["job"] for name, entry in _manifest(folder, "field.json").items()}
+    """The job of each field stream, by name. One whose job has no protocol is passed over."""
+    entries = _manifest(folder, "field.json").items()
+    return {name: entry["job"] for name, entry in entries if entry["job"] in JOBS}
 
 
 def load_field(name: str, folder: Path, n_rows: int | None = None) -> FieldStream:

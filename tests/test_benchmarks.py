@@ -14,6 +14,7 @@ from river import metrics as river_metrics
 
 from benchmarks import datasets, kept, metrics, synthetic
 from benchmarks.field import protocols as field
+from benchmarks.field import report
 from benchmarks.streams import moa, protocols, yails
 from yails_stream import YAILSClassifier
 
@@ -180,6 +181,48 @@ def test_a_rare_stream_is_scored_on_its_last_four_fifths():
     figures = field.score(stream, answers)
     assert figures["roc_auc"] == pytest.approx(11 / 12)
     assert figures["score_over_rate"] == pytest.approx(1.0)
+
+
+class Echo:
+    """Scores every row by whether the last label that it learned was the rare one."""
+
+    def __init__(self, stream):
+        self.stream, self.places = stream, []
+
+    def predict_proba_one(self, x):
+        assert len(self.places) == x["place"] // 4 * 4  # all earlier blocks, and none of its own
+        chance = 0.75 if self.places and self.stream.labels[self.places[-1]] == "y" else 0.25
+        return {"y": chance, "n": 1 - chance}
+
+    def learn_one(self, x, y):
+        assert y == self.stream.labels[int(x["place"])]
+        self.places.append(int(x["place"]))
+
+
+@pytest.mark.parametrize(
+    ("order", "places"),
+    [("mixed", [0, 1, 2, 3]), ("rare last", [0, 2, 3, 1]), ("rare first", [1, 0, 2, 3])],
+)
+def test_a_file_is_answered_and_then_learned_in_its_order(order, places):
+    stream = numbered("nynn" * 10, "rare", positive="y")
+    model = Echo(stream)
+    assert len(field.answer_in_files(model, stream, order)) == 40
+    assert model.places == [start + place for start in range(0, 40, 4) for place in places]
+
+
+def test_labels_in_files_are_reported_for_each_order(capsys):
+    figures = field.score_in_files(Echo, numbered("nynn" * 10, "rare", positive="y"))
+    report.print_all({("yails", "numbered"): figures}, {"numbered": "rare"})
+    printed = capsys.readouterr().out
+    assert "ROC-AUC, labels in files: mixed / rare last / rare first" in printed
+    assert "| numbered | 0.500 / 0.500 / 0.500 |" in printed
+    assert "| numbered | 1.00 / 3.00 / 1.00 |" in printed
+
+
+def test_a_field_stream_whose_job_has_no_protocol_is_passed_over(tmp_path):
+    entries = {"clicks": {"job": "rare"}, "payments": {"job": "profiles"}}
+    (tmp_path / "field.json").write_text(json.dumps(entries))
+    assert datasets.field_jobs(tmp_path) == {"clicks": "rare"}
 
 
 def test_only_returning_concepts_are_scored():

@@ -28,6 +28,8 @@ class Online(Learner):
         """Speed has a pass of its own, with `predict_one` and `learn_one` and nothing else."""
         model = self.new(stream)
         figures = protocols.score(stream, protocols.answer_online(model, stream))
+        if stream.job == "rare":
+            figures |= protocols.score_in_files(self.new, stream)
         timed = stream.take(range(len(stream))[: self.timed_rows])
         figures["events_per_second"] = events_per_second(self.new(stream), timed)
         figures["bytes"] = getattr(model, "memory_used", None) or model._raw_memory_usage

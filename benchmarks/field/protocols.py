@@ -4,7 +4,7 @@ import itertools
 import math
 import pickle
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -12,10 +12,12 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks import metrics
-from benchmarks.datasets import FieldStream
+from benchmarks.datasets import FieldStream, Row
 from benchmarks.streams.protocols import Figures
 
 RARE_LABEL_DELAY = 1_000
+FILE_ROWS = 5_000  # or a tenth of the stream, if that is less
+FILE_ORDERS = {"mixed": 0, "rare last": 1, "rare first": -1}  # how the rare class sorts, beside 0
 N_REFITS = 20
 AFTER_RETURN, END_OF_SPAN = 500, 1_000
 
@@ -43,12 +45,38 @@ def answer_online(model: Any, stream: FieldStream) -> list[Answer]:
     """Answer each row, and then learn the row whose label has just arrived."""
     delay, answers = label_delay(stream), []
     for position, (x, y) in enumerate(stream):
-        chances = model.predict_proba_one(x)
-        label = max(chances, key=chances.get) if chances else model.predict_one(x)
-        answers.append(Answer.of(label, chances, y, stream.positive))
+        answers.append(_ask(model, x, y, stream))
         if position >= delay:
             model.learn_one(stream.rows[position - delay], stream.labels[position - delay])
     return answers
+
+
+def answer_in_files(model: Any, stream: FieldStream, order: str) -> list[Answer]:
+    """Answer a block of rows, and then learn it, one row at a time in one of `FILE_ORDERS`."""
+    examples, answers = list(stream), []
+    size = max(1, min(FILE_ROWS, len(stream) // 10))
+    for start in range(0, len(stream), size):
+        block = examples[start : start + size]
+        answers += [_ask(model, x, y, stream) for x, y in block]
+        block.sort(key=lambda example: FILE_ORDERS[order] * (example[1] == stream.positive))
+        for x, y in block:
+            model.learn_one(x, y)
+    return answers
+
+
+def score_in_files(new: Callable[[FieldStream], Any], stream: FieldStream) -> Figures:
+    """Take a new model through a rare stream in each order."""
+    figures = {}
+    for order in FILE_ORDERS:
+        scored = score(stream, answer_in_files(new(stream), stream, order))
+        figures |= {f"{name}, {order}": scored[name] for name in ("roc_auc", "score_over_rate")}
+    return figures
+
+
+def _ask(model: Any, x: Row, truth: str, stream: FieldStream) -> Answer:
+    chances = model.predict_proba_one(x)
+    label = max(chances, key=chances.get) if chances else model.predict_one(x)
+    return Answer.of(label, chances, truth, stream.positive)
 
 
 def answer_retrained(model: Any, X: Any, stream: FieldStream) -> tuple[list[Answer], Figures]:

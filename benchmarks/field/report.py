@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, geometric_mean
 
 from benchmarks.field.learners import LEARNERS
-from benchmarks.field.protocols import AFTER_RETURN, END_OF_SPAN, RARE_LABEL_DELAY
+from benchmarks.field.protocols import AFTER_RETURN, END_OF_SPAN, FILE_ORDERS, RARE_LABEL_DELAY
 from benchmarks.markdown import print_table
 from benchmarks.streams.protocols import Figures
 
@@ -19,6 +19,7 @@ FORMATS: dict[str, Callable[[float], str]] = {
     "bytes": lambda size: f"{size / 1e6:.1f}",
 }  # Every other figure is a share, shown in percent.
 
+_IN_FILES = f"labels in files: {' / '.join(FILE_ORDERS)}"
 _SECOND_HALF = {
     "accuracy % on the second half": ["accuracy"],
     "log-loss / calibration error %": ["log_loss", "calibration_error"],
@@ -30,6 +31,10 @@ TABLES = {
             "average_precision",
         ],
         "mean score over the true rate / log-loss": ["score_over_rate", "log_loss"],
+        f"ROC-AUC, {_IN_FILES}": [f"roc_auc, {order}" for order in FILE_ORDERS],
+        f"mean score over the true rate, {_IN_FILES}": [
+            f"score_over_rate, {order}" for order in FILE_ORDERS
+        ],
     },
     "text": _SECOND_HALF,
     "long": _SECOND_HALF,
@@ -80,5 +85,6 @@ def _cell(runs: Sequence[Figures], figures: Sequence[str]) -> str:
     for figure in figures:
         average = geometric_mean if figure == "events_per_second" else fmean
         value = average(run[figure] for run in runs)
-        cells.append(FORMATS[figure](value) if figure in FORMATS else f"{100 * value:.1f}")
+        kind = figure.partition(", ")[0]
+        cells.append(FORMATS[kind](value) if kind in FORMATS else f"{100 * value:.1f}")
     return " / ".join(cells)
