@@ -38,7 +38,9 @@ def meets_condition(text, x):
         return isinstance(x.get(found[1]), int | float)
     if found := re.fullmatch(r"(\w+) (=|!=|in|not in) \{?(.*?)\}?", text):
         value, listed = x.get(found[1]), found[3].split(", ")
-        return value is not None and (str(value) in listed) == (found[2] in ("=", "in"))
+        spellings = {str(value), str(bool(value))} if value in (0, 1) else {str(value)}
+        is_listed = not spellings.isdisjoint(listed)
+        return value is not None and is_listed == (found[2] in ("=", "in"))
     lower, name, sign, bound = re.fullmatch(r"(?:(\S+) < )?(\w+) (<=|>) (\S+)", text).groups()
     value = x.get(name)
     if not isinstance(value, int | float) or (lower and value <= float(lower)):
