@@ -14,7 +14,7 @@ test: .venv-dev/installed
 
 # Kernels check no array bounds in normal use. This runs the learners' tests with checks on.
 test-bounds: .venv-dev/installed
-	NUMBA_BOUNDSCHECK=1 $(DEV)/pytest tests/yails tests/bexa
+	NUMBA_BOUNDSCHECK=1 $(DEV)/pytest tests/yails tests/paper tests/bexa
 
 lint: .venv-dev/installed
 	$(DEV)/ruff check .

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.service.inside import running
-from tests.yails.streams import trained
+from tests.yails.streams import as_frame, trained
 from yails_service.cli import app
 from yails_stream import YAILSClassifier
 
@@ -47,7 +47,9 @@ async def test_over_http(name, anyio_backend, tmp_path):
     async with running(f"sqlite:///{tmp_path}/yails.db") as api:
         (await api.put("/models/hard", json={"params": params})).raise_for_status()
         await api.learn([{"features": x, "label": y} for x, y in examples], model="hard")
-        assert await api.export("hard") == trained(examples, YAILSClassifier(**params)).to_bytes()
+        model = YAILSClassifier(**params)
+        model.learn_many(*as_frame(examples))
+        assert await api.export("hard") == model.to_bytes()
 
 
 @pytest.mark.parametrize("name", STREAMS)

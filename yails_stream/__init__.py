@@ -5,13 +5,15 @@ from yails_stream.bexa import BEXAClassifier
 from yails_stream.data import decimals as _decimals
 from yails_stream.data.values import MAX_FEATURES, check_example, check_features
 from yails_stream.errors import InputError, ModelFileError, RuleSyntaxError, UnknownRuleError
+from yails_stream.paper import calls as _paper_calls
+from yails_stream.paper.classifier import PaperClassifier
 from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.parsing import parse_rule
 from yails_stream.rules.rule import Contribution, Explanation, Rule
 from yails_stream.rules.rule_set import RuleSet
-from yails_stream.yails.calls import calls as _calls
 from yails_stream.yails.classifier import YAILSClassifier
-from yails_stream.yails.memory.forgetting import Forgotten
+from yails_stream.yails.forgetting import Forgotten
+from yails_stream.yails.kernels import calls as _calls
 from yails_stream.yails.reading.answers import (
     SOURCES,
     Answer,
@@ -39,6 +41,7 @@ __all__ = [
     "Interval",
     "Known",
     "ModelFileError",
+    "PaperClassifier",
     "Rule",
     "RuleSet",
     "RuleSyntaxError",
@@ -57,11 +60,13 @@ __all__ = [
 
 def compile_kernels() -> None:
     """Load every kernel now, not at its first use. Once per install, this compiles them."""
-    _calls.load_all()
+    _calls.calls.load_all()
+    _calls.shared.load_all()
+    _paper_calls.calls.load_all()
     bexa.compile_kernels()
     _decimals.compile_kernel()
 
 
 def kernels_are_cached() -> bool:
     """Tell whether YAILS's kernels have been compiled already, so that loading them is quick."""
-    return _calls.are_cached()
+    return _calls.calls.are_cached() and _paper_calls.calls.are_cached()

@@ -13,10 +13,10 @@ from numba.experimental import jitclass
 
 from benchmarks.markdown import print_table
 from yails_stream import YAILSClassifier
-from yails_stream.compiled.bits import popcount
-from yails_stream.compiled.lanes import WIDTH, load, popcounts, spread, store, total
-from yails_stream.yails.calls import calls
-from yails_stream.yails.stream import LABEL
+from yails_stream.compiled.lanes import WIDTH, load, store
+from yails_stream.yails import sizes
+from yails_stream.yails.kernels.answer import LABEL
+from yails_stream.yails.kernels.calls import calls
 
 N_ARRAYS = 40  # about as many as one answer reads
 REPEATS = 1000
@@ -34,44 +34,19 @@ def _do_nothing(state, query, spare, x, detail, is_query):
 
 
 @numba.njit
-def _tally_by_lanes(rows, covered, weights):
-    found = 0
+def _step_by_lanes(weights, rules, errors):
     for _ in range(REPEATS):
-        for position in range(len(rows)):
-            tallies = spread(0)
-            for block in range(len(covered) // WIDTH):
-                both = load(rows[position], block) & load(covered, block)
-                tallies += popcounts(both) * load(weights, block)
-            found = found * 3 + total(tallies)
-    return found
-
-
-@numba.njit
-def _tally_by_loops(rows, covered, weights):
-    found = 0
-    for _ in range(REPEATS):
-        for position in range(len(rows)):
-            tally = 0
-            for word in range(len(covered)):
-                tally += popcount(rows[position, word] & covered[word]) * weights[word]
-            found = found * 3 + tally
-    return found
-
-
-@numba.njit
-def _step_by_lanes(votes, voters, errors):
-    for _ in range(REPEATS):
-        for voter in voters:
+        for rule in rules:
             for block in range(len(errors) // WIDTH):
-                store(votes[voter], block, load(votes[voter], block) + load(errors, block))
+                store(weights[rule], block, load(weights[rule], block) + load(errors, block))
 
 
 @numba.njit
-def _step_by_loops(votes, voters, errors):
+def _step_by_loops(weights, rules, errors):
     for _ in range(REPEATS):
-        for voter in voters:
+        for rule in rules:
             for lane in range(len(errors)):
-                votes[voter, lane] += errors[lane]
+                weights[rule, lane] += errors[lane]
 
 
 def _nanoseconds(call, number: int) -> float:
@@ -86,7 +61,7 @@ def _calls() -> list[tuple[str, float, float]]:
     model = YAILSClassifier()
     model.learn_one(x, "a")
     engine.schema.roles.update(model._engine.schema.roles)
-    engine.resize_columns(len(x))
+    engine.resize(sizes.of_columns(len(x)))
     engine.state.columns[:] = model._engine.state.columns
     engine.state.n_columns = len(x)
     cells = {"a": 1.0, "b": 2.0, "c": 3.0}
@@ -113,18 +88,14 @@ def _calls() -> list[tuple[str, float, float]]:
 
 def internals(_: Path | None) -> None:
     rng = np.random.default_rng(0)
-    tally = rng.integers(2**62, size=(40, 16)), rng.integers(2**62, size=16), np.arange(16)
     step = (
         np.zeros((512, WIDTH), np.float32),
         rng.permutation(512)[:100],
         np.ones(WIDTH, np.float32),
     )
     found = _calls()
-    for name, arguments, ways in [
-        ("Tallying 40 bins, beside loops", tally, (_tally_by_lanes, _tally_by_loops)),
-        ("A step for 100 voters, beside loops", step, (_step_by_lanes, _step_by_loops)),
-    ]:
-        times = [_nanoseconds(lambda way=way, a=arguments: way(*a), 5) / REPEATS for way in ways]
-        found.append((name, *times))
+    ways = _step_by_lanes, _step_by_loops
+    times = [_nanoseconds(lambda way=way: way(*step), 5) / REPEATS for way in ways]
+    found.append(("A step for 100 rules, beside loops", *times))
     rows = [[name, f"{own:,.0f} ns", f"{usual:,.0f} ns"] for name, own, usual in found]
     print_table("What the internals save", ["Job", "The library's way", "The usual way"], rows)

@@ -114,6 +114,7 @@ def test_parameters_and_nominal_columns_reach_the_model(evaluate, write, trips):
     ("options", "message"),
     [
         (("--param", "windw=3"), "'windw=3' is not NAME=VALUE with one of"),
+        (("--param", "quality=paper"), "use YAILSClassifier.paper()"),
         (("--param", "window=0"), "window"),
         (("--nominal", "colour"), "--nominal 'colour' names no column"),
         (("--save", "data.csv"), "would overwrite the data file"),

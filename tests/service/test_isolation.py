@@ -52,7 +52,7 @@ async def test_such_an_event_in_an_old_log_shuts_out_only_its_model(sqlite):
         await api.call("learn", model="m", features={}, label="a")
     body = encode([{"features": wide(0, 4096), "label": "a"}])
     sql(sqlite, "UPDATE yails_log SET body = :body, checksum = :sum", body=body, sum=crc32(body))
-    async with running(sqlite) as api:
+    async with running(sqlite, max_model_bytes=30 * 2**20) as api:
         assert "4096 features" in (await api.call("predict", 503, "m", features={}))["detail"]
         await api.call("predict", features={})
         assert (await api.delete("/models/m")).status_code == 204

@@ -55,7 +55,7 @@ async def test_bad_parameters_are_named(api, params):
 
 
 async def test_parameters_may_not_ask_for_too_much_memory(sqlite):
-    async with running(sqlite, max_model_bytes=20 * 2**20) as api:
+    async with running(sqlite, max_model_bytes=10 * 2**20) as api:
         response = await api.put("/models/new", json={"params": {"window": 65536}})
         assert response.status_code == 422 and "limit" in response.text
 

@@ -15,11 +15,16 @@ from alembic.migration import MigrationContext
 from tests.service.inside import engine_for, running, sql
 from tests.service.stored import FOLDER
 from tests.service.streams import make_events
+from tests.yails.streams import tickets
+from yails_service.core.state import State
 from yails_service.errors import ServiceError
-from yails_service.store import migrations, tables
+from yails_service.metrics import Scoreboard
+from yails_service.store import migrations, old_actions, tables
 from yails_service.store.database import Database
+from yails_service.store.records import encode
+from yails_stream import YAILSClassifier
 
-FORMATS = range(1, tables.FORMAT + 1)
+FORMATS = sorted(int(re.sub(r"\D", "", path.name)) for path in FOLDER.glob("format-*.sql.gz"))
 FOR_EVER = {"query_ttl_seconds": 1e12}  # so that the stored query still waits
 
 
@@ -91,14 +96,71 @@ async def test_format_2_keeps_what_experts_and_auditors_need(sqlite):
         assert (await api.info("follower"))["n_learned"] == 122
 
 
+@pytest.mark.anyio
+async def test_the_experts_of_an_old_log_are_replayed_and_its_history_leads_to_them(sqlite):
+    restore(sqlite, 2)
+    async with running(sqlite, **FOR_EVER) as api:
+        rules = (await api.get("/models/default/rules")).json()
+        experts = [rule["text"] for rule in rules["foreground"] if rule["expert"]]
+        assert (experts, rules["banned_rules"]) == (["IF sky = hail AND a > 0 THEN down"], [])
+        past = await api.service.foreground_at("default", datetime.now(UTC))
+        assert [r["text"] for r in past["foreground"]] == [r["text"] for r in rules["foreground"]]
+
+
+OLD_MODEL = Path(__file__).parents[1] / "yails" / "stored" / "format-2.yails"
+OLD_LAST_ID = 2407
+OLD_EXPERT = 'IF note contains "ice" AND temp < -4 THEN skate'
+
+
+def replayed(records):
+    """Return the experts' rules and the bans that an old snapshot and its log lead to."""
+    snapshot = encode(Scoreboard().to_json()) + b"\n" + OLD_MODEL.read_bytes()
+    old_actions.add_wordings("old", snapshot, records)
+    state = State.from_snapshot(snapshot, 0)
+    state.apply(records)
+    return [*map(str, state.model.expert_rules)], [*map(str, state.model.banned_rules)]
+
+
+def test_an_old_action_finds_a_rule_that_the_new_learner_has_dropped():
+    model = YAILSClassifier.load(OLD_MODEL)
+    pinned, banned, edited = [rule for rule in model.foreground if "temp" in str(rule)][1:4]
+    flipped = [{"features": x, "label": "play"} for x, _ in tickets(1500, seed=3)]
+    actions = [
+        {"type": "pin_rule", "id": pinned.id},
+        {"type": "ban_rule", "id": banned.id, "version": banned.version},
+        {"type": "edit_rule", "id": edited.id, "text": "IF temp > 40 THEN stay"},
+        {"type": "edit_rule", "id": edited.id, "text": "IF temp > 45 THEN stay"},
+        {"type": "allow_rule", "id": model.banned_rules[0].id},
+    ]
+    experts = [OLD_EXPERT, str(pinned), "IF temp > 45 THEN stay"]
+    assert replayed(flipped + actions) == (experts, [str(banned)])
+
+
+def test_an_old_action_on_a_rule_of_unknown_wording_lands_on_no_other(caplog):
+    new = range(OLD_LAST_ID + 1, OLD_LAST_ID + 5)
+    records = [
+        {"type": "add_rule", "text": "IF temp > 50 THEN stay"},  # which got the first new id
+        *({"features": x, "label": y} for x, y in tickets(50, seed=3)),
+        {"type": "ban_rule", "id": new[0]},
+        {"type": "ban_rule", "id": new[1]},
+        {"type": "pin_rule", "id": new[2]},
+        {"type": "edit_rule", "id": new[3], "text": "IF temp > 40 THEN stay"},
+    ]
+    assert replayed(records) == (
+        [OLD_EXPERT, "IF temp > 40 THEN stay"],
+        ["IF humidity > 95 THEN play", "IF temp > 50 THEN stay"],
+    )
+    assert caplog.text.count("is not repeated") == 2
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_upgraded_database_has_the_tables_of_a_new_one(url, format):
     restore(url, format)
     Database(url).close()
     with engine_for(url) as engine, engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
-    with pytest.raises(sa.exc.IntegrityError):  # as a replica of format 1 would try
-        sql(url, "UPDATE yails_meta SET format = 1")
+    with pytest.raises(sa.exc.IntegrityError):  # as an older replica would try
+        sql(url, "UPDATE yails_meta SET format = 2")
 
 
 def test_an_upgrade_that_fails_changes_nothing(url, monkeypatch):

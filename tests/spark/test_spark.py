@@ -141,6 +141,12 @@ def test_a_batch_on_two_executors_equals_the_library(spark, df, answered):
     assert sum(right) / len(right) > 0.7
 
 
+def test_the_papers_learner_equals_the_library(df, events):
+    predictions, _ = by_library(events, YAILSClassifier.paper())
+    found = collected(predict_then_learn(df, **ROLES, model=YAILSClassifier.paper()))
+    assert {row["time"]: row["prediction"] for row in found} == predictions
+
+
 def test_a_stream_equals_the_library(spark, unbroken, answered, models):
     assert written(unbroken) == answered
     assert as_dict(read_models(spark, unbroken / "checkpoint")) == models

@@ -65,10 +65,10 @@ def trained(examples, model=None):
     return model
 
 
-def recent_rules(model):
-    """The rules that are judged on the window."""
-    recent = model._engine.state.recent
-    ids = set(recent.rule_id[recent.n_conditions > 0].tolist())
+def pool_rules(model):
+    """The rules that the search has found."""
+    pool = model._engine.state.pool
+    ids = set(pool.rule_id[pool.n_conditions > 0].tolist())
     return [rule for rule in model.foreground + model.background if rule.id in ids]
 
 

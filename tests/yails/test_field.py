@@ -158,7 +158,7 @@ def test_stray_names_are_forgotten(at):
 
 
 def test_endless_ids_keep_a_bound_and_are_never_shown():
-    model, sizes = YAILSClassifier(combination="vote"), []
+    model, sizes = YAILSClassifier(), []
     for part in range(5):
         rng, ids = np.random.default_rng(part), range(part * 100_000, (part + 1) * 100_000)
         X = pd.DataFrame({"email": [f"u{each}@x.org" for each in ids], "a": rng.random(100_000)})

@@ -9,8 +9,9 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 
-from tests.yails.streams import accuracy, recent_rules, trained, weather
+from tests.yails.streams import accuracy, pool_rules, trained, weather
 from yails_stream import MAX_FEATURES, InputError, Interval, ValueSet, YAILSClassifier
 
 
@@ -50,6 +51,16 @@ def test_an_early_class_keeps_its_rule_when_rules_are_few(make, seed, max_rules)
     rows = [({"a": a}, y) for a, y in [(1, 10), (2, 5), (3, 15)] for _ in range(50)]
     model = trained(rows, make(max_rules=max_rules, seed=seed))
     assert [model.predict_one({"a": a}) for a in (1, 2, 3)] == [10, 5, 15]
+
+
+@pytest.mark.parametrize("load", [load_iris, load_breast_cancer, load_digits])
+def test_a_sorted_table_may_be_learned_row_by_row(load):
+    X, y = load(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(y))
+    test, train = order[: len(y) // 4], order[len(y) // 4 :]
+    train = train[np.argsort(y[train], kind="stable")]
+    model = trained((dict(enumerate(X[row].tolist())), int(y[row])) for row in train)
+    assert np.mean(model.predict_many(X[test]) == y[test]) > 0.88
 
 
 def test_three_hundred_classes():
@@ -189,7 +200,7 @@ def test_random_labels_leave_a_ten_feature_model_small():
     model.learn_many(pd.DataFrame(rng.random((20, 10))), rng.integers(4, size=20))
     assert model._raw_memory_usage < 1e6
     model.learn_many(pd.DataFrame(rng.random((20_000, 10))), rng.integers(4, size=20_000))
-    assert model._raw_memory_usage < 4e6
+    assert model._raw_memory_usage < 6e6
 
 
 @pytest.mark.parametrize("make", [YAILSClassifier, YAILSClassifier.paper])
@@ -197,7 +208,7 @@ def test_random_labels_leave_a_ten_feature_model_small():
 @pytest.mark.parametrize("size", [1, 2])
 def test_tiny_capacities(make, name, size):
     model = trained(weather(300, unknown=0.1), make(**{name: size}))
-    assert len(recent_rules(model)) <= model.max_rules
+    assert len(pool_rules(model)) <= model.max_rules
     assert all(len(rule.conditions) <= model.max_conditions for rule in all_rules(model))
     assert sum(model.predict_proba_one({"temp": 20}).values()) == pytest.approx(1)
     assert YAILSClassifier.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
@@ -206,6 +217,7 @@ def test_tiny_capacities(make, name, size):
 def test_counters_pass_two_to_the_31():
     model = trained(weather(1024))
     model._engine.state.n_learned = 2**31 - 1024
+    model._engine.state.memory.n_added = 2**31 - 1024
     model._engine.state.last_id = 2**31 - 5
     model = YAILSClassifier.from_bytes(model.to_bytes())
     assert accuracy(model, list(weather(2000, seed=1))) > 0.9

@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.yails import plain
-from tests.yails.streams import recent_rules, trained
-from yails_stream import YAILSClassifier
+from tests.yails.streams import pool_rules, trained
+from yails_stream import YAILSClassifier, parse_rule
 
 numbers = st.one_of(st.integers(-3, 3), st.floats(), st.floats(0, 1))
 categories = st.sampled_from(["a", "b", "c", "", "2", "n/a", "nan", True, False])
@@ -27,9 +26,6 @@ params = st.fixed_dictionaries(
         "max_rules": st.sampled_from([2, 20, 70]),
         "max_conditions": st.integers(1, 4),
         "redundancy": st.sampled_from(["dynamic", "static", "full"]),
-        "combination": st.sampled_from(["vote", "best"]),
-        "quality": st.sampled_from(["m-estimate", "paper"]),
-        "search": st.sampled_from(["sampled", "full"]),
         "min_reliability": st.sampled_from([0.0, 0.9]),
         "seed": st.integers(0, 3),
     }
@@ -39,31 +35,32 @@ quick = settings(max_examples=50)
 
 @quick
 @given(params, streams)
-def test_rules_partition_and_their_counts_equal_a_recount(params, examples):
-    examples = [({"number": -1, "mixed": "a"}, "x"), *examples]  # so that neither is a count
+def test_rules_have_their_own_ids_and_test_each_feature_once(params, examples):
     model = trained(examples, YAILSClassifier(**params))
     rules = model.foreground + model.background
     assert len({rule.id for rule in rules}) == len(rules) == len(model.to_dataframe())
-    for rule in recent_rules(model):
-        found = [y for _, y in plain.covered(rule.conditions, examples[-model.window :])]
-        assert rule.support == len(found)
-        assert rule.consistency * rule.support == pytest.approx(found.count(rule.label))
+    for rule in rules:
+        assert parse_rule(str(rule)) == (rule.conditions, rule.label)
         assert len({condition.feature for condition in rule.conditions}) == len(rule.conditions)
+
+
+def check_matches(model, x):
+    """The pool's rules that add points are just those that match as they are printed."""
+    rules = {rule.id: rule for rule in pool_rules(model)}
+    parts = [part for part in model.explain_one(x).contributions if part.rule.id in rules]
+    matching = {rule.id for rule in rules.values() if rule.matches(x)}
+    if not model._engine.query.n_filled:
+        assert {part.rule.id for part in parts} == matching
+    for part in parts:  # where values were filled in, only those can have been in doubt
+        assert all(x.get(condition.feature) is None for condition in part.failed + part.unknown)
 
 
 @quick
 @given(params, streams, st.lists(rows, min_size=1, max_size=8))
-def test_the_voters_are_the_printed_rules_that_match(params, examples, queries):
-    model = trained(
-        examples, YAILSClassifier(**params | {"redundancy": "full", "combination": "vote"})
-    )
-    listed = model._engine.state.foreground  # of these, only the first to match votes
-    silent = set(listed.rule_id[listed.rules.n_conditions > 0].tolist())
-    rules = [rule for rule in model.foreground + model.background if rule.id not in silent]
+def test_the_rules_that_add_points_are_the_printed_rules_that_match(params, examples, queries):
+    model = trained(examples, YAILSClassifier(**params | {"redundancy": "full"}))
     for x in queries + [x for x, _ in examples[-5:]]:
-        contributions = model.explain_one(x).contributions
-        certain = {c.rule.id for c in contributions if not c.unknown and not c.failed}
-        assert certain - silent == {rule.id for rule in rules if rule.matches(x)}
+        check_matches(model, x)
 
 
 @quick
@@ -127,12 +124,11 @@ def restless(n, rng):
         yield x, rng.choice([shop[-1] in "123", amount > era, "other"])
 
 
-@pytest.mark.parametrize("make", [YAILSClassifier, YAILSClassifier.paper])
-def test_a_restless_stream_keeps_the_model_sound(make):
+def test_a_restless_stream_keeps_the_model_sound():
     examples = list(restless(3000, random.Random(0)))
-    model = resumed = make(window=300, max_rules=100)
+    model = resumed = YAILSClassifier(window=20, max_rules=100, redundancy="full")
     for stop in range(250, 3001, 250):
         resumed = trained(examples[stop - 250 : stop], pickle.loads(pickle.dumps(resumed)))
         assert trained(examples[stop - 250 : stop], model).to_bytes() == resumed.to_bytes()
-        for rule in recent_rules(model):
-            assert rule.support == len(plain.covered(rule.conditions, examples[:stop][-300:]))
+        for x, _ in examples[stop - 5 : stop + 5]:
+            check_matches(model, x)

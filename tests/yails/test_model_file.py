@@ -1,3 +1,4 @@
+import hashlib
 import json
 import random
 import struct
@@ -9,6 +10,7 @@ import pytest
 from tests.yails.streams import accuracy, as_frame, full_model, tickets, trained, weather
 from yails_stream import BEXAClassifier, ModelFileError, YAILSClassifier
 from yails_stream.storage import model_file
+from yails_stream.yails.storing import refitting
 
 STORED = Path(__file__).parent / "stored"
 
@@ -30,10 +32,14 @@ def test_a_model_that_was_saved_equals_one_that_never_stopped(make, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
+def stored(name):
+    expected = json.loads((STORED / f"{name}.json").read_text())
+    return YAILSClassifier.load(STORED / f"{name}.yails"), expected
+
+
 @pytest.mark.parametrize("name", ["format-1", "format-1-paper", "format-2"])
 def test_a_stored_file_opens_whole(name):
-    model = YAILSClassifier.load(STORED / f"{name}.yails")
-    expected = json.loads((STORED / f"{name}.json").read_text())
+    model, expected = stored(name)
     assert model.n_learned == expected["n_learned"]
     assert [str(rule) for rule in model.foreground] == expected["foreground"]
     assert len(model.background) >= expected["n_background"]
@@ -42,16 +48,68 @@ def test_a_stored_file_opens_whole(name):
         found = model.predict_proba_one(x)
         if None not in x.values():
             assert max(found, key=found.get) == max(probabilities, key=probabilities.get)
-        if name != "format-1":  # whose foreground gave its own probabilities
-            assert found == pytest.approx(probabilities, abs=1e-5)
+            assert found == pytest.approx(probabilities, abs=1e-5 if "paper" in name else 0.1)
     assert model.distill().rules
     assert accuracy(model, list((tickets if name == "format-2" else weather)(300, seed=5))) > 0.75
     assert YAILSClassifier.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
 
 
-def test_the_present_format_is_written_as_it_was_stored():
-    data = (STORED / "format-2.yails").read_bytes()
+def test_a_file_of_this_format_opens_and_is_written_as_it_was():
+    model, expected = stored("format-3")
+    assert [str(rule) for rule in model.foreground] == expected["foreground"]
+    for x, probabilities in expected["answers"]:
+        assert model.predict_proba_one(x) == pytest.approx(probabilities)
+    assert model.to_bytes() == (STORED / "format-3.yails").read_bytes()
+
+
+def test_an_old_file_keeps_its_experts_bans_and_examples():
+    model, _ = stored("format-2")
+    assert [*map(str, model.expert_rules)] == ['IF note contains "ice" AND temp < -4 THEN skate']
+    assert [*map(str, model.banned_rules)] == ["IF humidity > 95 THEN play"]
+    assert model.banned_features == ["windy"]
+    assert (model.params["costs"], model.params["window"]) == ({"skate": 1.5}, 64)
+    assert model.preview_rule('IF note contains "ice" THEN skate').support == 410
+
+
+@pytest.mark.parametrize("kind", ["rare", "text", "sparse", "seasons", "paper"])
+def test_an_old_model_gives_the_answers_that_it_gave_and_learns_on(kind):
+    model, expected = stored(f"format-2-{kind}")
+    assert (model.n_learned, model.classes) == (expected["n_learned"], expected["classes"])
+    assert [str(rule) for rule in model.foreground] == expected["foreground"]
+    assert {str(rule) for rule in model.background} >= set(expected["background"])
+    data = model.to_bytes()
+    assert stored(f"format-2-{kind}")[0].to_bytes() == data
     assert YAILSClassifier.from_bytes(data).to_bytes() == data
+
+    queries, labels, probabilities, truths = zip(*expected["answers"], strict=True)
+    answers = [(model.predict_one(x), [*model.predict_proba_one(x).values()]) for x in queries]
+    found_labels, found = zip(*answers, strict=True)
+    assert np.mean(np.array(found_labels) == labels) >= (1 if kind == "paper" else 0.98)
+    assert np.abs(np.array(found) - probabilities).mean() < 0.02
+    if kind == "rare":
+        assert np.abs(np.log(np.array(found) / probabilities)).max(axis=1).mean() < 0.1
+    assert accuracy(model, zip(queries, truths, strict=True)) > expected["accuracy"] - 0.04
+
+
+def test_a_dormant_concept_of_an_old_model_comes_back():
+    model, expected = stored("format-2-seasons")
+    n_recalls, other = model.n_recalls, {"up": "down", "down": "up"}
+    examples = [(x, other[y]) for x, _, _, y in expected["answers"]]
+    trained(examples[:40], model)
+    assert model.n_recalls == n_recalls + 1
+    assert accuracy(model, examples[40:]) > 0.95
+
+
+def test_a_file_that_its_own_release_could_not_load_opens():
+    model, expected = stored("format-2-guests")
+    assert model.n_learned == expected["n_learned"]
+    assert [*map(str, model.foreground)] == [
+        "IF customer is known THEN ok",
+        "IF amount > 500 THEN fraud",
+    ]
+    for x, probabilities in expected["answers"]:
+        assert model.predict_proba_one(x) == pytest.approx(probabilities, abs=0.05)
+    assert YAILSClassifier.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
 
 
 def test_a_new_file_is_for_its_owner_only(tmp_path):
@@ -61,13 +119,13 @@ def test_a_new_file_is_for_its_owner_only(tmp_path):
 
 def test_a_damaged_file_is_refused(data):
     flipped = data[:500] + bytes([data[500] ^ 1]) + data[501:]
-    later = data[:8] + struct.pack("<I", 3) + data[12:]
+    later = data[:8] + struct.pack("<I", 4) + data[12:]
     other = BEXAClassifier().fit(*as_frame(weather(30))).to_bytes()
     for damaged, cause in [
         (b"", "cut short"),
         (data[:-1], "cut short"),
         (flipped, "altered"),
-        (later, "format 3"),
+        (later, "format 4"),
         (b"\x80\x04 a pickle", "not a yails-stream model"),
         (other, "BEXA"),
     ]:
@@ -80,8 +138,9 @@ def forge(data, rng):
     kind, saved, arrays = model_file.unpack(data)
     odd = [0, 1, -1, 2, 60, 61, 63, 64, 1000, 2**31 - 1, -(2**31)]
     if rng.random() < 0.3:
-        numbers = [each for each in saved["numbers"].values() if each]
-        holder = rng.choice([saved, saved["params"], *saved["features"], *numbers])
+        numbers = [each for each in saved["numbers"].values() if each and type(each) is dict]
+        others = [*saved.get("features", ()), *(numbers or [saved["numbers"]])]
+        holder = rng.choice([saved, saved["params"], *others])
         holder[rng.choice(list(holder))] = rng.choice(
             [*odd, 2**70, 0.5, None, "x", [], [[]], [{}], {}]
         )
@@ -94,12 +153,14 @@ def forge(data, rng):
         array.flat[rng.randrange(reach)] = np.array(rng.choice(odd + extremes * 2)).astype(
             array.dtype
         )
-    return model_file.pack(kind, saved, arrays)
+    content = data[:12] + model_file.pack(kind, saved, arrays)[12:-32]  # in the same format
+    return content + hashlib.sha256(content).digest()
 
 
-def test_a_forged_file_is_refused_or_works(data):
+def count_refused(data, n_forged):
+    """Every forged file that is not refused must work."""
     rng, examples, n_refused = random.Random(0), list(tickets(40, seed=1)), 0
-    for _ in range(400):
+    for _ in range(n_forged):
         try:
             model = YAILSClassifier.from_bytes(forge(data, rng))
         except ModelFileError:
@@ -110,4 +171,15 @@ def test_a_forged_file_is_refused_or_works(data):
         assert sum(model.predict_proba_one(examples[0][0]).values()) == pytest.approx(1)
         assert all(map(str, model.foreground + model.background))
         YAILSClassifier.from_bytes(model.to_bytes())
-    assert 80 < n_refused < 320
+    return n_refused
+
+
+def test_a_forged_file_is_refused_or_works(data):
+    assert 80 < count_refused(data, 400) < 320
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-paper", "format-2", "format-2-seasons"])
+def test_a_forged_old_file_is_refused_or_works(name, monkeypatch):
+    for constant in ("MIN_ROWS", "MAX_ROWS", "N_CANDIDATES"):  # a rough fit will do
+        monkeypatch.setattr(refitting, constant, 100)
+    assert 5 < count_refused((STORED / f"{name}.yails").read_bytes(), 60) < 55

@@ -11,7 +11,7 @@ SETTINGS = [
     {},
     {"window": 40, "max_rules": 24},
     {"window": 64, "min_reliability": 0},
-    {"window": 64, "combination": "best", "max_rules": 64},
+    {"window": 8, "max_conditions": 2, "promote_on": "predict"},
 ]
 TEXTS = [
     "IF shop in {s1, s2, s70} AND amount >= 0.5 THEN 1",

@@ -1,4 +1,5 @@
 import itertools
+import random
 
 import pytest
 from river import (
@@ -47,7 +48,7 @@ def test_in_an_ensemble():
 def test_model_selection_prefers_longer_rules_on_xor():
     models = utils.expand_param_grid(YAILSClassifier(), {"max_conditions": [1, 2]})
     selector = model_selection.SuccessiveHalvingClassifier(models, metrics.Accuracy(), budget=800)
-    for a, b in list(itertools.product("01", "01")) * 150:
+    for a, b in random.Random(0).choices(list(itertools.product("01", "01")), k=600):
         selector.learn_one({"a": a, "b": b, "c": a}, a != b)
     assert selector.best_model.max_conditions == 2
 

@@ -84,7 +84,7 @@ def test_setting_a_parameter_takes_effect_or_is_refused():
     model.min_utility = 0.99
     assert model.params["min_utility"] == 0.99
     assert min(rule.utility for rule in trained(weather(2000, seed=1), model).foreground) > 0.95
-    for changes in ({"window": 10}, {"costs": {"a": 2}, "seed": 1}, {"min_reliability": 0}):
+    for changes in ({"window": 10}, {"costs": {"a": 2}, "seed": 1}):
         with pytest.raises(ValueError, match="cannot change"):
             model.mutate(changes)
     with pytest.raises(ValueError, match="window"):

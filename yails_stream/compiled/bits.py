@@ -120,12 +120,15 @@ def subtract(bits: Bits, others: Bits) -> None:
 
 @kernel
 def list_members(bits: Bits, members: NDArray[np.int32]) -> int:
-    """Write the set bits' indices into `members`, and return how many there are."""
+    """Write the set bits' indices into `members`, which has `WIDTH` places to spare. Count them."""
     n_members = 0
     for word in range(len(bits)):
         remaining = bits[word]
-        while remaining:
-            members[n_members] = word * 64 + lowest_bit(remaining)
-            n_members += 1
-            remaining &= remaining - 1
+        stop = n_members + popcount(remaining)
+        while n_members < stop:  # in strides, since the end of a loop is hard to predict
+            for index in range(WIDTH):
+                members[n_members + index] = word * 64 + lowest_bit(remaining)
+                remaining &= remaining - 1
+            n_members += WIDTH
+        n_members = stop
     return n_members

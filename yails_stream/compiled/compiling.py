@@ -5,6 +5,7 @@ This leans on numba's internals, which is why the project pins numba's minor ver
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import re
 from collections.abc import Callable, Iterator
@@ -24,10 +25,11 @@ from numba.core.registry import CPUDispatcher
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-_DEFINES_COMPILED_CODE = re.compile(rb"kernel\ndef |@entry|\(Struct\):|= Entry\(")
+_DEFINES_COMPILED_CODE = re.compile(rb"kernel\ndef |@entry|\(Struct[,)]|= Entry\(")
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+@functools.cache
 def fingerprint(package: str) -> str:
     """Sum up all that a package's kernels are compiled from.
 
@@ -169,3 +171,17 @@ class Entry(Generic[Result]):
             return False
         key = cache._index_key(self._signature, self._dispatcher.targetctx.codegen())
         return key in cache._cache_file._load_index()
+
+
+class Entries:
+    """A group of entries, each an attribute of a subclass."""
+
+    def load_all(self) -> None:
+        for entry in self._entries():
+            entry.load()
+
+    def are_cached(self) -> bool:
+        return all(entry.is_cached() for entry in self._entries())
+
+    def _entries(self) -> list[Entry[Any]]:
+        return [entry for entry in vars(type(self)).values() if isinstance(entry, Entry)]

@@ -96,9 +96,13 @@ def spread(context: Any, builder: Any, signature: Any, number: Any) -> Any:
     return _spread(context, builder, number, signature.args[0], signature.return_type)
 
 
-@primitive(lambda lanes: lanes)
-def swap_halves(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
-    return _shuffle(builder, lanes, [4, 5, 6, 7, 0, 1, 2, 3])
+@primitive(lambda lane: LanesType(types.float32)(types.int64))
+def in_lane(context: Any, builder: Any, signature: Any, lane: Any) -> Any:
+    """in_lane(lane): 1 in that lane, if there is one, and 0 in the others."""
+    numbers = ir.VectorType(ir.IntType(64), WIDTH)(list(range(WIDTH)))
+    wanted = _spread(context, builder, lane, types.int64, LanesType(types.int64))
+    is_wanted = builder.icmp_signed("==", numbers, wanted)
+    return builder.uitofp(is_wanted, context.get_value_type(signature.return_type))
 
 
 @primitive(lambda lanes: lanes)
@@ -138,25 +142,21 @@ def largest(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
     return _fold(builder, lanes, functools.partial(_larger, builder))
 
 
+@primitive(lambda lanes, lower, upper: types.int64)
+def between(context: Any, builder: Any, signature: Any, lanes: Any, *bounds: Any) -> Any:
+    """between(lanes, lower, upper): a bit for each lane, set if it is within both bounds."""
+    kind = signature.args[0]
+    lower, upper = (_spread(context, builder, bound, kind.element, kind) for bound in bounds)
+    is_inside = builder.and_(
+        builder.fcmp_ordered("<=", lower, lanes), builder.fcmp_ordered("<=", lanes, upper)
+    )
+    return builder.zext(builder.bitcast(is_inside, ir.IntType(WIDTH)), ir.IntType(64))
+
+
 @primitive(lambda lanes, other: lanes)
 def maximum(context: Any, builder: Any, signature: Any, lanes: Any, other: Any) -> Any:
     other = _spread(context, builder, other, signature.args[1], signature.args[0])
     return _larger(builder, lanes, other)
-
-
-@primitive(lambda lanes, number: types.int64)
-def count_below(context: Any, builder: Any, signature: Any, lanes: Any, number: Any) -> Any:
-    limit = _spread(context, builder, number, signature.args[1], signature.args[0])
-    below = builder.bitcast(builder.fcmp_ordered("<", lanes, limit), ir.IntType(WIDTH))
-    return builder.ctpop(builder.zext(below, ir.IntType(64)))
-
-
-@primitive(lambda lanes, number: types.int64)
-def equal_lanes(context: Any, builder: Any, signature: Any, lanes: Any, number: Any) -> Any:
-    """Return a bit for each lane that holds this whole number."""
-    wanted = _spread(context, builder, number, signature.args[1], signature.args[0])
-    equal = builder.bitcast(builder.icmp_signed("==", lanes, wanted), ir.IntType(WIDTH))
-    return builder.zext(equal, ir.IntType(64))
 
 
 def _define_operator(name: str, on_integers: str, on_floats: str) -> None:

@@ -31,7 +31,6 @@ from numpy.typing import NDArray
 from yails_stream.compiled.compiling import fingerprint
 
 _CACHE_LINE = 64
-_FINGERPRINT = fingerprint("yails")  # a type's name is in the key of numba's cache
 
 
 class Field:
@@ -105,14 +104,16 @@ class Struct:
     numba_type: ClassVar[StructType]
     n_slots: ClassVar[int]
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, packages: tuple[str, ...] = ("yails",)) -> None:
+        """`packages` hold the kernels that take the struct. Its type's name, which is in the key of
+        numba's cache, changes with them."""
         cls.fields = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
         cls.arrays = {name: field for name, field in cls.fields.items() if isinstance(field, Array)}
         cls.n_slots = 0
         for field in cls.fields.values():
             field.slot = cls.n_slots
             cls.n_slots += field.n_slots
-        cls.numba_type = StructType(f"{cls.__name__}_{_FINGERPRINT}")
+        cls.numba_type = StructType("_".join([cls.__name__, *map(fingerprint, packages)]))
         _FIELDS[cls.numba_type.name] = cls.fields
 
     def __init__(self, sizes: Mapping[str, int], **parts: Struct) -> None:
@@ -138,7 +139,7 @@ class Struct:
         """Return a struct of only arrays, which it takes as they are."""
         struct = cls.__new__(cls)
         struct.table = np.zeros(cls.n_slots, np.int64)
-        struct.address = struct.table.ctypes.data
+        struct.address, struct._made = struct.table.ctypes.data, []
         for name, field in cls.arrays.items():
             struct._hold(name, field, np.ascontiguousarray(arrays[name], field.dtype))
         return struct

@@ -57,7 +57,8 @@ class Rule:
 class Contribution:
     """One rule's part in an answer.
 
-    `share` is its fraction of all the pull on the answer: negative when it pulled against it.
+    `points` are the log-odds that it added for the answer over the likeliest other class, or None
+    if it decided outright. `share` is that as a fraction of all the shown rules' points.
     """
 
     rule: Rule
@@ -66,15 +67,23 @@ class Contribution:
     met: tuple[Condition, ...]
     failed: tuple[Condition, ...]
     unknown: tuple[Condition, ...]
+    points: float | None = None
 
     @classmethod
-    def of(cls, rule: Rule, x: Features, matching_score: float, share: float) -> Contribution:
+    def of(
+        cls,
+        rule: Rule,
+        x: Features,
+        matching_score: float,
+        share: float,
+        points: float | None = None,
+    ) -> Contribution:
         outcomes = [(condition, condition.holds(x)) for condition in rule.conditions]
         met, failed, unknown = (
             tuple(condition for condition, outcome in outcomes if outcome is wanted)
             for wanted in (True, False, None)
         )
-        return cls(rule, matching_score, share, met, failed, unknown)
+        return cls(rule, matching_score, share, met, failed, unknown, points)
 
     def __str__(self) -> str:
         line = f"{self.share:+7.1%}  #{self.rule.id} {self.rule.summary}"
@@ -89,7 +98,7 @@ class Contribution:
 class Explanation:
     """An answer with the rules behind it, largest share first.
 
-    `withheld` is the share of the pull that came from values too rare to be shown.
+    `withheld` is the share of the points that came from values too rare to be shown.
     """
 
     label: Label | None

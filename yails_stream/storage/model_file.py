@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 
 from yails_stream.errors import ModelFileError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -114,6 +114,8 @@ class Storable(abc.ABC):
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         added = dict(state)
         plain = _library_class(type(self)).from_bytes(added.pop("_model_file"))
+        if type(self) is _library_class(type(self)):  # the file may name a class below it
+            self.__class__ = type(plain)
         vars(self).update(vars(plain), **added)
 
 

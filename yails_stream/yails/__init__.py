@@ -1,1 +1,1 @@
-"""YAILS: `classifier` is the River estimator, `engine` drives the compiled `kernels`."""
+"""The default learner. `kernels/` is compiled, and imports nothing from the Python around it."""

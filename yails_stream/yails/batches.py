@@ -11,15 +11,14 @@ from yails_stream.data.columns import Indices
 from yails_stream.data.frames import NO_LABEL, Table
 from yails_stream.data.ordering import learning_order
 from yails_stream.data.values import Label
-from yails_stream.yails import learning
-from yails_stream.yails.calls import calls
+from yails_stream.yails import columns, learning
+from yails_stream.yails.chores import do_chores
 from yails_stream.yails.engine import Engine
+from yails_stream.yails.feed import TableFeed
 from yails_stream.yails.guards import in_parallel
-from yails_stream.yails.intake.tables import TableFeed
-from yails_stream.yails.memory import columns
+from yails_stream.yails.kernels.answer import LABEL, NOTHING
+from yails_stream.yails.kernels.records import Doubles
 from yails_stream.yails.reading.answers import AnsweredMany
-from yails_stream.yails.state.types import Doubles
-from yails_stream.yails.stream import LABEL, NOTHING
 
 MIN_ROWS_PER_THREAD = 1000
 MAX_THREADS = 8
@@ -34,10 +33,10 @@ class _Answers:
         self.answers = np.zeros((n_rows, 2), np.int64)
         self.probabilities = np.zeros((n_rows, n_classes))
 
-    def put(self, row: int, label: int) -> None:
+    def put(self, row: int) -> None:
         """Write the answer that the engine's own query holds."""
         query = self._engine.query
-        self.answers[row] = label, query.source
+        self.answers[row] = query.label, query.source
         n_classes = min(query.n_classes, self.probabilities.shape[1])
         self.probabilities[row, :n_classes] = query.probabilities[:n_classes]
 
@@ -46,13 +45,11 @@ class _Answers:
         return AnsweredMany(self.answers[:, 0], self.answers[:, 1], probabilities)
 
 
-def predict_table(
-    engine: Engine, table: Table, detail: int, with_probabilities: bool
-) -> AnsweredMany:
+def predict_table(engine: Engine, table: Table, detail: int) -> AnsweredMany:
     """The caller holds the lock, and cannot be interrupted."""
     table.check(engine.schema.vocabulary)
     feed, n_rows = TableFeed(engine, table), table.n_rows
-    found = _Answers(engine, n_rows, len(engine.classes) * with_probabilities)
+    found = _Answers(engine, n_rows, len(engine.classes) * (detail > LABEL))
     # A promotion changes the answers that follow it, so those queries go in order.
     n_cores = 1 if engine.queries_promote else min(os.cpu_count() or 1, MAX_THREADS)
     n_threads = max(1, min(n_cores, n_rows // MIN_ROWS_PER_THREAD))
@@ -61,12 +58,12 @@ def predict_table(
         queries = (
             [engine.new_query(), engine.new_query()] if thread else [engine.query, engine.spare]
         )
-        addresses = engine.state.address, queries[0].address, queries[1].address
+        addresses = engine.addresses[0], queries[0].address, queries[1].address
         for rows in feed.chunks(n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads):
             batch, row = feed.batch(rows), 0
             outputs = found.answers[rows], found.probabilities[rows]
             while True:
-                row = calls.take_rows(
+                row = engine.calls.take_rows(
                     *addresses, batch.address, row, _NO_LABELS, _NO_WEIGHTS, *outputs, detail, True
                 )
                 if row == rows.stop - rows.start:
@@ -99,7 +96,7 @@ def learn_table(
     # After the check, whose errors name the caller's rows; and never where rows are answered.
     if detail == NOTHING and (order := learning_order(labels)) is not None:
         table, labels, weights = table.take(order), labels[order], weights[order]
-    learning.do_chores(engine)
+    do_chores(engine)
     feed, n_classes = TableFeed(engine, table), len({*engine.classes, *names})
     found = _Answers(engine, table.n_rows, n_classes * with_probabilities)
     for rows in feed.chunks(0, table.n_rows):
@@ -116,14 +113,15 @@ def learn_table(
                     len(engine.classes),
                 )
             inputs = batch.address, row, own_labels, weights[rows]
-            row = calls.take_rows(*engine.addresses, *inputs, *outputs, detail, is_query)
+            row = engine.calls.take_rows(*engine.addresses, *inputs, *outputs, detail, is_query)
             if engine.state.chores:
-                learning.do_chores(engine)
+                do_chores(engine)
             elif row < n_rows:
                 at = rows.start + row
                 x = table.row(at)
                 if detail:
-                    found.put(at, learning.ask_anyhow(engine, x, detail, is_query))
+                    learning.ask_anyhow(engine, x, detail, is_query, int)
+                    found.put(at)
                 if weights[at]:
                     learning.learn_anyhow(
                         engine, x, names[labels[at]], weights.item(at), NOTHING, int

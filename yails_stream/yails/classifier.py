@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, cast
 
 from river import base
 
@@ -17,21 +17,31 @@ from yails_stream.rules import tables
 from yails_stream.rules.rule import Explanation, Rule
 from yails_stream.rules.rule_set import RuleSet
 from yails_stream.storage.model_file import Arrays, Migration, Storable
-from yails_stream.yails import batches, learning, parameters, with_bexa
-from yails_stream.yails.calls import UNREAD, calls
-from yails_stream.yails.engine import Engine, memory_needed
+from yails_stream.yails import (
+    batches,
+    experts,
+    foreground,
+    forgetting,
+    learning,
+    parameters,
+    with_bexa,
+)
+from yails_stream.yails.chores import do_chores
+from yails_stream.yails.engine import Engine
+from yails_stream.yails.forgetting import Forgotten
 from yails_stream.yails.guards import uninterrupted
+from yails_stream.yails.kernels.answer import LABEL, LEADER, NOTHING, PROBABILITIES, SOURCE
+from yails_stream.yails.kernels.calls import CHORES_DUE, DONE, NOT_READ
+from yails_stream.yails.kernels.records import NONE
 from yails_stream.yails.learning import DICTS
-from yails_stream.yails.memory import forgetting
-from yails_stream.yails.memory.forgetting import Forgotten
 from yails_stream.yails.reading import features
 from yails_stream.yails.reading.answers import Answer, Answered, AnsweredMany, AnswerReader, Score
 from yails_stream.yails.reading.features import Feature
-from yails_stream.yails.reading.rules import RuleReader
-from yails_stream.yails.state.memory import NONE
-from yails_stream.yails.storing import dumping, format_1, loading
-from yails_stream.yails.stream import LABEL, LEADER, NOTHING, SOURCE
-from yails_stream.yails.tiers import experts
+from yails_stream.yails.reading.rules import RuleReader, reader_of
+from yails_stream.yails.storing import dumping, format_1, format_2, loading
+
+if TYPE_CHECKING:
+    from yails_stream.paper.classifier import PaperClassifier
 
 Result = TypeVar("Result")
 _PLAIN_LABELS = frozenset({str, bool, int})
@@ -40,42 +50,28 @@ _PLAIN_LABELS = frozenset({str, bool, int})
 class YAILSClassifier(Storable, base.Classifier):
     """An online classifier whose model is a short list of rules.
 
-    Rules are learned one example at a time, and may overlap. A few of them, the foreground, answer
-    whenever they reliably can. The redundant rest, the background, step in when they cannot, and a
-    background rule that was needed is promoted. Calls from several threads are safe.
+    A class's score is a base plus the points of every rule that matches. Rules are found one
+    example at a time, and overlap. A few of them, the foreground, sum the model up, and are
+    promoted from the redundant rest. Calls from several threads are safe.
 
     Parameters
     ----------
     nominal_attributes
         Features whose numbers are codes, not quantities. Text and booleans are nominal anyway.
     redundancy
-        `"dynamic"` asks the foreground and then the background, `"static"` only the foreground,
-        and `"full"` all rules at once.
+        `"dynamic"` answers by all the rules, and names a foreground rule where one agrees.
+        `"static"` answers by the foreground alone. `"full"` keeps no tiers apart.
     promote_on
         `"label"` promotes once the label shows that the background was needed and right.
         `"predict"` promotes as the query is answered, so predicting changes the model.
-    combination
-        `"vote"` lets all matching rules vote with learned weights. With `"best"`, the highest
-        opinion value decides.
-    quality
-        How rules are judged: by the `"m-estimate"` of consistency, or by the `"paper"`'s formula.
-    search
-        `"sampled"` searches after a surprise, on a random part of the features and the window.
-        `"full"` adapts every rule that an example contradicts, on all features and examples.
     min_utility
         The share of its examples that a foreground rule must be the one to decide.
     min_reliability
-        How often a foreground rule must have been right lately to answer without a vote. At 0,
-        every rule is a candidate for the foreground, and its size has no bound.
-    match_threshold
-        The matching score below which a rule has no opinion.
-    unknown_threshold
-        In learning, a condition on an unknown value holds if it is at least this likely.
+        How often a foreground rule must have been right lately to be named as the answer's source.
     window
-        How many of the latest examples the recent rules are judged on. The lasting memory holds 16
-        times as many.
+        The model remembers up to 16 times this many examples. `distill` sums up this many.
     max_rules
-        The most recent rules. There may be 4 times as many lasting ones.
+        The most rules that the search keeps. A few classes use fewer.
     max_conditions
         The most conditions in a rule. An interval counts as one.
     seed
@@ -100,22 +96,18 @@ class YAILSClassifier(Storable, base.Classifier):
     """
 
     _file_kind = "YAILS"
-    _migrations: ClassVar[Mapping[int, Migration]] = {1: format_1.upgrade}
+    _migrations: ClassVar[Mapping[int, Migration]] = {1: format_1.upgrade, 2: format_2.upgrade}
 
+    @parameters.refusing_the_papers
     def __init__(
         self,
         nominal_attributes: Iterable[Any] | None = None,
         redundancy: Literal["dynamic", "static", "full"] = "dynamic",
         promote_on: Literal["label", "predict"] = "label",
-        combination: Literal["vote", "best"] = "vote",
-        quality: Literal["m-estimate", "paper"] = "m-estimate",
-        search: Literal["sampled", "full"] = "sampled",
         min_utility: float = 0.03,
         min_reliability: float = 0.75,
-        match_threshold: float = 0.5,
-        unknown_threshold: float = 0.5,
         window: int = 1024,
-        max_rules: int = 1024,
+        max_rules: int = 4096,
         max_conditions: int = 5,
         seed: int | None = 0,
         text_attributes: Iterable[Any] | None = None,
@@ -124,15 +116,26 @@ class YAILSClassifier(Storable, base.Classifier):
         given = {
             name: value for name, value in locals().items() if name not in ("self", "__class__")
         }
-        self._engine = Engine(parameters.checked(given))
-        self._answers = AnswerReader(self._engine)
+        self._start(Engine(self._checked(given)))
+
+    def _start(self, engine: Engine) -> None:
+        self._engine, self._answers = engine, AnswerReader(engine)
         self._importances: tuple[int, dict[Any, float]] = NONE, {}
         vars(self).update(read_only(self.params))  # River reads parameters from attributes
 
     @classmethod
-    def paper(cls, **overrides: Any) -> Self:
-        """Return a model with the settings published in 1993."""
-        return cls(**{**parameters.PAPER, **overrides})
+    def paper(cls, **params: Any) -> PaperClassifier:
+        """Return a model that learns as published in 1993."""
+        return _paper_class()(**params)
+
+    @staticmethod
+    def from_params(params: Mapping[str, Any]) -> YAILSClassifier:
+        """Return a new model for any model's `params`, also as an earlier release gave them.
+
+        It is the paper's if `combination` is `"best"`.
+        """
+        kind = _paper_class() if parameters.is_paper(params) else YAILSClassifier
+        return kind(**parameters.without_implied(params))
 
     # One example at a time
 
@@ -143,10 +146,10 @@ class YAILSClassifier(Storable, base.Classifier):
             state, query, spare = engine.addresses  # the usual case, as in `predict_one`
             with engine.lock:
                 label = engine.class_index.get(y, NONE)
-                outcome = calls.learn_one(state, query, spare, id(x), label, w, NOTHING)
-            if outcome >= NONE:
-                if outcome != NONE:
-                    self._change(learning.do_chores)
+                outcome = engine.calls.learn_one(state, query, spare, id(x), label, w, NOTHING)
+            if outcome == CHORES_DUE:
+                uninterrupted(engine.lock, lambda: do_chores(engine))
+            if outcome in (DONE, CHORES_DUE):
                 return
         self._learn(x, y, w, NOTHING, int)
 
@@ -156,14 +159,14 @@ class YAILSClassifier(Storable, base.Classifier):
         if type(x) in DICTS:  # the usual case, without the two calls that `ask` would add
             state, query, spare = engine.addresses
             with engine.lock:
-                label = calls.predict_one(state, query, spare, id(x), LABEL, True)
-                if label != UNREAD:
+                label = engine.calls.predict_one(state, query, spare, id(x), LABEL, True)
+                if label != NOT_READ:
                     return None if label == NONE else engine.classes[label]
         return learning.ask(engine, x, LABEL, True, self._answers.label)
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Label, float]:
         """Return the probability of every label learned so far."""
-        return learning.ask(self._engine, x, LABEL, True, self._answers.probabilities)
+        return learning.ask(self._engine, x, PROBABILITIES, True, self._answers.probabilities)
 
     def predict_then_learn_one(self, x: Features, y: Label, *, w: float = 1.0) -> Score:
         """Learn an example, and return how the model had answered it. No query is promoted on."""
@@ -181,9 +184,7 @@ class YAILSClassifier(Storable, base.Classifier):
 
     def explain_one(self, x: Features) -> Explanation:
         """Return the answer with each rule's part in it. This never changes the model."""
-        return learning.ask(
-            self._engine, x, LEADER, False, lambda label: self._answers.explanation(x, label)
-        )
+        return learning.ask(self._engine, x, LEADER, False, lambda: self._answers.explanation(x))
 
     def debug_one(self, x: Features) -> str:
         """Return `explain_one` as text."""
@@ -215,13 +216,13 @@ class YAILSClassifier(Storable, base.Classifier):
     def predict_many(self, X: Frame) -> Series:
         """Return one label per row."""
         table = self._table(X)
-        answered = self._change(batches.predict_table, table, LABEL, False)
+        answered = self._change(batches.predict_table, table, LABEL)
         return table.label_series(self.classes, answered.labels)
 
     def predict_proba_many(self, X: Frame) -> Frame:
         """Return one column of probabilities per label."""
         table = self._table(X)
-        found = self._change(batches.predict_table, table, LABEL, True).probabilities
+        found = self._change(batches.predict_table, table, PROBABILITIES).probabilities
         return table.probability_frame(self.classes[: found.shape[1]], found)
 
     # BEXA
@@ -230,7 +231,7 @@ class YAILSClassifier(Storable, base.Classifier):
         """Learn past data, and make BEXA's rules for it the foreground."""
         rules = with_bexa.rules_for(self._engine, X, y)
         self.learn_many(X, y)
-        self._change(with_bexa.replace_foreground, rules)
+        self._change(with_bexa.replace_foreground, rules, self._replace_foreground)
 
     def distill(self) -> BEXAClassifier:
         """Return the smallest good rule set for the window. Other calls go on while it is found."""
@@ -254,7 +255,7 @@ class YAILSClassifier(Storable, base.Classifier):
 
     @property
     def n_background(self) -> int:
-        """The length of `background`, with the few rules that have no wording at this moment."""
+        """The length of `background`."""
         return self._read(
             lambda reader: sum(len(places) for _, places in reader.background_places())
         )
@@ -398,9 +399,13 @@ class YAILSClassifier(Storable, base.Classifier):
 
     def memory_needed(self, n_features: int, n_classes: int) -> int:
         """Return the bytes that the model grows to with so many plain features and classes."""
-        return memory_needed(self._engine.params, n_features, n_classes)
+        return self._engine.bytes_needed(n_features, n_classes)
 
     # Parameters
+
+    @staticmethod
+    def _checked(params: Mapping[str, Any]) -> dict[str, Any]:
+        return parameters.checked(params)
 
     @property
     def _mutable_attributes(self) -> set[str]:
@@ -409,12 +414,13 @@ class YAILSClassifier(Storable, base.Classifier):
     def mutate(self, new_attrs: dict[str, Any]) -> None:
         """Change parameters of a live model: all of them, or none if one is bad or fixed."""
         with self._engine.lock:
-            self._engine.set_params(parameters.changed(self._engine.params, new_attrs))
+            params, mutable = self._engine.params, self._mutable_attributes
+            self._engine.set_params(parameters.changed(params, new_attrs, self._checked, mutable))
             self._engine.state.revision += 1
             vars(self).update(read_only(self.params))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in parameters.NAMES:
+        if name in parameters.NAMES or name in parameters.PAPER_ONLY:
             self.mutate({name: value})
         else:
             super().__setattr__(name, value)
@@ -424,7 +430,7 @@ class YAILSClassifier(Storable, base.Classifier):
     ) -> Self:
         model = super().clone(new_params)
         if include_attributes:
-            loading.restore(model._engine, *self._dump())
+            model._fill(*self._dump())
         return model
 
     # Plumbing
@@ -438,7 +444,7 @@ class YAILSClassifier(Storable, base.Classifier):
         return tables.to_html(caption, self.foreground)
 
     def _learn(
-        self, x: Features, y: Label, w: float, detail: int, read: Callable[[int], Result]
+        self, x: Features, y: Label, w: float, detail: int, read: Callable[[], Result]
     ) -> Result:
         weight = w if type(w) is float and w == 1 else check_weight(w)
         if weight:
@@ -465,11 +471,11 @@ class YAILSClassifier(Storable, base.Classifier):
 
     def _read(self, read: Callable[..., Result], *arguments: Any) -> Result:
         with self._engine.lock:
-            return read(RuleReader(self._engine), *arguments)
+            return read(reader_of(self._engine), *arguments)
 
     def _change(self, change: Callable[..., Result], *arguments: Any) -> Result:
         def run() -> Result:
-            learning.do_chores(self._engine)
+            do_chores(self._engine)
             return change(self._engine, *arguments)
 
         return uninterrupted(self._engine.lock, run)
@@ -479,11 +485,25 @@ class YAILSClassifier(Storable, base.Classifier):
         self._answers.clear()
         return result
 
+    def _replace_foreground(self, rules: Sequence[Rule]) -> None:
+        foreground.replace(self._engine, rules)
+
     def _dump(self) -> tuple[dict[str, Any], Arrays]:
         return self._change(dumping.dump)
 
+    def _fill(self, saved: Mapping[str, Any], arrays: Arrays) -> None:
+        loading.restore(self._engine, saved, arrays)
+
     @classmethod
     def _restore(cls, saved: dict[str, Any], arrays: Arrays) -> Self:
-        model = cls(**parameters.from_json(saved["params"]))
-        loading.restore(model._engine, saved, arrays)
-        return model
+        params = parameters.from_json(saved["params"])
+        needs_paper = parameters.is_paper(params) and not issubclass(cls, _paper_class())
+        model = cls.paper(**params) if needs_paper else cls(**params)
+        model._fill(saved, arrays)
+        return cast(Self, model)
+
+
+def _paper_class() -> type[PaperClassifier]:
+    from yails_stream.paper.classifier import PaperClassifier  # which is built on this module
+
+    return PaperClassifier

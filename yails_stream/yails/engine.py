@@ -1,4 +1,4 @@
-"""A model's memory: the kernels' records, and the names that their numbers stand for."""
+"""A model's data: the kernels' records, and the names that their numbers stand for."""
 
 from __future__ import annotations
 
@@ -12,35 +12,47 @@ import numpy as np
 from yails_stream.compiled.structs import Struct
 from yails_stream.data.values import Label
 from yails_stream.rules.rule import Rule
-from yails_stream.yails import guards, parameters, sizes
-from yails_stream.yails.calls import REFRESH_PRIORS, calls
-from yails_stream.yails.intake import atoms, spelling
-from yails_stream.yails.intake.features import Schema
+from yails_stream.yails import guards, parameters, sizes, spelling, tables
+from yails_stream.yails.kernels import atoms
+from yails_stream.yails.kernels.calls import calls, shared
+from yails_stream.yails.kernels.foreground.tallies import MAX_HORIZON
+from yails_stream.yails.kernels.records import (
+    BASE,
+    Bins,
+    Foreground,
+    Longs,
+    Memory,
+    Points,
+    Query,
+    Rules,
+    Search,
+    State,
+    Values,
+)
+from yails_stream.yails.kernels.search import MAX_STEPS
+from yails_stream.yails.kernels.tuning import TUNING
+from yails_stream.yails.schema import Schema
 from yails_stream.yails.sizes import Params, Sizes
-from yails_stream.yails.state.memory import Reservoir, Values, Window
-from yails_stream.yails.state.model import State
-from yails_stream.yails.state.query import Match, Query
-from yails_stream.yails.state.rules import ExactRules, Foreground, Scratch, Search, Tallies, Theory
-from yails_stream.yails.state.types import Doubles, Longs
-from yails_stream.yails.tiers.tallies import MAX_HORIZON
-from yails_stream.yails.tuning import TUNING, first_trust
 
 FIRST_TOKENS = 64
-NO_EXACT_RULES = {"one": 1, "slots": 0, "conditions": 0, "codes": 0}
+FIRST_BLEND = (0.5, 0.1, 0.2, 0.3)
 
 
 @dataclass
 class Concept:
-    """The dormant rules of one concept: those that voted, and the foreground of the time."""
+    """The dormant rules of one concept, with their weights, and the foreground of the time."""
 
-    theory: Theory
-    foreground: list[Rule]
-    trust: list[float]
+    pool: Rules
+    points: Points
+    foreground: Rules
     error_rate: float
 
 
 class Engine:
     """Whoever reads or changes an engine holds its `lock`."""
+
+    calls = calls  # those that learn or answer take `addresses`
+    pool_gives_points = True
 
     def __init__(self, params: Params) -> None:
         self.params = params
@@ -51,24 +63,22 @@ class Engine:
         self.expert_rules: list[Rule] = []
         self.banned_rules: list[Rule] = []
         self.concepts: list[Concept] = []  # the longest unused first
-
-        self.state = state = _new_state(params)
+        self.state = state = _new_state(self.limits_at(0, 2), params["max_conditions"])
         self.query, self.spare = self.new_query(), self.new_query()
         self.addresses = state.address, self.query.address, self.spare.address
         state.roles = id(self.schema.roles)
-        state.random_state = secrets.randbits(63) if params["seed"] is None else params["seed"]
-        state.lasting.is_lasting = True
-        state.trust[:] = first_trust()
-        np.fill_diagonal(state.doubt, TUNING.first_doubt)
-        state.foreground.horizon, state.next_keeping = MAX_HORIZON, TUNING.concept_span
-        self.fit_foreground(sizes.CODES_PER_RULE)
+        state.seed = secrets.randbits(63) if params["seed"] is None else params["seed"]
+        state.max_conditions, state.foreground.horizon = params["max_conditions"], MAX_HORIZON
+        state.bins.in_use[0] = 1 << BASE
+        state.points.blend[:] = FIRST_BLEND
+        np.fill_diagonal(state.covariance, TUNING.blend_variance)
+        self.fit_foreground()
         self.set_params(params)
         self.set_limits()
 
     def new_query(self) -> Query:
         state = self.state
-        own = state.sizes | {"tokens": FIRST_TOKENS}
-        query = Query(own, recent=Match(state.recent.sizes), lasting=Match(state.lasting.sizes))
+        query = Query(state.sizes | sizes.of_pool(len(state.pool.label)) | {"tokens": FIRST_TOKENS})
         query.object_types[:] = list(map(id, atoms.TYPES))
         return query
 
@@ -77,59 +87,64 @@ class Engine:
         for name, choices in parameters.CHOICES.items():
             setattr(state, name, choices.index(params[name]))
         for name in parameters.FRACTIONS:
-            setattr(state, name, params[name])
-        state.is_selective = params["min_reliability"] > 0
-        state.recent.keeps_counts = params["combination"] != "vote" or not state.is_selective
+            setattr(state, name, params.get(name, 0.0))
         state.costs[: len(self.classes)] = parameters.class_costs(params["costs"], self.classes)
         self.queries_promote = (
             params["promote_on"] == "predict" and params["redundancy"] == "dynamic"
         )
 
+    # Sizes. No result depends on spare room, but for the pool's, which a file holds.
+
+    def limits_at(self, n_columns: int, n_classes: int) -> sizes.Limits:
+        n_rows = TUNING.memory_windows * self.params["window"]
+        return sizes.limits(self.params, n_rows, n_columns, n_classes)
+
     @property
     def limits(self) -> sizes.Limits:
-        return sizes.limits(self.params, self.state.n_columns, len(self.classes))
+        return self.limits_at(self.state.n_columns, len(self.classes))
+
+    @property
+    def n_cuts(self) -> int:
+        """About how many cuts each column gets."""
+        return min(max(TUNING.total_cuts // max(self.state.n_searchable, 1), 16), 512)
 
     def set_limits(self) -> None:
-        state, limits = self.state, self.limits
-        state.reservoir.row_limit, state.reservoir.token_limit = (
-            limits.reservoir_rows,
-            limits.tokens,
-        )
-        state.values.entry_limit, state.values.byte_limit = limits.entries, limits.spelling_bytes
-        self.widen_recent(sizes.recent_rules(self.params, len(self.classes)))
-        n_in_use = min(state.lasting.n_made, state.lasting.rule_limit)
-        state.lasting.rule_limit = max(limits.lasting_rules, n_in_use)
-        # Where the rules had filled the old limit, the very next one may take a slot beyond it.
-        room = sizes.lasting_room(state.lasting.n_made, state.lasting.rule_limit)
-        if n_in_use and room > len(state.lasting.rule_id):
-            self.resize_lasting(len(state.lasting.window.labels), room)
-
-    def widen_recent(self, n_rules: int) -> None:
-        recent = self.state.recent
-        if n_rules > recent.rule_limit:
-            own = sizes.of_theory(self.params, self.params["window"], n_rules, is_lasting=False)
-            for struct in (recent, self.query.recent, self.spare.recent):
-                struct.resize(own)
-            recent.rule_limit = n_rules
-            self.state.revision += 1
-
-    def theories(self) -> list[Theory]:
-        return [self.state.recent, self.state.lasting, *(each.theory for each in self.concepts)]
+        memory, values, limits = self.state.memory, self.state.values, self.limits
+        memory.row_limit, memory.token_limit = limits.rows, limits.tokens
+        values.entry_limit, values.byte_limit = limits.entries, limits.spelling_bytes
 
     def structs(self) -> Iterator[Struct]:
+        """Yield the records whose sizes follow the columns or the classes."""
         state = self.state
-        yield from (state, state.reservoir, state.values, state.foreground, *self.theories())
-        for query in (self.query, self.spare):
-            yield from (query, query.recent, query.lasting)
+        yield from (state, state.memory, state.values, state.bins, state.points, state.search)
+        yield from (state.foreground, self.query, self.spare)
+        yield from (concept.points for concept in self.concepts)
+
+    def learned_tables(self) -> Iterator[Rules]:
+        yield from (self.state.pool, self.state.foreground.rules)
+        for concept in self.concepts:
+            yield from (concept.pool, concept.foreground)
 
     @property
     def nbytes(self) -> int:
-        return sum(each.nbytes for each in (*self.structs(), self.state.experts, self.state.bans))
+        records = *self.structs(), *self.learned_tables(), self.state.experts, self.state.bans
+        return sum(each.nbytes for each in records)
 
-    def resize(self, shared: Sizes) -> None:
-        """Change sizes that all records have in common. No result depends on the spare room."""
+    def bytes_needed(self, n_columns: int, n_classes: int) -> int:
+        """Return the bytes of a model that has grown, but for its values and its dormant rules."""
+        limits, n_listed = self.limits_at(n_columns, n_classes), sizes.foreground_slots(n_classes)
+        common = sizes.shared(n_columns, n_classes) | sizes.of_rows(limits.rows)
+        n_bins = 2 * TUNING.total_cuts + 20 * n_columns
+        pool = sizes.of_rules(limits.slots, self.params["max_conditions"], MAX_STEPS)
+        pool |= sizes.of_pool(limits.slots) | {"bins": n_bins}
+        n_bytes = sum(kind.bytes_needed(common | pool) for kind in (Rules, Points, Bins, Memory))
+        listed = common | {"slots": n_listed, "positions": n_listed + 1}
+        n_bytes += 4 * Foreground.bytes_needed(listed)  # with its tallies
+        return n_bytes + 2 * Query.bytes_needed(common | pool)
+
+    def resize(self, changes: Sizes) -> None:
         for struct in self.structs():
-            struct.resize(shared)
+            struct.resize(changes)
         self.state.revision += 1
 
     def reserve_tokens(self, n_tokens: int) -> None:
@@ -138,35 +153,30 @@ class Engine:
             query.resize({"tokens": max(n_tokens, len(query.tokens))})
         self.state.revision += 1
 
-    def resize_columns(self, n_columns: int) -> None:
-        self.resize(sizes.of_columns(n_columns))
-        for theory in (self.state.recent, self.state.lasting):
-            theory.resize({"indexed columns": n_columns})
+    def grow_pool(self, n_slots: int) -> None:
+        state = self.state
+        tables.grow_table(state.pool, n_slots)
+        for struct in (state.points, state.bins, self.query, self.spare):
+            struct.resize(sizes.of_pool(len(state.pool.label)))
+        state.revision += 1
 
-    def resize_lasting(self, n_rows: int, n_rules: int) -> None:
-        own = sizes.of_theory(self.params, n_rows, n_rules, is_lasting=True)
-        for struct in (self.state.lasting, self.query.lasting, self.spare.lasting):
-            struct.resize(own)
-        self.state.revision += 1
-
-    def fit_foreground(self, codes_per_rule: int = 0) -> None:
-        """Give the list its slots for the present classes, and each at least this many codes."""
-        listed = self.state.foreground
-        n_slots = len(listed.order)
-        old = listed.rules.codes.reshape(n_slots, -1) if n_slots else np.empty((0, 0), np.int64)
-        codes_per_rule = max(codes_per_rule, old.shape[1])
-        own = sizes.of_foreground(len(self.classes), codes_per_rule)
-        if own["codes"] != old.size:
-            listed.resize(own)
-            listed.rules.codes.reshape(-1, codes_per_rule)[:n_slots, : old.shape[1]] = old
-            listed.rules.first_code[:] = np.arange(own["slots"]) * codes_per_rule
+    def fit_foreground(self) -> None:
+        """Give the list its slots for the present classes, each with room for any rule of the pool
+        and, where there are ids, for many of those."""
+        state, n_slots = self.state, sizes.foreground_slots(len(self.classes))
+        has_ids = state.columns["is_many_valued"][: state.n_columns].any()
+        tables.grow_table(
+            state.foreground.rules, n_slots, sizes.LISTED_IDS if has_ids else sizes.LISTED_VALUES
+        )
+        state.foreground.resize({"slots": n_slots, "positions": n_slots + 1})
 
     def add_classes(self, labels: Sequence[Label]) -> None:
         """Name new classes. The kernels count each in as its first example comes."""
         capacity, needed = self.state.sizes["classes"], len(self.classes) + len(labels)
         if needed > capacity:
-            spare = min(2 * capacity, sizes.lanes(capacity + capacity // 4 + 1))
-            self.resize(sizes.of_classes(max(needed, spare)))
+            self.resize(sizes.of_classes(max(needed + needed % 2, capacity + capacity // 16 * 2)))
+            for query in (self.query, self.spare):  # these are laid out by the number of classes
+                query.steps[:] = query.fading[:] = 0
         costs = parameters.class_costs(self.params["costs"], labels)
         self.state.costs[len(self.classes) : needed] = costs
         for label in labels:
@@ -180,44 +190,51 @@ class Engine:
         if label not in self.class_index:
             self.add_classes([label])
             self.state.n_classes = len(self.classes)
-            self.state.class_weights[len(self.classes) - 1] = 1e-6
-            self.change(REFRESH_PRIORS)
+            self.refresh_classes()
         return self.class_index[label]
 
-    def change(self, action: int, place: int = 0, value: int = 0) -> int:
-        return calls.change(self.state.address, action, place, value)
-
-    def reindex(self) -> None:
-        """Rebuild the theories' indices from what a model file holds."""
-        for theory in (self.state.recent, self.state.lasting):
-            window = theory.window
-            indices = (
-                window.filled_rows,
-                window.rows_in_bin,
-                window.rows_of_class,
-                window.rows_of_ban,
-            )
-            for index in (*indices, window.class_counts, theory.alive, theory.rules_refusing):
-                index[...] = 0
-            calls.index_theory(self.state.address, theory.address)
+    def refresh_classes(self) -> None:
+        shared.refresh_classes(self.state.address)
         self.state.revision += 1
+
+    # Following Python's changes
+
+    def rebin_memory(self) -> None:
+        """The bins, the pool or the remembered examples have changed. This changes no result."""
+        self.state.memory.is_binned[:] = False
+
+    def after_refit(self) -> None:
+        """The bins have been fitted to the stream, just after an example was learned."""
+        calls.relabel(self.state.address, self.spare.address)
+
+    def note_reworded(self, rules: Rules, slots: Longs) -> None:
+        state, listed = self.state, self.state.foreground
+        if rules is listed.rules:
+            state.foreground_version += int(listed.is_member[slots].any())
+            listed.first_known[slots] = state.memory.n_added
+
+    def recount(self) -> None:
+        """Judge the foreground anew, after someone has taken rules or examples away."""
+        calls.recount_list(self.state.address)
+
+    # The value table
 
     def code_of(self, name: Any, kind: int, settled: Any) -> int:
         spelled = spelling.spell_name(name)
-        return calls.code_of(self.query.address, id(spelled), kind, id(settled))
+        return shared.code_of(self.query.address, id(spelled), kind, id(settled))
 
     def name_code(self, name: Any) -> int:
         spelled = spelling.spell_name(name)
-        return calls.code_of(self.query.address, id(spelled), 0, 0)
+        return shared.code_of(self.query.address, id(spelled), 0, 0)
 
     def find_values(self, codes: Any) -> tuple[Longs, Longs]:
         """Return each code's entry or NONE, and whether it may be shown."""
         found = np.empty((len(codes), 2), np.int64)
-        calls.find_values(self.state.address, np.array(codes, np.int64), found)
+        shared.find_values(self.state.address, np.array(codes, np.int64), found)
         return found[:, 0], found[:, 1]
 
     def entries_of(self, name: Any) -> Longs:
-        """Return the places of a feature's categories, words and signs in the value table."""
+        """Return the places of a feature's categories and tokens in the value table."""
         owners = self.state.values.entries["owner"][: self.state.values.n_entries]
         return np.flatnonzero(owners == np.int64(self.name_code(name)).astype(np.int32))
 
@@ -227,50 +244,22 @@ class Engine:
         start, length = values.entries["start"].item(place), values.entries["length"].item(place)
         return spelling.read_entry(values.spellings[start : start + length].tobytes())
 
-    def window_cells(self, theory: Theory) -> Doubles:
-        """Return the examples of a theory's window, by row and column."""
-        return theory.window.cells[: theory.window.n_added, : self.state.n_columns]
 
-
-def memory_needed(params: Params, n_columns: int, n_classes: int) -> int:
-    """Return the bytes of a model that has grown, but for its values and its dormant rules."""
-    shared, limits = (
-        sizes.shared(params, n_columns, n_classes),
-        sizes.limits(params, n_columns, n_classes),
-    )
-    theories = (
-        sizes.of_theory(
-            params, params["window"], sizes.recent_rules(params, n_classes), is_lasting=False
-        ),
-        sizes.of_theory(params, limits.hard_rows, limits.lasting_rules, is_lasting=True),
-    )
-    kinds = Theory, Window, Search, Scratch, Match, Match
-    n_bytes = sum(kind.bytes_needed(shared | own) for own in theories for kind in kinds)
-    listed = sizes.of_foreground(n_classes, sizes.CODES_PER_RULE) | sizes.of_judged_rows(
-        limits.reservoir_rows
-    )
-    n_bytes += sum(kind.bytes_needed(shared | listed) for kind in (Foreground, ExactRules, Tallies))
-    return n_bytes + Reservoir.bytes_needed(shared | sizes.of_rows(limits.reservoir_rows))
-
-
-def _new_state(params: Params) -> State:
-    shared, limits = sizes.shared(params, 0, 2), sizes.limits(params, 0, 2)
-    n_hard, n_lasting, n_kept = (
-        min(limit, sizes.FIRST_ROOM)
-        for limit in (limits.hard_rows, limits.lasting_rules, limits.reservoir_rows)
-    )
-    recent = sizes.of_theory(
-        params, params["window"], sizes.recent_rules(params, 2), is_lasting=False
-    )
-    no_slots = {"slots": 0, "positions": 0, "codes": 0}
+def _new_state(limits: sizes.Limits, max_conditions: int) -> State:
+    n_slots = min(limits.slots, sizes.FIRST_ROOM)
+    common = sizes.shared(0, 2)
+    of_pool = common | sizes.of_pool(n_slots)
+    of_rows = common | sizes.of_rows(min(limits.rows, sizes.FIRST_ROOM))
     return State(
-        shared,
+        common,
         tuning=TUNING,
-        recent=Theory(shared | recent),
-        lasting=Theory(shared | sizes.of_theory(params, n_hard, n_lasting, is_lasting=True)),
-        reservoir=Reservoir(shared | sizes.of_rows(n_kept)),
-        values=Values(shared | sizes.of_values(128, 2048)),
-        foreground=Foreground(shared | no_slots | sizes.of_judged_rows(n_kept)),
-        experts=ExactRules(NO_EXACT_RULES),
-        bans=ExactRules(NO_EXACT_RULES),
+        memory=Memory(of_rows),
+        values=Values(common | sizes.of_values(128, 2048)),
+        bins=Bins(of_pool),
+        pool=tables.new_table(n_slots, max_conditions, MAX_STEPS),
+        points=Points(of_pool),
+        search=Search(common, draft=tables.new_table(2, max_conditions, MAX_STEPS**2)),
+        foreground=Foreground(of_rows, rules=tables.new_table(0, max_conditions)),
+        experts=tables.new_table(),
+        bans=tables.new_table(),
     )

@@ -76,9 +76,7 @@ def uninterrupted(
             finally:
                 del _changers[lock]
 
-    main = threading.main_thread()
-    # Once the main script has ended, Python may start no more threads.
-    if threading.get_ident() != main.ident or not main.is_alive():
+    if threading.get_ident() != threading.main_thread().ident or sys.is_finalizing():
         return make_change()
     return _in_another_thread(make_change, stop)
 
@@ -101,7 +99,10 @@ def _in_another_thread(change: Callable[[], Result], stop: threading.Event | Non
 
     ended.acquire()
     try:
-        _thread.start_new_thread(run, ())  # unlike Thread.start, this cannot be cut in two
+        try:
+            _thread.start_new_thread(run, ())  # unlike Thread.start, this cannot be cut in two
+        except RuntimeError:  # once the main script has ended, Python may start no more threads
+            run()
         ended.acquire()
     finally:
         is_wanted = False

@@ -3,56 +3,46 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from yails_stream.data.values import Features, Label, check_features, check_label
-from yails_stream.yails.calls import CHORES_DUE, UNREAD, UNREADY, calls
+from yails_stream.yails import columns, storage
+from yails_stream.yails.chores import do_chores
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.guards import uninterrupted
-from yails_stream.yails.memory import columns, storage
-from yails_stream.yails.state import model
-from yails_stream.yails.state.memory import NONE
-from yails_stream.yails.tiers import dormant
+from yails_stream.yails.kernels.calls import CHORES_DUE, DONE, NOT_READ, UNREAD, UNREADY
+from yails_stream.yails.kernels.records import NONE
 
 Result = TypeVar("Result")
-Read = Callable[[int], Result]  # makes the result from the answer's label, under the lock
+Read = Callable[[], Result]  # makes the result from the answer that the query holds, under the lock
 
 DICTS = frozenset({dict, collections.Counter, collections.defaultdict, collections.OrderedDict})
-
-_CHORES: dict[int, Callable[[Engine], None]] = {
-    model.GROW: storage.grow_lasting,
-    model.ADMIT: columns.admit_frequent,
-    model.SWEEP: columns.sweep,
-    model.PRUNE: storage.prune_values,
-    model.KEEP_CONCEPT: dormant.keep,
-    model.RECALL_CONCEPT: dormant.try_recall,
-}
 
 
 def ask(engine: Engine, x: Features, detail: int, is_query: bool, read: Read[Result]) -> Result:
     with engine.lock:
-        for settled in (
-            _forms(engine, x) if type(x) not in DICTS or engine.schema.indirect else (x, None)
-        ):
-            row = engine.schema.settle_all(x) if settled is None else settled
-            label = calls.predict_one(*engine.addresses, id(row), detail, is_query)
-            if label != UNREAD:
-                return read(label)
-    return uninterrupted(engine.lock, lambda: read(ask_anyhow(engine, x, detail, is_query)))
+        for row in _forms(engine, x):
+            if engine.calls.predict_one(*engine.addresses, id(row), detail, is_query) != NOT_READ:
+                return read()
+    return uninterrupted(engine.lock, lambda: ask_anyhow(engine, x, detail, is_query, read))
 
 
-def _forms(engine: Engine, x: Any) -> tuple[Any, ...]:
-    """List the forms in which to try a row, quickest first. None is the fully settled one."""
-    return (engine.schema.settle_indirect(x), None) if type(x) in DICTS else (None,)
+def _forms(engine: Engine, x: Any) -> Iterator[Any]:
+    """Yield the forms in which the kernels may take a row, quickest first."""
+    if type(x) in DICTS:
+        yield engine.schema.settle_indirect(x) if engine.schema.indirect else x
+    yield engine.schema.settle_all(x)
 
 
-def ask_anyhow(engine: Engine, x: Features, detail: int, is_query: bool) -> int:
+def ask_anyhow(
+    engine: Engine, x: Features, detail: int, is_query: bool, read: Read[Result]
+) -> Result:
     """The caller holds the lock, and cannot be interrupted."""
     row = engine.schema.settle_all(x)
-    while (label := calls.predict_one(*engine.addresses, id(row), detail, is_query)) == UNREAD:
+    while engine.calls.predict_one(*engine.addresses, id(row), detail, is_query) == NOT_READ:
         engine.reserve_tokens(engine.query.n_tokens)
-    return label
+    return read()
 
 
 def learn(
@@ -64,20 +54,18 @@ def learn(
             label = engine.class_index[y]
         except (KeyError, TypeError):
             label = engine.class_index.get(check_label(y), NONE)
-        for settled in (
-            _forms(engine, x) if type(x) not in DICTS or engine.schema.indirect else (x, None)
-        ):
-            row = engine.schema.settle_all(x) if settled is None else settled
-            answered = calls.learn_one(*engine.addresses, id(row), label, weight, detail)
-            if answered != UNREAD:
+        for row in _forms(engine, x):
+            outcome = engine.calls.learn_one(*engine.addresses, id(row), label, weight, detail)
+            if outcome != UNREAD:
                 break
-        if NONE <= answered < CHORES_DUE + NONE:
-            return read(answered)
-        results = [read(answered - CHORES_DUE)] if answered > 0 else []
-    if results:
-        uninterrupted(engine.lock, lambda: do_chores(engine))
-        return results[0]
-    return uninterrupted(engine.lock, lambda: learn_anyhow(engine, x, y, weight, detail, read))
+        if outcome == DONE:
+            return read()
+        if outcome == CHORES_DUE:
+            result = read()
+    if outcome != CHORES_DUE:
+        return uninterrupted(engine.lock, lambda: learn_anyhow(engine, x, y, weight, detail, read))
+    uninterrupted(engine.lock, lambda: do_chores(engine))
+    return result
 
 
 def learn_anyhow(
@@ -90,19 +78,19 @@ def learn_anyhow(
     if y not in engine.class_index:
         engine.add_classes([y])
     arguments = id(row), engine.class_index[y], weight, detail
-    while (answered := calls.learn_one(*engine.addresses, *arguments)) < NONE:
-        if answered == UNREADY:
+    while (outcome := engine.calls.learn_one(*engine.addresses, *arguments)) >= UNREAD:
+        if outcome == UNREADY:
             storage.make_room(engine)
         else:
             engine.reserve_tokens(engine.query.n_tokens)
-    result = read(answered - CHORES_DUE if engine.state.chores else answered)
+    result = read()
     do_chores(engine)
     return result
 
 
 def _is_familiar(engine: Engine, x: Features) -> bool:
     """Tell whether the kernels can read a row as it is, and know its features."""
-    is_read = calls.learn_one(*engine.addresses, id(x), NONE, 0.0, 0) == UNREADY
+    is_read = engine.calls.learn_one(*engine.addresses, id(x), NONE, 0.0, 0) == UNREADY
     return is_read and not (engine.query.has_new_names or engine.query.has_first_number)
 
 
@@ -111,10 +99,3 @@ def _admit(engine: Engine, x: Features) -> dict[Any, Any]:
     engine.schema.vocabulary.check(values)
     columns.admit(engine, values)
     return engine.schema.settle_all(values)
-
-
-def do_chores(engine: Engine) -> None:
-    due, engine.state.chores = engine.state.chores, 0
-    for chore, do in _CHORES.items():
-        if due & chore:
-            do(engine)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, ParamSpec
 
 from yails_stream.arguments import check_choice, check_fraction, check_names, check_whole
 from yails_stream.data.values import Label, check_label
@@ -14,14 +15,11 @@ from yails_stream.data.values import Label, check_label
 CHOICES = {
     "redundancy": ("dynamic", "static", "full"),
     "promote_on": ("predict", "label"),
-    "combination": ("best", "vote"),
-    "quality": ("m-estimate", "paper"),
-    "search": ("sampled", "full"),
 }
-FRACTIONS = ("min_utility", "min_reliability", "match_threshold", "unknown_threshold")
+FRACTIONS = ("min_utility", "min_reliability")
 RANGES = {
     "window": (1, 65536),
-    "max_rules": (1, 8192),
+    "max_rules": (1, 16384),
     "max_conditions": (1, 8),
     "seed": (-(2**63), 2**63 - 1),
 }
@@ -29,19 +27,50 @@ RANGES = {
 NAME_LISTS = ("nominal_attributes", "text_attributes")
 NAMES = frozenset({*CHOICES, *FRACTIONS, *RANGES, *NAME_LISTS, "costs"})
 # The others shape what has been learned, or the memory that holds it.
-MUTABLE = frozenset({"costs", "redundancy", "promote_on", "quality", "search", *FRACTIONS})
+MUTABLE = frozenset({"costs", "redundancy", "promote_on", *FRACTIONS})
 
-PAPER = {
-    "promote_on": "predict",
-    "combination": "best",
-    "quality": "paper",
-    "search": "full",
-    "min_utility": 0.05,
-    "min_reliability": 0.0,
+# Both learners were once one class. Its parameters included these, with these values for each.
+PAPER_ONLY = {
+    "combination": "vote",
+    "quality": "m-estimate",
+    "search": "sampled",
     "match_threshold": 0.5,
-    "max_rules": 256,
-    "max_conditions": 6,
+    "unknown_threshold": 0.5,
 }
+IMPLIED_BY_PAPER = {"search": "full", "min_reliability": 0}
+
+Arguments = ParamSpec("Arguments")
+
+
+def is_paper(params: Mapping[str, Any]) -> bool:
+    return params.get("combination") == "best"
+
+
+def without_implied(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the parameters that a learner no longer has, where they ask for what it does."""
+    implied: dict[str, Any] = dict(IMPLIED_BY_PAPER if is_paper(params) else PAPER_ONLY)
+    if params.get("combination") == "vote":  # such a model took thresholds, and may have set them
+        implied |= {name: params.get(name) for name in ("match_threshold", "unknown_threshold")}
+    return {name: each for name, each in params.items() if (name, each) not in implied.items()}
+
+
+def refuse_the_papers(names: Iterable[str]) -> None:
+    if found := [name for name in names if name in PAPER_ONLY]:
+        raise ValueError(
+            f"{', '.join(found)}: the default learner has no such parameter; "
+            "use YAILSClassifier.paper() for the paper's algorithm"
+        )
+
+
+def refusing_the_papers(construct: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Explain the paper's parameters, with no `**kwargs` in the signature that River reads."""
+
+    @functools.wraps(construct)
+    def refusing(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        refuse_the_papers(kwargs)
+        construct(*args, **kwargs)
+
+    return refusing
 
 
 def checked(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -53,14 +82,18 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def changed(params: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def changed(
+    params: Mapping[str, Any],
+    changes: Mapping[str, Any],
+    check: Callable[[Mapping[str, Any]], dict[str, Any]],
+    mutable: Collection[str],
+) -> dict[str, Any]:
     """Return the parameters of a live model after some changes, or raise a `ValueError`."""
-    if unknown := sorted(changes.keys() - NAMES):
+    if unknown := sorted(changes.keys() - params.keys()):
+        refuse_the_papers(() if is_paper(params) else unknown)
         raise ValueError(f"{', '.join(unknown)}: no such parameter")
-    new = checked({**params, **changes})
-    fixed = [name for name in changes if name not in MUTABLE and new[name] != params[name]]
-    if bool(new["min_reliability"]) != bool(params["min_reliability"]):
-        fixed.append("min_reliability, to or from 0,")
+    new = check({**params, **changes})
+    fixed = [name for name in changes if name not in mutable and new[name] != params[name]]
     if fixed:
         raise ValueError(f"{', '.join(fixed)} cannot change in a live model; clone it instead")
     return new

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from yails_stream.data.frames import Frame, Series
 from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.rules.conditions import COUNT
 from yails_stream.rules.rule import Rule
-from yails_stream.yails.calls import ENFORCE_BANS, RECOUNT_LIST
+from yails_stream.yails import removal
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.reading import features
-from yails_stream.yails.tiers import seeding
 
 
 def rules_for(engine: Engine, X: Frame, y: Series) -> list[Rule]:
@@ -26,22 +25,23 @@ def rules_for(engine: Engine, X: Frame, y: Series) -> list[Rule]:
     return bexa.fit(X, y).rules
 
 
-def replace_foreground(engine: Engine, rules: Sequence[Rule]) -> None:
+def replace_foreground(
+    engine: Engine, rules: Sequence[Rule], replace: Callable[[Sequence[Rule]], None]
+) -> None:
     unusable = engine.schema.text | engine.schema.banned.keys()
     usable = [
         rule for rule in rules if not any(each.feature in unusable for each in rule.conditions)
     ]
-    seeding.replace_foreground(engine, usable)
-    engine.change(ENFORCE_BANS)
-    engine.change(RECOUNT_LIST)
+    replace(usable)
+    removal.remove_banned(engine)
+    engine.recount()
 
 
 def distill(engine: Engine) -> BEXAClassifier:
     nominal = engine.params["nominal_attributes"]
     vocabulary = Vocabulary(nominal)
     with engine.lock:
-        rows, classes = features.window_rows(engine), list(engine.classes)
-        labels = engine.state.recent.window.labels[: len(rows)].copy()
+        (rows, labels), classes = features.window_examples(engine), list(engine.classes)
         for name, ranks in engine.schema.vocabulary.inferred.items():
             vocabulary.infer_nominal(name, ranks)
         for feature in features.describe(engine, max_categories=0):

@@ -99,7 +99,7 @@ def evaluate(
     delay: Annotated[
         int, Option(metavar="ROWS", min=0, help="Learn each label this many rows late.")
     ] = 0,
-    paper: Annotated[bool, Option("--paper", help="Start from the 1993 settings.")] = False,
+    paper: Annotated[bool, Option("--paper", help="Learn as published in 1993.")] = False,
     nominal: options.Nominal = None,
     text: options.Text = None,
     weight: options.Weight = None,

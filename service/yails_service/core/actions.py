@@ -1,11 +1,33 @@
 """What each typed record of the log does to a model."""
 
+from contextlib import suppress
 from typing import Any
 
 from yails_service.core.validation import refusing
 from yails_service.errors import ConflictError
 from yails_service.store.records import Action
-from yails_stream import Rule, YAILSClassifier
+from yails_stream import Rule, UnknownRuleError, YAILSClassifier
+
+
+def with_present_id(model: YAILSClassifier, action: Action) -> Action:
+    """An action of an earlier release finds its rule by its wording. If the rule is gone, it is
+    written anew, to be edited, pinned or banned."""
+    if "wording" not in action:
+        return action
+    kind, wording = action["type"], action["wording"]
+    rules = model.banned_rules if kind == "allow_rule" else model.expert_rules
+    with suppress(UnknownRuleError):
+        rules += [] if kind == "allow_rule" else [model.rule(action["id"])]
+    if any((rule.id, str(rule)) == (action["id"], wording) for rule in rules):
+        return action
+    with refusing():
+        meant = model.preview_rule(wording)
+        for rule in rules:
+            if (set(rule.conditions), rule.label) == (set(meant.conditions), meant.label):
+                return {**action, "id": rule.id}
+        if kind in ("allow_rule", "remove_rule"):
+            raise UnknownRuleError(action["id"])
+        return {**action, "id": model.add_rule(wording).id}
 
 
 def target_of(model: YAILSClassifier, action: Action) -> Rule | None:
@@ -49,5 +71,6 @@ def perform(model: YAILSClassifier, action: Action) -> Any:
                 return model.forget(action["feature"], action["value"])
             case "configure":
                 if params := action["changes"].get("params"):
-                    model.mutate(params)
+                    # An earlier release may have logged some that this model no longer has.
+                    model.mutate({name: params[name] for name in model.params if name in params})
     return None

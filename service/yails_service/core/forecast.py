@@ -8,10 +8,10 @@ from yails_service.errors import DamagedError, InvalidError
 from yails_service.schemas.values import Features, Label
 from yails_stream import MAX_FEATURES, InputError, YAILSClassifier
 from yails_stream.data.values import MOMENT, check_date, unit_of
-from yails_stream.yails.memory.columns import MIN_PRESENCE
+from yails_stream.yails.columns import DENSE
 
 # A rare name takes no column, so rows of a given width can keep only so many in use.
-COLUMNS_PER_VALUE = round(1 / MIN_PRESENCE)
+COLUMNS_PER_VALUE = round(2 / DENSE)
 
 
 class Forecast:

@@ -87,6 +87,7 @@ class State:
             self.note()
             return
         try:
+            action = actions.with_present_id(self.model, action)
             target = actions.target_of(self.model, action)
             outcome = actions.perform(self.model, action)
         except ServiceError as error:  # the model changed after the action was checked

@@ -95,7 +95,8 @@ def changed_params(
 ) -> dict[str, Any]:
     """Those of `wanted` that differ from `params`, if a live model can take them."""
     model = model_from_params(params | wanted, settings)
-    changed = {name: wanted[name] for name in wanted if model.params[name] != params[name]}
+    new = model.params  # which lacks those that an earlier release showed, and that say nothing
+    changed = {name: wanted[name] for name in wanted if new.get(name) != params.get(name)}
     mutable = model._mutable_attributes
     if fixed := [name for name in changed if name not in mutable]:
         raise InvalidError(
@@ -108,7 +109,7 @@ def changed_params(
 
 def model_from_params(params: dict[str, Any], settings: Settings) -> YAILSClassifier:
     try:
-        model = YAILSClassifier(**params)
+        model = YAILSClassifier.from_params(params)
     except (TypeError, ValueError) as error:
         raise InvalidError(f"params: {error}", field="params") from None
     _check_model(model, settings)

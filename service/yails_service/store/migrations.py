@@ -6,6 +6,7 @@ spells out the tables as they were at its time, and takes nothing from `tables`.
 
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 from uuid import uuid4
 from zlib import crc32
@@ -15,6 +16,8 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from sqlalchemy import BigInteger, Column, Connection, Double, Integer, LargeBinary, String
 
+from yails_service.store import old_actions
+from yails_service.store.log import is_whole
 from yails_service.store.receipts import digest, key_prefix
 from yails_service.store.records import decode, encode
 
@@ -161,4 +164,56 @@ def _in_parts(connection: Connection, query: sa.Select[Any]) -> Iterator[Any]:
     return connection.execute(query).partitions(ROWS_AT_ONCE)
 
 
-STEPS: dict[int, Callable[[Connection, Operations], None]] = {1: _from_1_to_2}
+def _from_2_to_3(connection: Connection, op: Operations) -> None:
+    """The tables stay, but another learner replays their logs, and older releases cannot read its
+    snapshots."""
+    stored = sa.MetaData()
+    stored.reflect(connection, only=lambda name, _: name.startswith("yails_"))
+    n_unwiped = connection.scalar(sa.select(stored.tables["yails_meta"].c.n_unwiped))
+    op.drop_table("yails_meta")
+    meta = op.create_table(
+        "yails_meta",
+        Column("format", Integer, nullable=False),
+        Column("n_unwiped", BigInteger, nullable=False),
+        sa.CheckConstraint("format >= 3", name="yails_meta_format"),
+    )
+    connection.execute(meta.insert(), {"format": 3, "n_unwiped": n_unwiped})
+    models = stored.tables["yails_models"]
+    for key, name in connection.execute(sa.select(models.c.key, models.c.name)).all():
+        _word_log(connection, stored, key, name)
+        _word_checkpoints(connection, stored.tables["yails_checkpoints"], key, name)
+
+
+def _word_log(connection: Connection, stored: sa.MetaData, key: int, name: str) -> None:
+    """Each stretch of the log is read beside the newest good snapshot before it."""
+    log, snapshots = stored.tables["yails_log"], stored.tables["yails_snapshots"]
+    entries = connection.execute(sa.select(log).filter_by(model=key).order_by(log.c.seq)).all()
+    entries = [entry for entry in entries if is_whole(entry.body, entry.checksum)]
+    if not any(old_actions.may_name_rules(entry.body) for entry in entries):
+        return
+    newest_first = sa.select(snapshots).filter_by(model=key).order_by(snapshots.c.generation.desc())
+    for snapshot in connection.execute(newest_first).all():
+        if not is_whole(snapshot.body, snapshot.checksum):
+            continue
+        later = {entry.seq: decode(entry.body) for entry in entries if entry.seq > snapshot.seq}
+        entries = [entry for entry in entries if entry.seq <= snapshot.seq]
+        if old_actions.add_wordings(name, snapshot.body, [*chain.from_iterable(later.values())]):
+            for seq, records in later.items():
+                body, this = encode(records), log.update().filter_by(model=key, seq=seq)
+                connection.execute(this, {"body": body, "checksum": crc32(body)})
+
+
+def _word_checkpoints(connection: Connection, checkpoints: sa.Table, key: int, name: str) -> None:
+    logs = sa.select(checkpoints.c.id, checkpoints.c.log).filter_by(model=key)
+    for id, log in connection.execute(logs).all():
+        if not old_actions.may_name_rules(log):
+            continue
+        found = connection.execute(sa.select(checkpoints).filter_by(model=key, id=id)).one()
+        if found.checksum == crc32(log, crc32(found.body)):
+            records = decode(log)
+            old_actions.add_wordings(f"{name}, checkpoint {id}", found.body, records)
+            worded, this = encode(records), checkpoints.update().filter_by(model=key, id=id)
+            connection.execute(this, {"log": worded, "checksum": crc32(worded, crc32(found.body))})
+
+
+STEPS: dict[int, Callable[[Connection, Operations], None]] = {1: _from_1_to_2, 2: _from_2_to_3}

@@ -51,6 +51,7 @@ class Action(TypedDict):
     ]
     id: NotRequired[int]
     version: NotRequired[int]  # the wording of rule `id` that the expert saw
+    wording: NotRequired[str]  # of rule `id`, where a release that learned otherwise logged this
     features: NotRequired[Features]
     text: NotRequired[str]
     feature: NotRequired[str]

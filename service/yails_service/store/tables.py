@@ -15,7 +15,7 @@ from sqlalchemy import (
     event,
 )
 
-FORMAT = 2
+FORMAT = 3
 
 metadata = MetaData()
 
@@ -30,8 +30,8 @@ meta = Table(
     metadata,
     Column("format", Integer, nullable=False),
     Column("n_unwiped", BigInteger, nullable=False),  # deletions that may linger in an SQLite file
-    # A replica of format 1 that was left running would write its own number back.
-    CheckConstraint("format >= 2", name="yails_meta_format"),
+    # A replica of an older format that was left running would write its own number back.
+    CheckConstraint("format >= 3", name="yails_meta_format"),
 )
 
 # Every change to a model locks its row first. Times are seconds since 1970.

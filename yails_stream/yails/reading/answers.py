@@ -9,17 +9,10 @@ import numpy as np
 from yails_stream.data.columns import Indices
 from yails_stream.data.values import Features, Label
 from yails_stream.rules.rule import Contribution, Explanation, Source, format_rule
-from yails_stream.yails.calls import calls
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.reading.rules import RuleReader
-from yails_stream.yails.state.memory import NONE
-from yails_stream.yails.state.query import (
-    IN_EXPERTS,
-    IN_FOREGROUND,
-    IN_RECENT,
-    IN_VALUES,
-)
-from yails_stream.yails.state.types import Doubles
+from yails_stream.yails.kernels.calls import calls
+from yails_stream.yails.kernels.records import IN_EXPERTS, IN_POOL, IN_VALUES, NONE, Doubles
+from yails_stream.yails.reading.rules import reader_of
 
 SOURCES: tuple[Source, ...] = ("prior", "foreground", "background", "expert")
 MAX_TEXTS = 4096
@@ -31,7 +24,7 @@ class RuleText(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """An answer with the rule that decided it or led the vote."""
+    """An answer with the rule that decided it or added most for it."""
 
     label: Label | None
     probabilities: dict[Label, float]
@@ -70,35 +63,34 @@ class AnswerReader:
         self._engine = engine
         self._texts: dict[tuple[int, int], RuleText] = {}
 
-    def label(self, index: int) -> Label | None:
+    def label(self) -> Label | None:
+        index = self._engine.query.label
         return None if index == NONE else self._engine.classes[index]
 
-    def probabilities(self, _label: int = NONE) -> dict[Label, float]:
+    def probabilities(self) -> dict[Label, float]:
         engine = self._engine
         return dict(zip(engine.classes, engine.query.probabilities.tolist()))  # noqa: B905
 
-    def answered(self, label: int) -> Answered:
+    def answered(self) -> Answered:
         query = self._engine.query
         probabilities = query.probabilities.tolist()[: query.n_classes]
-        return Answered(self.label(label), SOURCES[query.source], probabilities)
+        return Answered(self.label(), SOURCES[query.source], probabilities)
 
-    def answer(self, label: int) -> Answer:
+    def answer(self) -> Answer:
         query = self._engine.query
         rule = None if query.decider == NONE else self._text(query.decider_in, query.decider)
-        return Answer(self.label(label), self.probabilities(), SOURCES[query.source], rule)
+        return Answer(self.label(), self.probabilities(), SOURCES[query.source], rule)
 
     def clear(self) -> None:
         self._texts.clear()
 
-    def _text(self, kept_in: int, place: int) -> RuleText | None:
+    def _text(self, kept_in: int, place: int) -> RuleText:
         """Wording a rule takes longer than answering, so its text is kept until it changes."""
         engine, (rule_id, version, label) = self._engine, self._identify(kept_in, place)
         text = self._texts.get((rule_id, version))
         if text is not None:
             return text
-        conditions = RuleReader(engine).conditions(kept_in, place)
-        if not conditions:
-            return None
+        conditions = reader_of(engine).conditions(kept_in, place)
         text = RuleText(rule_id, format_rule(conditions, engine.classes[label]))
         if len(self._texts) >= MAX_TEXTS:
             self.clear()
@@ -107,49 +99,34 @@ class AnswerReader:
 
     def _identify(self, kept_in: int, place: int) -> tuple[int, int, int]:
         state = self._engine.state
-        if kept_in == IN_FOREGROUND:
-            listed = state.foreground
-            return (
-                listed.rule_id.item(place),
-                listed.version.item(place),
-                listed.rules.label.item(place),
-            )
         if kept_in == IN_EXPERTS:
             rule = self._engine.expert_rules[place]
             return rule.id, rule.version, state.experts.label.item(place)
         if kept_in == IN_VALUES:
             entry = state.values.entries[place]
             return int(entry["rule_id"]), int(entry["version"]), int(entry["label"])
-        theory = state.recent if kept_in == IN_RECENT else state.lasting
-        return theory.rule_id.item(place), theory.version.item(place), theory.label.item(place)
+        rules = state.pool if kept_in == IN_POOL else state.foreground.rules
+        return rules.rule_id.item(place), rules.version.item(place), rules.label.item(place)
 
-    def explanation(self, x: Features, label: int) -> Explanation:
-        engine, query = self._engine, self._engine.query
-        probabilities, source = self.probabilities(), SOURCES[query.source]
+    def explanation(self, x: Features) -> Explanation:
+        query, reader = self._engine.query, reader_of(self._engine)
+        answer = self.label(), self.probabilities(), SOURCES[query.source]
         if query.decider == NONE:
-            return Explanation(self.label(label), probabilities, source, None, ())
-        n_voters = calls.count_voters(query.address)
-        figures = np.empty((n_voters, 4))
-        calls.weigh_voters(engine.state.address, query.address, label, figures)
-        reader, parts, leader = RuleReader(engine), [], None
-        for kept_in in sorted(set(figures[:, 0].astype(int).tolist()) - {NONE}):
-            _, places, scores, pulls = figures[figures[:, 0] == kept_in].T
+            return Explanation(*answer, None, ())
+        leader = reader.rule(query.decider_in, query.decider)
+        if not query.by_points:
+            score = reader.matching_score(query.decider_in, query.decider)
+            return Explanation(*answer, leader, (Contribution.of(leader, x, score, 1.0),))
+        figures = np.empty((len(query.rules) + query.n_counted + query.n_words, 5))
+        figures = figures[: calls.weigh_rules(*self._engine.addresses, figures)]
+        shown, parts = figures[figures[:, 4] > 0], []
+        total, total_shown = (float(np.abs(each[:, 3]).sum()) for each in (figures, shown))
+        for kept_in in (IN_POOL, IN_VALUES):
+            _, places, matches, added, _ = shown[shown[:, 0] == kept_in].T
             rules = reader.rules(kept_in, places.astype(np.int64))
-            for rule, place, score, pull in zip(
-                rules, places, scores.tolist(), pulls.tolist(), strict=True
-            ):
-                if rule.conditions:
-                    parts.append((rule, score, pull))
-                    leader = (
-                        rule if (kept_in, place) == (query.decider_in, query.decider) else leader
-                    )
-        shown, total = sum(abs(pull) for _, _, pull in parts), float(np.abs(figures[:, 3]).sum())
-        contributions = [
-            Contribution.of(rule, x, score, pull / shown if shown else 1 / len(parts))
-            for rule, score, pull in parts
-        ]
-        contributions.sort(key=lambda contribution: -contribution.share)
-        withheld = 0.0 if len(parts) == n_voters or not total else max(1 - shown / total, 0.0)
-        return Explanation(
-            self.label(label), probabilities, source, leader, tuple(contributions), withheld
-        )
+            for rule, match, points in zip(rules, matches.tolist(), added.tolist(), strict=True):
+                share = points / total_shown if total_shown else 1 / len(shown)
+                parts.append(Contribution.of(rule, x, round(match, 5), share, points))
+        parts.sort(key=lambda part: -part.share)
+        withheld = 1 - total_shown / total if total and len(shown) < len(figures) else 0.0
+        return Explanation(*answer, leader, tuple(parts), withheld)

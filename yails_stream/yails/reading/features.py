@@ -9,11 +9,10 @@ import numpy as np
 
 from yails_stream.data import cells
 from yails_stream.data.values import NUMBER, Category, Value
-from yails_stream.yails.calls import calls
+from yails_stream.yails import storage
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.intake.features import RateOf
-from yails_stream.yails.memory.storage import ring_order
-from yails_stream.yails.state import memory
+from yails_stream.yails.kernels import records
+from yails_stream.yails.kernels.records import Ints
 
 MAX_CATEGORIES = 1000
 # Importances come from this many rows, or fewer where many columns would make that slow.
@@ -36,8 +35,7 @@ class Feature(NamedTuple):
 
 def describe(engine: Engine, max_categories: int = MAX_CATEGORIES) -> list[Feature]:
     names = engine.schema.vocabulary.names
-    own = [(column, name) for column, name in enumerate(names) if not isinstance(name, RateOf)]
-    described = [_describe(engine, column, name, max_categories) for column, name in own]
+    described = [_describe(engine, *own, max_categories) for own in enumerate(names)]
     return described + _sparse_counts(engine) if engine.state.is_wide else described
 
 
@@ -46,7 +44,7 @@ def _sparse_counts(engine: Engine) -> list[Feature]:
     values = engine.state.values
     entries = values.entries[: values.n_entries]
     places = np.flatnonzero(
-        (entries["kind"] == memory.POSITIVE) & (entries["n_seen"] >= memory.MIN_SIGHTINGS)
+        (entries["kind"] == records.POSITIVE) & (entries["n_seen"] >= records.MIN_SIGHTINGS)
     )
     commonest = places[np.argsort(-entries["n_seen"][places], kind="stable")[:MAX_TOKEN_FEATURES]]
     names = [engine.spelled_at(place)[0] for place in commonest.tolist()]
@@ -60,18 +58,18 @@ def _sparse_counts(engine: Engine) -> list[Feature]:
 def _describe(engine: Engine, column: int, name: Any, max_categories: int) -> Feature:
     state, vocabulary = engine.state, engine.schema.vocabulary
     info = state.columns[column]
-    if info["reading"] == memory.TEXT:
+    if info["reading"] == records.TEXT:
         return Feature(name, "text", [], None, None)
     categories, n_categories = list(vocabulary.inferred.get(name, ())), 0
     if info["n_distinct"]:
         entries, places = state.values.entries, engine.entries_of(name)
-        places = places[entries["kind"][places] == memory.CATEGORY]
+        places = places[entries["kind"][places] == records.CATEGORY]
         n_categories, n_seen = len(places), entries["n_seen"][places]
         commonest = places[np.argsort(-n_seen, kind="stable")[:max_categories]]
         shown = commonest[engine.find_values(entries["code"][commonest])[1] > 0]
         categories += [engine.spelled_at(place)[1] for place in shown.tolist()]
     n_categories += len(vocabulary.inferred.get(name, ()))
-    values = engine.window_cells(state.recent)[:, column]
+    values = state.memory.cells[storage.newest_first(state.memory, engine.params["window"]), column]
     numbers, unit = values[~np.isnan(values)], vocabulary.units[column]
     if name in vocabulary.nominal or (unit is None and n_categories):
         return Feature(name, "nominal", categories, None, None, None, n_categories)
@@ -86,16 +84,15 @@ def importances(engine: Engine) -> dict[Any, float]:
     ages = _ages_by_turns(engine)
 
     def loss(column: int) -> float:
-        return calls.loss_when_swapped(state.address, engine.spare.address, column, ages)
+        return engine.calls.loss_when_swapped(
+            engine.addresses[0], engine.spare.address, column, ages
+        )
 
     losses: dict[Any, float] = defaultdict(float)
-    unswapped = loss(memory.NONE)
+    unswapped = loss(records.NONE)
     for column, name in enumerate(names):
-        is_rate = isinstance(name, RateOf)  # it is worked out from its feature's value
-        losses[name.feature if is_rate else name] += (
-            0 if is_rate else max(loss(column) - unswapped, 0)
-        )
-    if state.reservoir.n_tokens:
+        losses[name] += max(loss(column) - unswapped, 0)
+    if state.memory.n_tokens:
         of_tokens = max(loss(state.n_columns) - unswapped, 0)
         for name, share in _token_shares(engine).items():
             losses[name] += of_tokens * share
@@ -106,10 +103,8 @@ def importances(engine: Engine) -> dict[Any, float]:
 
 def _ages_by_turns(engine: Engine) -> Any:
     """Take each class's latest rows in turn, so that a rare class counts as much as any."""
-    reservoir, n_columns = engine.state.reservoir, engine.state.n_columns
-    labels = reservoir.labels[
-        ring_order(reservoir.n_rows, reservoir.next_row, len(reservoir.labels))[::-1]
-    ]
+    memory, n_columns = engine.state.memory, engine.state.n_columns
+    labels = memory.labels[storage.newest_first(memory)]
     by_class = np.argsort(labels, kind="stable")
     turns = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
     n_rows = max(min(SWAPPING_BUDGET // (n_columns**2 + 1), MAX_SWAPPED_ROWS), MIN_SWAPPED_ROWS)
@@ -117,25 +112,26 @@ def _ages_by_turns(engine: Engine) -> Any:
 
 
 def _token_shares(engine: Engine) -> dict[Any, float]:
-    """Share out the tokens' importance by how often each comes, and how hard it votes."""
+    """Share out the tokens' importance by how often each comes, and how much it weighs."""
     values = engine.state.values
-    places = engine.find_values(np.unique(engine.state.reservoir.tokens))[0]
-    places = places[places != memory.NONE]
+    places = engine.find_values(np.unique(engine.state.memory.tokens))[0]
+    places = places[places != records.NONE]
     entries = values.entries[places]
-    shown = entries["n_seen"] >= memory.MIN_SIGHTINGS
-    pulls = entries["n_seen"] * np.abs(values.votes[places, entries["label"]]) * shown
+    shown = entries["n_seen"] >= records.MIN_SIGHTINGS
+    pulls = entries["n_seen"] * np.abs(values.by_class[places, entries["label"]]) * shown
     _, first, owners = np.unique(entries["owner"], return_index=True, return_inverse=True)
     totals = np.bincount(owners, pulls)
     strongest = [at for at in np.argsort(-totals, kind="stable")[:MAX_TOKEN_FEATURES] if totals[at]]
     return {engine.spelled_at(places[first[at]])[0]: totals[at] / totals.sum() for at in strongest}
 
 
-def window_rows(engine: Engine) -> list[dict[Any, Value]]:
+def window_examples(engine: Engine) -> tuple[list[dict[Any, Value]], Ints]:
     """Return the recent examples as dicts, with no text. A value too rare to show is unknown."""
-    vocabulary, held = engine.schema.vocabulary, engine.window_cells(engine.state.recent)
+    latest = storage.read_memory(engine, engine.params["window"])
+    vocabulary, held = engine.schema.vocabulary, latest["cells"]
     rows: list[dict[Any, Value]] = [{} for _ in held]
     for column, name in enumerate(vocabulary.names):
-        if engine.schema.reading(name) in (memory.TEXT, memory.RATE):
+        if engine.schema.reading(name) == records.TEXT:
             continue
         own, ranked = held[:, column], list(vocabulary.inferred.get(name, ()))
         codes = np.unique(own[cells.is_category(own)].view(np.int64))
@@ -148,4 +144,4 @@ def window_rows(engine: Engine) -> list[dict[Any, Value]]:
                 row[name] = ranked[int(cell)] if ranked else cell
             elif code != cells.ABSENT_CODE:
                 row[name] = spelled.get(code)
-    return rows
+    return rows, latest["labels"]

@@ -3,37 +3,33 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, singledispatch
 from typing import Any
 
 import numpy as np
 
-from yails_stream.compiled.bits import members_of
 from yails_stream.errors import UnknownRuleError
 from yails_stream.rules.rule import Rule
 from yails_stream.rules.rule_set import RuleSet
-from yails_stream.yails import parameters
-from yails_stream.yails.calls import calls
-from yails_stream.yails.engine import NO_EXACT_RULES, Engine
-from yails_stream.yails.induce.quality import SMOOTHING
-from yails_stream.yails.memory.storage import ring_order
-from yails_stream.yails.reading.conditions import ConditionReader, Conditions
-from yails_stream.yails.state.memory import NONE
-from yails_stream.yails.state.model import VOTE
-from yails_stream.yails.state.query import (
+from yails_stream.yails import exact_form, parameters, storage, tables
+from yails_stream.yails.engine import Engine
+from yails_stream.yails.kernels.calls import calls, shared
+from yails_stream.yails.kernels.records import (
+    CATEGORY,
     IN_EXPERTS,
     IN_FOREGROUND,
-    IN_LASTING,
-    IN_RECENT,
+    IN_POOL,
     IN_VALUES,
+    NONE,
+    Doubles,
+    Longs,
+    Rules,
 )
-from yails_stream.yails.state.rules import ExactRules
-from yails_stream.yails.state.types import Doubles, Longs
-from yails_stream.yails.tiers import exact_form
+from yails_stream.yails.reading.conditions import ConditionReader, Conditions
 
 MAX_LISTED_VALUE_RULES = 1000
+SMOOTHING = 4.0  # imaginary examples at the base rate, in a rule's quality
 
 # A row of figures for each rule
 FIGURES = np.dtype(
@@ -58,11 +54,6 @@ class RuleReader:
         return [*self.experts(), *self.learned_foreground()]
 
     def learned_foreground(self) -> list[Rule]:
-        if self._state.is_selective:
-            return self.members()
-        return self._best_first(self._figures(IN_RECENT, members_of(self._state.recent.foreground)))
-
-    def members(self) -> list[Rule]:
         listed = self._state.foreground
         return self.rules(IN_FOREGROUND, listed.order[: listed.n_members])
 
@@ -76,27 +67,27 @@ class RuleReader:
     def background_places(self) -> Iterator[tuple[int, Longs]]:
         state = self._state
         listed, values = state.foreground, state.values
-        yield IN_RECENT, members_of(state.recent.alive & ~state.recent.foreground)
-        yield IN_LASTING, members_of(state.lasting.alive)
+        yield IN_POOL, np.flatnonzero(state.pool.n_conditions)
         yield (
             IN_FOREGROUND,
             np.flatnonzero((listed.rules.n_conditions > 0) & (listed.is_member == 0)),
         )
-        entries = values.entries[: values.n_entries if state.combination == VOTE else 0]
-        votes = values.votes[np.arange(len(entries)), entries["label"]]
-        strongest = np.argsort(-votes * np.log1p(entries["n_seen"]), kind="stable")[
-            :MAX_LISTED_VALUE_RULES
-        ]
-        may_show = self._engine.find_values(entries["code"][strongest])[1] > 0
-        yield (
-            IN_VALUES,
-            strongest[may_show & ~entries["is_banned"][strongest]],
-        )
+        entries = values.entries[: values.n_entries]
+        strength = storage.strength_of_values(self._engine) * np.log1p(entries["n_seen"])
+        strongest = np.argsort(-strength, kind="stable")
+        strongest = strongest[self._are_rules(entries)[strongest]][:MAX_LISTED_VALUE_RULES]
+        yield IN_VALUES, strongest[self._engine.find_values(entries["code"][strongest])[1] > 0]
+
+    def _are_rules(self, entries: Any) -> Any:
+        """A category of a few-valued feature has an entry for its spelling, and no points."""
+        columns = self._state.columns[: self._state.n_columns]
+        of_ids = columns["name_code"][columns["is_many_valued"]].astype(np.int32)
+        has_points = (entries["kind"] != CATEGORY) | np.isin(entries["owner"], of_ids)
+        return has_points & ~entries["is_banned"]
 
     def _best_first(self, figures: Any, limit: int | None = None) -> list[Rule]:
-        rows = figures[np.lexsort((figures["id"], -figures["quality"]))].tolist()
-        worded = (rule for row in rows if (rule := self._rule(*row)).conditions)
-        return list(itertools.islice(worded, limit))
+        rows = figures[np.lexsort((figures["id"], -figures["quality"]))[:limit]].tolist()
+        return [self._rule(*row) for row in rows]
 
     # Single rules
 
@@ -106,10 +97,10 @@ class RuleReader:
         entries = state.values.entries[: state.values.n_entries]
         ids = {
             IN_EXPERTS: np.array([rule.id for rule in self._engine.expert_rules], np.int64),
-            IN_FOREGROUND: state.foreground.rule_id * (state.foreground.rules.n_conditions > 0),
-            IN_RECENT: state.recent.rule_id * (state.recent.n_conditions > 0),
-            IN_LASTING: state.lasting.rule_id * (state.lasting.n_conditions > 0),
-            IN_VALUES: entries["rule_id"] * ~entries["is_banned"],
+            IN_FOREGROUND: state.foreground.rules.rule_id
+            * (state.foreground.rules.n_conditions > 0),
+            IN_POOL: state.pool.rule_id * (state.pool.n_conditions > 0),
+            IN_VALUES: entries["rule_id"] * self._are_rules(entries),
         }
         for kept_in, own in (
             ids.items() if isinstance(rule_id, int | np.integer) and 0 < rule_id < 2**63 else ()
@@ -118,7 +109,7 @@ class RuleReader:
                 may_show = (
                     kept_in != IN_VALUES or self._engine.find_values([entries["code"][place]])[1]
                 )
-                if may_show and self.conditions(kept_in, place):
+                if may_show:
                     return kept_in, place
         raise UnknownRuleError(rule_id)
 
@@ -131,12 +122,14 @@ class RuleReader:
     def conditions(self, kept_in: int, place: int) -> Conditions:
         if kept_in == IN_EXPERTS:
             return self._engine.expert_rules[place].conditions
-        if kept_in == IN_FOREGROUND:
-            return self._conditions.of_slot(place)
         if kept_in == IN_VALUES:
             return self._conditions.of_entry(place)
-        theory = self._state.recent if kept_in == IN_RECENT else self._state.lasting
-        return self._conditions.of_theory(theory, place)
+        rules = self._state.pool if kept_in == IN_POOL else self._state.foreground.rules
+        return self._conditions.of_slot(rules, place)
+
+    def matching_score(self, kept_in: int, place: int) -> float:
+        """Return how well a rule that decided the last answer outright matched its row."""
+        return 1.0
 
     def _rule(
         self, kept_in: int, place: int, rule_id: int, version: int, label: int, *rest: Any
@@ -153,38 +146,18 @@ class RuleReader:
         figures["kept_in"], figures["place"] = kept_in, places
         if not len(places):
             return figures
-        if kept_in == IN_VALUES:
-            entries = self._state.values.entries[places]
-            figures["id"] = entries["rule_id"]
-            for name in ("version", "label", "n_matched", "n_right"):
-                figures[name] = entries[name]
-            self._judge_by_record(figures)
-        elif kept_in in (IN_RECENT, IN_LASTING):
-            self._describe_searched(figures, kept_in, places)
-        else:
-            self._describe_exact(figures, kept_in, places)
+        if kept_in in (IN_EXPERTS, IN_FOREGROUND):
+            self._describe_listed(figures, kept_in, places)
+            return figures
+        held = self._state.values.entries if kept_in == IN_VALUES else vars(self._state.pool)
+        figures["id"] = held["rule_id"][places]
+        for name in ("version", "label", "n_matched", "n_right"):
+            figures[name] = held[name][places]
+        self._judge(figures)
         return figures
 
-    def _describe_searched(self, figures: Any, kept_in: int, places: Any) -> None:
-        state = self._state
-        theory = state.recent if kept_in == IN_RECENT else state.lasting
-        figures["id"] = theory.rule_id[places]
-        for name in ("version", "label", "n_matched", "n_right"):
-            figures[name] = getattr(theory, name)[places]
-        if kept_in == IN_LASTING:
-            self._judge_by_record(figures)
-            return
-        by_class, judged = np.argsort(figures["label"], kind="stable"), np.empty((len(places), 2))
-        calls.judge_recent(state.address, figures["place"][by_class], judged)
-        figures["quality"][by_class], figures["utility"][by_class] = judged.T
-        figures["support"] = theory.covered[places]
-        figures["consistency"] = theory.correct[places] / np.maximum(figures["support"], 1)
-        counts = theory.window.class_counts
-        figures["lift"] = (
-            figures["consistency"] * counts.sum() / np.maximum(counts[figures["label"]], 1)
-        )
-
-    def _judge_by_record(self, figures: Any) -> None:
+    def _judge(self, figures: Any) -> None:
+        """Judge rules of the pool or on one value by their records."""
         base_rates = self._base_rates[figures["label"]]
         figures["support"] = figures["n_matched"]
         figures["consistency"] = figures["n_right"] / np.maximum(figures["n_matched"], 1)
@@ -195,10 +168,9 @@ class RuleReader:
 
     @cached_property
     def _base_rates(self) -> Doubles:
-        seen = self._state.reservoir.seen_by_class[: self._state.n_classes] + 1e-9
-        return seen / seen.sum()
+        return self._state.classes.shares[: self._state.n_classes] + 1e-12
 
-    def _describe_exact(self, figures: Any, kept_in: int, places: Any) -> None:
+    def _describe_listed(self, figures: Any, kept_in: int, places: Any) -> None:
         state, listed = self._state, self._state.foreground
         rules = state.experts if kept_in == IN_EXPERTS else listed.rules
         for name in ("label", "n_matched", "n_right"):
@@ -207,10 +179,10 @@ class RuleReader:
             if kept_in == IN_EXPERTS:
                 own = self._engine.expert_rules[place]
                 row["id"], row["version"] = own.id, own.version
-                row["support"], row["consistency"], row["lift"] = self._on_reservoir(rules, place)
+                row["support"], row["consistency"], row["lift"] = self._on_memory(rules, place)
                 row["quality"], row["utility"] = row["consistency"], 1.0
                 continue
-            row["id"], row["version"] = listed.rule_id[place], listed.version[place]
+            row["id"], row["version"] = rules.rule_id[place], rules.version[place]
             row["lift"], row["support"], row["utility"] = (
                 listed.lift[place],
                 listed.n_decided[place],
@@ -219,14 +191,14 @@ class RuleReader:
             if listed.is_member[place]:
                 row["consistency"] = row["quality"] = self.stated_probabilities(place)[row["label"]]
             else:
-                row["support"], row["consistency"], row["lift"] = self._on_reservoir(rules, place)
+                row["support"], row["consistency"], row["lift"] = self._on_memory(rules, place)
                 row["quality"], row["utility"] = row["consistency"], 0.0
 
-    def _on_reservoir(self, rules: ExactRules, slot: int) -> tuple[int, float, float]:
+    def _on_memory(self, rules: Rules, slot: int) -> tuple[int, float, float]:
         """Return the support, consistency and lift of a rule on its own."""
-        labels, weights = self._reservoir_rows
+        labels, weights = self._memory_rows
         matches = np.empty(len(labels), np.int32)
-        calls.match_reservoir(self._state.address, rules.address, slot, matches)
+        shared.match_memory(self._state.address, rules.address, slot, matches)
         own_weights = weights * (labels == rules.label[slot])
         if not own_weights @ matches:
             return int(matches.sum()), 0.0, 0.0
@@ -238,18 +210,17 @@ class RuleReader:
         )
 
     @cached_property
-    def _reservoir_rows(self) -> tuple[Any, Doubles]:
+    def _memory_rows(self) -> tuple[Any, Doubles]:
         """The label of each row, newest first, and its weight in the stream."""
-        reservoir = self._state.reservoir
-        order = ring_order(reservoir.n_rows, reservoir.next_row, len(reservoir.labels))[::-1]
-        weights = reservoir.weights[order].astype(np.float64) * reservoir.stands_for[order]
-        return reservoir.labels[order], weights
+        memory = self._state.memory
+        order = storage.newest_first(memory)
+        return memory.labels[order], memory.weights[order] * memory.stands_for[order]
 
     def judged(self, rule: Rule) -> Rule:
-        """Return any rule with its figures on the reservoir."""
-        compiled = ExactRules(NO_EXACT_RULES)
+        """Return any rule with its figures on the remembered examples."""
+        compiled = tables.new_table()
         exact_form.fill(self._engine, compiled, [rule])
-        support, consistency, lift = self._on_reservoir(compiled, 0)
+        support, consistency, lift = self._on_memory(compiled, 0)
         figures = {
             "quality": consistency,
             "consistency": consistency,
@@ -266,15 +237,11 @@ class RuleReader:
     # The frozen list
 
     def freeze(self) -> RuleSet:
-        engine, listed = self._engine, self._state.foreground
+        engine = self._engine
         classes, experts = engine.classes, self.experts()
         certain = [[float(label == rule.label) for label in classes] for rule in experts]
         learned = self.learned_foreground()
-        if self._state.is_selective:
-            slots = [*listed.order[: listed.n_members].tolist(), NONE]
-            stated = [self.stated_probabilities(slot) for slot in slots]
-        else:
-            stated = self._count_in_order(learned)
+        stated = self._stated_in_order(learned)
         costs = zip(classes, parameters.class_costs(engine.params["costs"], classes), strict=True)
         named_costs = {label: cost for label, cost in costs if cost != 1}
         return RuleSet(
@@ -284,18 +251,13 @@ class RuleReader:
             named_costs,
         )
 
-    def _count_in_order(self, rules: Sequence[Rule]) -> list[Doubles]:
-        """Return each class's share of the examples that each rule decides, then the default."""
-        (labels, weights), compiled = self._reservoir_rows, ExactRules(NO_EXACT_RULES)
-        exact_form.fill(self._engine, compiled, rules)
-        shares, matches = [], np.empty(len(labels), np.int32)
-        for slot in range(len(rules) + 1):
-            matches[:] = 1
-            if slot < len(rules):
-                calls.match_reservoir(self._state.address, compiled.address, slot, matches)
-            counts = (
-                np.bincount(labels, weights * matches, self._state.n_classes) + self._base_rates
-            )
-            shares.append(counts / counts.sum())
-            weights = weights * (1 - matches)
-        return shares
+    def _stated_in_order(self, learned: list[Rule]) -> list[Doubles]:
+        """Return the probabilities of each rule of the learned foreground, and of its default."""
+        slots = [*self._state.foreground.order[: len(learned)].tolist(), NONE]
+        return [self.stated_probabilities(slot) for slot in slots]
+
+
+@singledispatch
+def reader_of(engine: Engine) -> RuleReader:
+    """Return the reader for an engine. Another kind of engine registers its own."""
+    return RuleReader(engine)

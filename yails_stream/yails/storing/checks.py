@@ -7,50 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from yails_stream.data.cells import is_category
+from yails_stream.data.cells import QUIET_NAN, is_category
 from yails_stream.data.values import MAX_FEATURES
 from yails_stream.errors import ModelFileError
 from yails_stream.storage.model_file import Arrays
-from yails_stream.yails import sizes
+from yails_stream.yails import sizes, storage
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.memory import storage
-from yails_stream.yails.memory.values import SPELLING_HEAD
-from yails_stream.yails.state.memory import CATEGORY, MAX_LEARNED_TOKENS, NONE, PAIR
-from yails_stream.yails.state.query import N_COUNTS
-from yails_stream.yails.state.rules import AMONG, BETWEEN, HAS_TOKEN, NOT_AMONG, OTHER_BIN
+from yails_stream.yails.kernels.foreground import tallies
+from yails_stream.yails.kernels.foreground.listing import N_CANDIDATES
+from yails_stream.yails.kernels.records import (
+    AMONG,
+    BASE,
+    BETWEEN,
+    CATEGORY,
+    HAS_TOKEN,
+    KNOWN,
+    MAX_LEARNED_TOKENS,
+    NONE,
+    NOT_AMONG,
+    PAIR,
+    STRAY,
+    UNKNOWN,
+)
+from yails_stream.yails.kernels.values import SPELLING_HEAD
 from yails_stream.yails.storing import layout
-from yails_stream.yails.storing.dumping import Content
-from yails_stream.yails.tiers import tallies
-from yails_stream.yails.tiers.foreground import N_CANDIDATES
+from yails_stream.yails.storing.layout import Content
 
 _MAX_COUNT = 2**60
 _MAX_MAGNITUDE = 1e20
-_UNBOUNDED = ("cells", "cuts", "lower", "upper", "random_state", "owner")
-_SIGNED = (
-    *(
-        "votes",
-        "bias",
-        "value_bias",
-        "word_bias",
-        "trust",
-        "doubt",
-        "log_prior",
-        "handicap",
-        "thinning",
-    ),
-    *(
-        "gain",
-        "longer_gain",
-        "column",
-        "code",
-        "codes",
-        "categories",
-        "tokens",
-        "allowed",
-        "losses",
-    ),
-)
-_ANY_SIZE = ("code", "codes", "categories", "tokens", "allowed")
+_MAX_SLOTS, _MAX_BINS, _MAX_CONDITIONS = 1 << 16, 1 << 15, 8
+_UNBOUNDED = ("cells", "lower", "upper", "seed", "owner", "code", "codes", "tokens")
+_SIGNED = ("by_class", "blend", "covariance", "factors", "gain", "longer_gain", "column")
 
 
 def require(holds: Any, what: str) -> None:
@@ -61,48 +48,45 @@ def require(holds: Any, what: str) -> None:
 def checked_contents(saved: Mapping[str, Any], arrays: Arrays) -> dict[str, Content]:
     """Return each part's numbers and arrays, before any memory is reserved on the header's word."""
     n_classes, n_columns = len(saved["classes"]), len(saved["features"])
-    n_conditions = saved["params"]["max_conditions"]
     require(n_columns <= 4 * MAX_FEATURES, "features")
-    known = {"classes": n_classes, "even_classes": n_classes + n_classes % 2, "columns": n_columns}
-    known |= {"conditions": n_conditions, "subsets": 2**n_conditions}
+    known, parts = (
+        {"classes": n_classes, "columns": n_columns},
+        layout.parts(len(saved["concepts"])),
+    )
     contents = {
-        name: _checked_part(name, part, saved["numbers"][name], arrays, dict(known))
-        for name, part in layout.parts(len(saved["concepts"])).items()
+        name: checked_part(name, part, saved["numbers"][name], arrays, dict(known))
+        for name, part in parts.items()
     }
-    model = contents["model"]
-    require(model["majority"] < max(n_classes, 1), "majority")
-    require(model["class_weights"] > 0, "class_weights")
-    require(model["calm_at"] <= model["n_learned"], "calm_at")
-    require([len(concept["trust"]) == N_COUNTS for concept in saved["concepts"]], "trust")
     for name, content in contents.items():
-        for labels in {"label", "labels"} & content.keys():
+        for labels in {"label", "labels", "rival"} & content.keys():
             require(content[labels] < max(n_classes, 1), f"{name}: {labels}")
-        if "n_cuts" in content:
-            _check_bins(content)
+        if parts[name] is layout.RULES:
             _check_rules(content, n_columns, n_classes)
-        elif "capacity" in content:
-            require(0 < content["capacity"] <= sizes.MAX_RESERVOIR_ROWS, name)
-            require(len(content["labels"]) == min(content["n_added"], content["capacity"]), name)
-            require(n_classes or not len(content["labels"]), name)
-    require(
-        len(contents["lasting"]["label"])
-        == min(contents["lasting"]["n_made"], contents["lasting"]["rule_limit"]),
-        "lasting",
+        if name.endswith(" foreground rules"):  # a dormant list must fit when it comes back
+            require(len(content["label"]) <= sizes.foreground_slots(n_classes), name)
+        if name.endswith("pool"):
+            _check_pool(content, contents[name.replace("pool", "points")])
+    model, bins, n_added = contents["model"], contents["bins"], contents["memory"]["n_added"]
+    require(model["calm_at"] <= n_added <= model["n_learned"], "counts")
+    covariance = model["covariance"]  # anything but a covariance would grow without bound
+    require(np.abs(covariance - covariance.T) < 1e-6, "covariance")
+    require((np.linalg.eigvalsh(covariance) > -1e-6) & (covariance < 100), "covariance")
+    require(contents["hard examples"]["number"] < n_added, "hard examples")
+    require(contents["hard examples"]["of_label"] <= 1.001, "hard examples")
+    is_edge = (
+        ~np.isnan(bins["cells"])
+        | is_category(bins["cells"])
+        | (bins["cells"].view(np.int64) == QUIET_NAN)
     )
-    require(
-        len(contents["recent"]["label"])
-        <= min(contents["recent"]["n_made"], saved["params"]["max_rules"]),
-        "recent",
-    )
+    require((bins["columns"] < n_columns) & is_edge, "bins")
+    require(np.bincount(bins["columns"]) < _MAX_BINS, "bins")
     _check_values(contents["values"])
-    _check_reservoir(contents["reservoir"], n_classes)
-    _check_foreground(
-        contents["foreground"], contents["reservoir"]["n_added"], n_columns, n_classes
-    )
+    _check_memory(contents["memory"], contents["classes"])
+    _check_foreground(contents["foreground"], contents["foreground rules"], n_added)
     return contents
 
 
-def _checked_part(
+def checked_part(
     name: str, part: layout.Part, numbers: Mapping[str, Any], arrays: Arrays, known: dict[str, int]
 ) -> Content:
     content: Content = {}
@@ -120,56 +104,53 @@ def _checked_part(
             )
             require(length == expected, f"{name}: {each}")
     for each, value in content.items():
-        if each not in _UNBOUNDED + _ANY_SIZE and np.size(value):
+        if each not in _UNBOUNDED and np.size(value):
             limit = _MAX_MAGNITUDE if np.asarray(value).dtype.kind == "f" else _MAX_COUNT
             lowest, highest = float(np.min(value)), float(np.max(value))
             require(
-                highest <= limit and lowest >= (-limit if each in _SIGNED else 0), f"{name}: {each}"
+                highest <= limit
+                and lowest
+                >= (
+                    -limit
+                    if each in _SIGNED or (part is layout.POINTS and each == "weights")
+                    else 0
+                ),
+                f"{name}: {each}",
             )
     return content
 
 
-def _check_bins(theory: Content) -> None:
-    n_cuts, n_categories, cuts = (
-        theory["n_cuts"].astype(np.int64),
-        theory["n_categories"],
-        theory["cuts"],
+def _check_rules(rules: Content, n_columns: int, n_classes: int) -> None:
+    lengths, test, column, n_codes = (
+        rules[name] for name in ("n_conditions", "test", "column", "n_codes")
     )
-    require(n_cuts + n_categories < OTHER_BIN, "bins")
-    unused = np.arange(cuts.shape[1]) >= n_cuts[:, None]
-    require(np.where(unused, cuts == np.inf, cuts < np.inf), "cuts")
-    require(unused[:, 1:] | (cuts[:, :-1] < cuts[:, 1:]), "cuts")
+    require(len(lengths) <= _MAX_SLOTS and lengths.sum(dtype=np.int64) == len(test), "conditions")
+    require((lengths <= _MAX_CONDITIONS) & ((lengths == 0) | (n_classes > 0)), "conditions")
+    require(len(np.unique(rules["rule_id"][lengths > 0])) == np.count_nonzero(lengths), "rule_id")
+    require(n_codes.sum(dtype=np.int64) == len(rules["codes"]), "codes")
+    is_token = (test == HAS_TOKEN) & (n_codes == 1) & (column == NONE)
+    is_set = np.isin(test, (AMONG, NOT_AMONG)) & (n_codes > 0) & (n_codes <= sizes.LISTED_IDS)
+    is_plain = np.isin(test, (BETWEEN, KNOWN, UNKNOWN)) & (n_codes == 0)
+    is_on_column = (is_set | is_plain) & (column >= 0) & (column < n_columns)
+    require((is_token | is_on_column) & (rules["lower"] <= rules["upper"]), "conditions")
+    require(is_category(rules["codes"].view(np.float64)) | ~np.repeat(is_token, n_codes), "codes")
 
 
-def _check_rules(theory: Content, n_columns: int, n_classes: int) -> None:
-    limit, n_conditions = theory["tested"].shape[1], theory["n_conditions"]
-    require((n_conditions <= limit) & (n_classes > 0), "n_conditions")
-    require(
-        len(np.unique(theory["rule_id"][n_conditions > 0])) == np.count_nonzero(n_conditions),
-        "rule_id",
+def _check_pool(rules: Content, points: Content) -> None:
+    """The index takes only ranges and categories."""
+    require(len(points["squares"]) == len(rules["label"]) > BASE, "points")
+    require(rules["n_conditions"][BASE] == 0 and (rules["test"] != HAS_TOKEN).all(), "pool")
+    require(is_category(rules["codes"].view(np.float64)), "pool")
+    n_codes = np.bincount(
+        np.repeat(np.arange(len(rules["label"])), rules["n_conditions"]), rules["n_codes"]
     )
-    in_use = np.arange(limit) < n_conditions[:, None]
-    tested, allowed = theory["tested"][in_use], theory["allowed"][in_use]
-    require(tested < n_columns, "tested")
-    by_column = np.sort(np.where(in_use, theory["tested"], -1 - np.arange(limit)))
-    require(by_column[:, 1:] != by_column[:, :-1], "tested")
-    if "hits" in theory:
-        require(theory["condition_weights"][in_use] > 0, "condition_weights")
-        require(theory["hits"] <= theory["tries"], "hits")
-
-    numeric = (2 << theory["n_cuts"][tested].astype(np.int64)) - 1
-    lowest = OTHER_BIN - theory["n_categories"][tested].astype(np.int64)
-    categories = (1 << OTHER_BIN) - (1 << lowest)
-    is_interval = (allowed & ~numeric == 0) & (allowed & allowed + (allowed & -allowed) == 0)
-    is_set = allowed & ~categories == 0
-    is_complement = allowed & ~categories == numeric | 1 << OTHER_BIN
-    require((allowed > 0) & (is_interval | is_set | is_complement), "allowed")
+    require(n_codes <= sizes.LISTED_VALUES, "pool")
 
 
 def _check_values(values: Content) -> None:
     lengths = values["length"].astype(np.int64)
     require(lengths.sum() == len(values["spellings"]), "spellings")
-    require((lengths >= SPELLING_HEAD) & (values["kind"] <= PAIR), "values")
+    require((lengths >= SPELLING_HEAD) & (values["kind"] <= STRAY), "values")
     require((values["kind"] != PAIR) | (lengths == SPELLING_HEAD + 16), "pairs")
     require(is_category(values["code"].view(np.float64)), "codes")
     pair_starts = (np.cumsum(lengths) - lengths)[values["kind"] == PAIR]
@@ -177,53 +158,31 @@ def _check_values(values: Content) -> None:
     require(np.isin(parts.view("<i8"), values["code"][values["kind"] == CATEGORY]), "pairs")
 
 
-def _check_reservoir(reservoir: Content, n_classes: int) -> None:
-    counts = reservoir["token_counts"]
+def _check_memory(memory: Content, classes: Content) -> None:
+    counts = memory["token_counts"]
     require(
-        counts.sum() == len(reservoir["tokens"]) and (counts <= MAX_LEARNED_TOKENS).all(), "tokens"
+        counts.sum() == len(memory["tokens"]) and (counts <= MAX_LEARNED_TOKENS).all(), "tokens"
     )
-    require(len(counts) <= reservoir["n_added"] and (n_classes or not len(counts)), "reservoir")
-    require((reservoir["stands_for"] >= 1) & (reservoir["weights"] >= 0), "weights")
+    require(
+        len(counts) <= memory["n_added"] and (len(classes["counts"]) or not len(counts)), "memory"
+    )
+    require(memory["stands_for"] >= 1, "memory")
+    require(classes["counts"][memory["labels"]] > 0, "counts")
 
 
-def _check_foreground(listed: Content, n_added: int, n_columns: int, n_classes: int) -> None:
-    order, n_conditions, test = listed["order"], listed["n_conditions"], listed["test"]
-    require(listed["codes_per_rule"] in (sizes.CODES_PER_RULE, sizes.CODES_PER_RATED_RULE), "codes")
-    require(tallies.MIN_HORIZON <= listed["horizon"] <= tallies.MAX_HORIZON, "horizon")
-    require(
-        listed["horizon"].bit_count() == 1 and listed["horizon"].bit_length() % 2 == 0, "horizon"
-    )
-    require(
-        max(listed["since"], listed["last_review"], *listed["first_known"], *listed["born"])
-        <= n_added,
-        "reviews",
-    )
-    require(len(set(order.tolist())) == len(order) <= len(n_conditions) - N_CANDIDATES, "order")
-    require(n_conditions[order] > 0, "order")
-    require((n_conditions <= test.shape[1]) & ((n_conditions == 0) | (n_classes > 0)), "conditions")
-    in_use = np.arange(test.shape[1]) < n_conditions[:, None]
-    n_listed, column = listed["stop"] - listed["first"], listed["column"]
-    is_token = (test == HAS_TOKEN) & (n_listed == 1) & (column == NONE)
-    is_set = np.isin(test, (AMONG, NOT_AMONG)) & (n_listed > 0)
-    is_range = (test == BETWEEN) & (n_listed == 0) & (listed["lower"] <= listed["upper"])
-    require(
-        np.where(
-            in_use,
-            is_token | ((is_set | is_range) & (column >= 0) & (column < n_columns)),
-            listed["stop"] == 0,
-        ),
-        "conditions",
-    )
-    require(listed["stop"] <= listed["codes_per_rule"], "codes")
-    require(listed["stop"].max(axis=1).sum() == len(listed["codes"]), "codes")
+def _check_foreground(listed: Content, rules: Content, n_added: int) -> None:
+    order, horizon, n_slots = listed["order"], listed["horizon"], len(rules["label"])
+    require(tallies.MIN_HORIZON <= horizon <= tallies.MAX_HORIZON, "horizon")
+    require(horizon.bit_count() == 1 and horizon.bit_length() % 2 == 0, "horizon")
+    require(rules["born"] <= n_added, "born")
+    require(len(set(order.tolist())) == len(order) <= n_slots - N_CANDIDATES, "order")
+    require(rules["n_conditions"][order] > 0, "order")
 
 
 def check_names(engine: Engine) -> None:
     """Every category that a rule names must have its spelling, and every written rule its class."""
-    codes = storage.named_codes(engine)
-    require(engine.find_values(codes[is_category(codes.view(np.float64))])[0] != NONE, "categories")
-    dormant = [rule for concept in engine.concepts for rule in concept.foreground]
-    written = [*engine.expert_rules, *engine.banned_rules, *dormant]
+    require(engine.find_values(storage.named_codes(engine))[0] != NONE, "categories")
+    written = [*engine.expert_rules, *engine.banned_rules]
     require(
         [rule.label in engine.class_index and bool(rule.conditions) for rule in written], "rules"
     )

@@ -1,4 +1,4 @@
-"""The step from format 1, of release 0.1.0, to format 2.
+"""The step from format 1, of release 0.1.0, to as much of format 2 as the next step reads.
 
 Format 1 had one window and one set of rules, which become the recent ones. The window's examples
 also start the reservoir and the value table. Its categories had other codes.
@@ -6,27 +6,25 @@ also start the reservoir and the value table. Its categories had other codes.
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from yails_stream.compiled.bits import to_flags
 from yails_stream.data.cells import category_code, is_absent, is_category
-from yails_stream.data.values import unit_of
+from yails_stream.data.values import check_name, unit_of
 from yails_stream.storage.model_file import Arrays
-from yails_stream.yails import parameters
-from yails_stream.yails.engine import Engine
-from yails_stream.yails.intake import spelling
-from yails_stream.yails.memory.sightings import MANY_UNREPEATED, MANY_VALUES
-from yails_stream.yails.memory.values import MAX_SPELLING
-from yails_stream.yails.state.memory import CATEGORY
-from yails_stream.yails.state.rules import N_VOTES, OTHER_BIN
-from yails_stream.yails.storing import dumping, layout
-from yails_stream.yails.storing.dumping import Content
-from yails_stream.yails.tiers.tallies import MAX_HORIZON
-from yails_stream.yails.tuning import TUNING, first_trust
+from yails_stream.yails import sizes, spelling
+from yails_stream.yails.kernels.foreground.tallies import MAX_HORIZON
+from yails_stream.yails.kernels.records import CATEGORY
+from yails_stream.yails.kernels.sightings import MANY_UNREPEATED, MANY_VALUES
+from yails_stream.yails.kernels.values import MAX_SPELLING
+from yails_stream.yails.storing import format_2
+from yails_stream.yails.storing.checks import require
+from yails_stream.yails.storing.layout import Content
+from yails_stream.yails.storing.old_rules import OTHER_BIN, places_of
 
+MAX_REGRET = 2.5  # beside the vote, of a rule that answered alone
 _SAME = (
     *("n_cuts", "cuts", "n_categories", "rule_id", "born", "n_conditions", "tested", "allowed"),
     *("hits", "tries", "condition_weights", "subset_counts"),
@@ -35,149 +33,146 @@ _SAME = (
 
 def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
     params = saved["params"] | {"text_attributes": None, "costs": None}
-    numbers, names = saved["numbers"], saved["vocabulary"]["names"]
-    n_classes, n_rows, n_rules = (
-        len(saved["classes"]),
-        len(arrays["labels"]),
+    numbers, names, units = saved["numbers"], *map(saved["vocabulary"].get, ("names", "units"))
+    labels, n_learned, n_classes = arrays["labels"], numbers["n_learned"], len(saved["classes"])
+    n_rows, n_rules, n_slots = (
+        len(labels),
         len(arrays["rule_id"]),
+        sizes.foreground_slots(n_classes),
     )
-    n_slots = min(32 + max(1, -(-n_classes // 8)) * 8, 128) + 16
-    lengths = {
-        "classes": n_classes,
-        "even_classes": n_classes + n_classes % 2,
-        "columns": len(names),
-    }
-    lengths |= {"conditions": params["max_conditions"], "subsets": 2 ** params["max_conditions"]}
-    lengths |= {"slots": n_slots, "positions": n_slots + 1, "slot_bytes": n_slots // 8}
-    cells, bins, entries = _recode(Engine(parameters.checked(params)), saved, arrays)
-    own = {
-        "recent": {"rules": n_rules},
-        "reservoir": {"rows": n_rows},
-        "values": {"entries": len(entries)},
-    }
-    contents = {
-        name: _blank(part, lengths | own.get(name, {})) for name, part in layout.PARTS.items()
-    }
+    require(arrays["values"].shape == (n_rows, len(names)), "values")
+    require((labels < n_classes).all() and len(arrays["class_weights"]) == n_classes, "classes")
+    cells, bins, values, dated = _recode(saved, arrays)
+    by_class, seen = np.zeros(n_classes, np.float32), np.bincount(labels, minlength=n_classes)
 
-    kept = ("n_learned", "n_promotions", "n_demotions", "last_id", "random_state", "mean_weight")
-    shares = arrays["class_weights"] / arrays["class_weights"].sum()
-    contents["model"] |= {name: numbers[name] for name in kept} | {
-        "last_split": numbers["last_review"],
+    kept = ("n_learned", "n_promotions", "n_demotions", "random_state", "mean_weight")
+    model = {name: numbers[name] for name in kept} | _zeros(
+        None, "n_recalls foreground_version is_concept_kept"
+    )
+    model |= dict.fromkeys(("log_prior", "bias", "handicap"), by_class) | {
+        "last_id": numbers["last_id"] + len(values["code"]),
         "class_weights": arrays["class_weights"],
-        "log_prior": np.log(shares / shares.max(initial=0)),
-        "trust": [*arrays["trust"], *first_trust()[N_VOTES:]],
-        "doubt": np.eye(9) * TUNING.first_doubt,
+        "trust": np.concatenate([arrays["trust"], np.zeros(5)]),
         "error_rate": 1 - numbers["recent_accuracy"],
-        "calm_at": numbers["n_learned"],
-        "is_wide": len(names) > 64,
+        "concept_start": n_learned,
+        "is_wide": int(len(names) > 64),
     }
-    n_pairs = lengths["even_classes"] // 2
-    by_pair = arrays["votes"].reshape(n_pairs, n_rules, 2 * N_VOTES)
-    contents["recent"] |= {name: arrays[name] for name in _SAME} | {
-        "n_made": numbers["last_id"],
-        "categories": bins,
-        "version": np.ones(n_rules),
-        "label": arrays["rule_label"],
-        "foreground": to_flags(arrays["foreground"])[:n_rules],
-        "votes": by_pair.transpose(1, 0, 2).reshape(n_rules, 2 * n_pairs, N_VOTES),
-        "bias": arrays["bias"].reshape(-1, N_VOTES),
+    n_pairs, reliability = (n_classes + 1) // 2, (arrays["hits"] + 0.5) / (arrays["tries"] + 1)
+    votes = arrays["votes"].reshape(n_pairs, n_rules, 8).transpose(1, 0, 2)
+    has_regret = arrays["regret"] > MAX_REGRET * numbers["leeway"]
+    recent = (
+        {name: arrays[name] for name in _SAME}
+        | _zeros(n_rules, "n_matched n_right")
+        | {
+            "categories": bins,
+            "version": np.ones(n_rules, np.int32),
+            "label": arrays["rule_label"],
+            "foreground": to_flags(arrays["foreground"])[:n_rules],
+            "answers_alone": ~has_regret
+            & (reliability >= params["min_reliability"])
+            & (params["redundancy"] != "full"),
+            "votes": votes.reshape(n_rules, 2 * n_pairs, 4),
+            "bias": arrays["bias"].reshape(-1, 4),
+        }
+    )
+    lasting = {name: own[:0] for name, own in recent.items()}
+    lasting |= {"votes": np.zeros((0, n_classes), np.float32), "bias": by_class}
+    order, ones = (
+        np.roll(np.arange(n_rows), -(n_learned % max(n_rows, 1))),
+        np.ones(n_rows, np.float32),
+    )
+    reservoir = {"n_added": n_learned, "cells": cells[order], "labels": labels[order]}
+    reservoir |= {
+        "weights": ones,
+        "stands_for": ones,
+        "thinning": by_class,
+        "seen_by_class": seen + 1,
     }
-    window = {"n_added": numbers["n_learned"], "capacity": params["window"], "cells": cells}
-    window |= {"labels": arrays["labels"], "mistakes": to_flags(arrays["mistakes"])[:n_rows]}
-    contents["recent window"] = window
-    contents["lasting"]["cuts"][...] = np.inf
-    contents["lasting window"]["capacity"] = min(2 * params["window"], 512)
-    oldest_first = np.arange(numbers["n_learned"] - n_rows, numbers["n_learned"]) % params["window"]
-    contents["reservoir"] |= {
-        "n_added": n_rows,
-        "cells": cells[oldest_first],
-        "labels": arrays["labels"][oldest_first],
-        "weights": np.ones(n_rows),
-        "stands_for": np.ones(n_rows),
-        "seen_by_class": np.bincount(arrays["labels"], minlength=n_classes),
-    }
-    contents["foreground"] |= {"horizon": MAX_HORIZON, "codes_per_rule": 64, "last_review": n_rows}
-    contents["foreground"]["counts"][0] = np.bincount(arrays["labels"], minlength=n_classes)
-    _enter_values(contents, entries, cells, numbers["n_learned"], params["combination"] == "vote")
-
-    # A model whose categories are dates' texts goes on reading them as categories.
-    units, nominal = saved["vocabulary"]["units"], params["nominal_attributes"] or ()
-    dated = {
-        column for column, _, _, _, category in entries if unit_of(category) and not units[column]
-    }
-    header = {
-        "params": params,
-        "names_rare_values": True,
-        "classes": saved["classes"],
-        "features": [{"name": name, "unit": unit} for name, unit in zip(names, units, strict=True)],
-        "inferred": [
-            [names[column], []] for column in sorted(dated) if names[column] not in nominal
-        ],
-    }
-    empty = ("searched_for_words", "banned_features", "expert_rules", "banned_rules", "concepts")
-    return dumping.join(header | {name: [] for name in empty}, contents)
-
-
-def _blank(part: layout.Part, lengths: dict[str, int]) -> Content:
-    content: Content = dict.fromkeys(part.whole_numbers + part.real_numbers, 0)
-    for name, (kind, *dimensions) in part.arrays.items():
-        shape = [int(each) if each.isdigit() else lengths.get(each, 0) for each in dimensions]
-        content[name] = np.zeros(shape, kind)
-    return content
-
-
-Entry = tuple[
-    int, int, int, bytes, Any
-]  # a column, its code, a category's code, the spelling, the category
-
-
-def _recode(hasher: Engine, saved: dict[str, Any], arrays: Arrays) -> tuple[Any, Any, list[Entry]]:
-    """Return the window's cells and the bins with the new codes, and the categories in them."""
-    categories = {category_code(each): each for each in saved["vocabulary"]["categories"]}
-    cells, bins, entries = arrays["values"].copy(), np.zeros_like(arrays["categories"]), []
-    for column, name in enumerate(saved["vocabulary"]["names"]):
-        named, is_held = (
-            slice(OTHER_BIN - arrays["n_categories"][column], OTHER_BIN),
-            is_category(cells[:, column]),
-        )
-        own, in_bins = cells[:, column].view(np.int64), arrays["categories"][column, named].tolist()
-        codes = {}
-        for old in dict.fromkeys([*in_bins, *own[is_held].tolist()]):
-            settled = spelling.spell(categories[old])
-            codes[old] = hasher.code_of(name, CATEGORY, settled)
-            spelled = spelling.write_entry(spelling.spell_name(name), settled)
-            if len(spelled) <= MAX_SPELLING or old in in_bins:
-                entries.append(
-                    (column, hasher.name_code(name), codes[old], spelled, categories[old])
-                )
-        own[is_held] = [codes[old] for old in own[is_held].tolist()]
-        bins[column, named] = [codes[old] for old in in_bins]
-    return cells, bins, entries
-
-
-def _enter_values(
-    contents: dict[str, Content], entries: list[Entry], cells: Any, now: int, votes: bool
-) -> None:
-    columns, owners, codes, spellings, _ = zip(*entries, strict=True) if entries else [()] * 5
-    sightings = Counter(cells[is_category(cells)].view(np.int64).tolist())
-    first_id = contents["model"]["last_id"] + 1
-    contents["values"] |= {
-        "code": codes,
-        "owner": np.array(owners, np.int64).astype(np.int32),
-        "n_seen": [sightings[code] for code in codes],
-        "last_seen": [now] * len(codes),
-        "rule_id": np.arange(first_id, first_id + len(codes)) * votes,
-        "version": [1] * len(codes),
-        "length": [len(each) for each in spellings],
-        "spellings": np.frombuffer(b"".join(spellings), np.uint8),
-    }
-    contents["model"]["last_id"] += len(codes) * votes
-    n_distinct = np.bincount(np.array(columns, np.int64), minlength=cells.shape[1])
+    reservoir |= _zeros(n_rows, "token_counts") | _zeros(0, "tokens")
+    listed = _zeros(
+        n_slots, "n_conditions label rule_id version born n_matched n_right safe_until n_decided"
+    )
+    listed |= _zeros(n_slots, "gain hits tries utility lift", np.float64) | _zeros(0, "order codes")
+    listed |= _zeros(None, "shorter_gain longer_gain") | _zeros((n_slots, 0), "stop")
+    listed |= {"horizon": MAX_HORIZON, "counts": np.vstack([seen, np.zeros((n_slots, n_classes))])}
+    values |= {"value_bias": by_class, "word_bias": by_class}
+    n_distinct = np.bincount(values.pop("column"), minlength=len(names))
     n_present = (~is_absent(cells)).sum(axis=0)
     unrepeated = (n_distinct >= MANY_UNREPEATED) & (n_distinct > 0.9 * n_present)
-    contents["columns"] |= {
-        "n_seen": np.full(len(n_present), len(cells)),
+    columns = _zeros(len(names), "is_count has_amounts", np.bool_) | {
+        "n_seen": np.full(len(names), n_rows),
         "n_present": n_present,
         "n_distinct": n_distinct,
         "is_many_valued": (n_distinct > MANY_VALUES) | unrepeated,
     }
+
+    # A model whose categories are dates' texts goes on reading them as categories.
+    nominal = params["nominal_attributes"] or ()
+    empty = ("searched_for_words", "banned_features", "expert_rules", "banned_rules", "concepts")
+    header = dict.fromkeys(empty, ()) | {
+        "params": params,
+        "names_rare_values": True,
+        "classes": saved["classes"],
+        "features": [{"name": name, "unit": unit} for name, unit in zip(names, units, strict=True)],
+        "inferred": [(names[at], ()) for at in dated if not units[at] and names[at] not in nominal],
+    }
+    window = {"n_added": n_learned, "cells": cells, "labels": labels}
+    parts = {"model": model, "columns": columns, "recent": recent, "recent window": window}
+    parts |= {"lasting": lasting, "reservoir": reservoir, "values": values, "foreground": listed}
+    header["numbers"] = {
+        part: {name: own for name, own in content.items() if not isinstance(own, np.ndarray)}
+        for part, content in parts.items()
+    }
+    return header, {
+        f"{part}: {name}": own
+        for part, content in parts.items()
+        for name, own in content.items()
+        if isinstance(own, np.ndarray)
+    }
+
+
+def _zeros(shape: Any, names: str, kind: Any = np.int64) -> Content:
+    return dict.fromkeys(names.split(), 0 if shape is None else np.zeros(shape, kind))
+
+
+def _recode(saved: dict[str, Any], arrays: Arrays) -> tuple[Any, Any, Content, list[int]]:
+    """Return the cells and the bins with new codes, the value table, and the columns of dates."""
+    categories = {category_code(each): each for each in saved["vocabulary"]["categories"]}
+    cells, bins = arrays["values"].copy(), np.zeros_like(arrays["categories"])
+    hasher, dated = (
+        format_2.new_engine(saved["params"] | {"text_attributes": None, "costs": None}),
+        set(),
+    )
+    entries: dict[int, tuple[int, int, bytes]] = {}  # by code: a column, its code, a spelling
+    for column, name in enumerate(map(check_name, saved["vocabulary"]["names"])):
+        named = slice(OTHER_BIN - arrays["n_categories"][column], OTHER_BIN)
+        own, is_held = cells[:, column].view(np.int64), is_category(cells[:, column])
+        in_bins, codes = arrays["categories"][column, named].tolist(), {}
+        for old in dict.fromkeys([*in_bins, *own[is_held].tolist()]):
+            settled = spelling.spell(categories[old])
+            codes[old] = hasher.code_of(name, CATEGORY, settled)
+            spelled = spelling.write_entry(spelling.spell_name(name), settled)
+            if len(spelled) <= MAX_SPELLING or (old in in_bins and len(spelled) < 2**16):
+                entries.setdefault(codes[old], (column, hasher.name_code(name), spelled))
+                dated |= {column} if unit_of(categories[old]) else set()
+        own[is_held] = [codes[old] for old in own[is_held].tolist()]
+        bins[column, named] = [codes[old] for old in in_bins]
+    columns, owners, spellings = zip(*entries.values(), strict=True) if entries else [()] * 3
+    found, size = np.array([*entries], np.int64), len(entries)
+    places = places_of(found, cells[is_category(cells)].view(np.int64))
+    values = _zeros(size, "label n_matched n_right kind n_minority") | _zeros(
+        size, "is_banned", np.bool_
+    )
+    values |= _zeros(size, "squares", np.float32) | {
+        "column": np.array(columns, np.int64),
+        "code": found,
+        "owner": np.array(owners, np.int64).astype(np.int32),
+        "n_seen": np.bincount(places + 1, minlength=size + 1)[1:],
+        "last_seen": np.full(size, saved["numbers"]["n_learned"]),
+        "rule_id": saved["numbers"]["last_id"] + 1 + np.arange(size),
+        "version": np.ones(size, np.int32),
+        "length": np.array([*map(len, spellings)], np.int64),
+        "spellings": np.frombuffer(b"".join(spellings), np.uint8),
+        "votes": np.zeros((size, len(saved["classes"])), np.float32),
+    }
+    return cells, bins, values, sorted(dated)

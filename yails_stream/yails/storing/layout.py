@@ -1,13 +1,17 @@
-"""Format 2, written down apart from the memory layout. `docs/maintaining.md` describes the rest.
+"""Format 3, written down apart from the memory layout. `docs/maintaining.md` describes the rest.
 
-Each part lists its numbers, and its arrays with their types and dimensions. A change to anything
-here, or to how values are hashed, makes a new format, with a migration from this one.
+It holds what a model means: rules on exact values with their weights, examples, and counts. Indices
+are built anew on loading, and periodic work falls due by the count of examples. Each part lists its
+numbers, and its arrays with their types and dimensions. A change to anything here, or to how values
+are hashed, makes a new format, with a migration from this one.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+Content = dict[str, Any]  # of one part, by name
 
 
 class Part(NamedTuple):
@@ -16,135 +20,89 @@ class Part(NamedTuple):
     arrays: Mapping[str, tuple[str, ...]]  # a type, then dimensions: a name, or digits
 
 
-def _part(whole_numbers: str, real_numbers: str, **arrays: str) -> Part:
+def part(whole_numbers: str = "", real_numbers: str = "", **arrays: str) -> Part:
     shapes = {name: tuple(shape.split()) for name, shape in arrays.items()}
     return Part(tuple(whole_numbers.split()), tuple(real_numbers.split()), shapes)
 
 
-MODEL = _part(
-    "n_learned n_promotions n_demotions n_recalls foreground_version last_id last_split "
-    "random_state majority is_wide last_stray next_sweep calm_at concept_start next_keeping "
-    "next_trial is_concept_kept",
-    "minority_share mean_weight error_rate alarm",
-    class_weights="<f8 classes",
-    log_prior="<f4 classes",
-    bias="<f4 classes",
-    handicap="<f4 classes",
-    trust="<f8 9",
-    doubt="<f8 9 9",
-    losses="<f4 256",
+MODEL = part(
+    "seed n_learned n_promotions n_demotions n_recalls foreground_version last_id is_wide "
+    "calm_at concept_start is_concept_kept",
+    "error_rate alarm",
+    covariance="<f8 4 4",
+    factors="<f4 columns 2 3",
+    factor_squares="<f4 columns 2 3",
 )
-COLUMNS = _part(
+CLASSES = part(
     "",
-    "",
+    "burst drought file_size",
+    counts="<f8 classes",
+    weights="<f8 classes",
+    observed="<f8 classes",
+    expected="<f8 classes",
+)
+COLUMNS = part(
     n_seen="<f8 columns",
     n_present="<f8 columns",
     n_distinct="<i8 columns",
     is_count="|b1 columns",
     has_amounts="|b1 columns",
     is_many_valued="|b1 columns",
-    is_rated="|b1 columns",
 )
-WINDOW = _part(
-    "n_added capacity", "", cells="<f8 rows columns", labels="<i4 rows", mistakes="|b1 rows"
-)
-_RULES = {
-    "n_cuts": "<i4 columns",
-    "cuts": "<f8 columns 64",
-    "n_categories": "<i4 columns",
-    "categories": "<i8 columns 64",
-    "rule_id": "<i8 rules",
-    "version": "<i4 rules",
-    "label": "<i4 rules",
-    "born": "<i8 rules",
-    "n_conditions": "<i4 rules",
-    "tested": "<i4 rules conditions",
-    "allowed": "<i8 rules conditions",
-    "n_matched": "<i8 rules",
-    "n_right": "<i8 rules",
-}
-RECENT = _part(
-    "n_made",
-    "",
-    **_RULES,
-    foreground="|b1 rules",
-    hits="<f4 rules",
-    tries="<f4 rules",
-    condition_weights="<f4 rules conditions",
-    subset_counts="<f4 rules subsets",
-    votes="<f4 rules even_classes 4",
-    bias="<f4 even_classes 4",
-)
-LASTING = _part(
-    "n_made rule_limit",
-    "bias_squares search_credit",
-    **_RULES,
-    votes="<f4 rules classes",
-    squares="<f4 rules",
-    bias="<f4 classes",
-)
-RESERVOIR = _part(
+BINS = part(columns="<i4 bins", cells="<f8 bins")
+MEMORY = part(  # oldest first
     "n_added",
-    "",
     cells="<f8 rows columns",
     labels="<i4 rows",
-    weights="<f4 rows",
+    weights="<f8 rows",
     stands_for="<f4 rows",
+    counted="<f4 rows",
+    losses="<f4 rows",
     token_counts="<i4 rows",
     tokens="<i8 tokens",
-    matches="|u1 rows slot_bytes",
-    seen_by_class="<f8 classes",
-    thinning="<f4 classes",
 )
-ENTRY_FIELDS = {
-    "code": "<i8",
-    "rule_id": "<i8",
-    "last_seen": "<i8",
-    "owner": "<i4",
-    "n_seen": "<i4",
-    "n_minority": "<f4",
-    "squares": "<f4",
-    "label": "<i4",
-    "n_matched": "<i4",
-    "n_right": "<i4",
-    "version": "<u2",
-    "length": "<u2",
-    "kind": "|u1",
-    "heat": "|u1",
-    "is_banned": "|b1",
-}
-VALUES = _part(
-    "",
-    "value_squares word_squares",
-    **{name: f"{kind} entries" for name, kind in ENTRY_FIELDS.items()},
-    votes="<f4 entries classes",
+HARD = part(  # oldest first
+    number="<i8 hard", rival="<i4 hard", of_label="<f4 hard", of_rival="<f4 hard"
+)
+VALUES = part(
+    code="<i8 entries",
+    rule_id="<i8 entries",
+    last_seen="<i8 entries",
+    owner="<i4 entries",
+    n_seen="<i4 entries",
+    squares="<f4 entries",
+    label="<i4 entries",
+    n_matched="<i4 entries",
+    n_right="<i4 entries",
+    version="<i4 entries",
+    length="<u2 entries",
+    kind="|u1 entries",
+    is_banned="|b1 entries",
+    by_class="<f4 entries classes",
     spellings="|u1 bytes",
-    value_bias="<f4 classes",
-    word_bias="<f4 classes",
 )
-CONDITION_FIELDS = {
-    "lower": "<f8",
-    "upper": "<f8",
-    "column": "<i4",
-    "test": "<i4",
-    "first": "<i4",
-    "stop": "<i4",
-    "or_absent": "|b1",
-}
-FOREGROUND = _part(
-    "horizon since n_idle last_review next_review codes_per_rule",
-    "shorter_gain longer_gain",
-    order="<i4 members",
-    **{name: f"{kind} slots conditions" for name, kind in CONDITION_FIELDS.items()},
-    codes="<i8 codes",
+# A table of rules. Their conditions follow one another, and so do the values that those list.
+RULES = part(
     n_conditions="<i4 slots",
     label="<i4 slots",
-    n_matched="<i8 slots",
-    n_right="<i8 slots",
     rule_id="<i8 slots",
     version="<i4 slots",
     born="<i8 slots",
-    first_known="<i8 slots",
+    n_matched="<i8 slots",
+    n_right="<i8 slots",
+    column="<i4 conditions",
+    test="|u1 conditions",
+    lower="<f8 conditions",
+    upper="<f8 conditions",
+    or_absent="|b1 conditions",
+    n_codes="<i4 conditions",
+    codes="<i8 codes",
+)
+POINTS = part(weights="<f4 slots 4 classes", squares="<f4 slots", blend="<f8 4")
+FOREGROUND = part(
+    "horizon",
+    "shorter_gain longer_gain",
+    order="<i4 members",
     safe_until="<i8 slots",
     gain="<f8 slots",
     hits="<f4 slots",
@@ -157,16 +115,23 @@ FOREGROUND = _part(
 
 PARTS = {
     "model": MODEL,
+    "classes": CLASSES,
     "columns": COLUMNS,
-    "recent": RECENT,
-    "recent window": WINDOW,
-    "lasting": LASTING,
-    "lasting window": WINDOW,
-    "reservoir": RESERVOIR,
+    "bins": BINS,
+    "memory": MEMORY,
+    "hard examples": HARD,
     "values": VALUES,
+    "pool": RULES,
+    "points": POINTS,
+    "foreground rules": RULES,
     "foreground": FOREGROUND,
 }
 
 
 def parts(n_concepts: int) -> dict[str, Part]:
-    return PARTS | {f"concept {index}": RECENT for index in range(n_concepts)}
+    dormant = {"pool": RULES, "points": POINTS, "foreground rules": RULES}
+    return PARTS | {
+        f"concept {index} {name}": part
+        for index in range(n_concepts)
+        for name, part in dormant.items()
+    }

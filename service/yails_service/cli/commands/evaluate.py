@@ -62,7 +62,7 @@ def run(
         others[peer] = Trial(RiverModel(peer, reader.roles.nominal, first), reader, delay)
 
     # A kernel loads at its first call, which should not count against the model's speed.
-    Trial(Yails(YAILSClassifier()), reader, 0).take(Batch([1], pa.array([0]), {"x": [0.0]}), 1)
+    Trial(Yails(type(model)()), reader, 0).take(Batch([1], pa.array([0]), {"x": [0.0]}), 1)
 
     labels: set[Any] = set()
     with reading(reader, "Learning") as done:
@@ -93,9 +93,11 @@ def run(
 
 
 def _new_model(params: Sequence[str], *, paper: bool) -> YAILSClassifier:
-    model = YAILSClassifier.paper() if paper else YAILSClassifier()
+    of_paper = YAILSClassifier.paper().params
+    start = of_paper if paper else {}
+    given = read_params(params, start or YAILSClassifier().params | of_paper)
     try:
-        return model.clone(read_params(params, model.params))
+        return YAILSClassifier.from_params(start | given)
     except (ValueError, TypeError) as error:
         raise CommandError(f"--param: {error}") from None
 

@@ -1,0 +1,178 @@
+"""What each mechanism is worth: python -m benchmarks.ablation DATA
+
+Each is switched off through the tuned constants, on the streams that it is meant for. The streams
+that are kept aside play no part.
+"""
+
+import argparse
+import functools
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean, variance
+from typing import NamedTuple
+
+from benchmarks import datasets, metrics
+from benchmarks.field import online, protocols
+from benchmarks.markdown import print_table
+from benchmarks.streams.protocols import LABEL_DELAY, Figures
+from yails_stream import YAILSClassifier, compile_kernels
+from yails_stream.yails.kernels.tuning import TUNING
+
+NEVER = 10**9
+N_SPLITS = 10
+
+
+class Ablation(NamedTuple):
+    without: str
+    benchmarks: str
+    constants: dict[str, float]
+
+
+ABLATIONS = [
+    Ablation("Training the fast weight", "streams", {"fast_step": 0}),
+    Ablation("Training the steady weight", "streams", {"steady_step": 0}),
+    Ablation("Training the slow weight", "streams", {"slow_step": 0}),
+    Ablation("Learning the blend", "streams", {"blend_variance": 0, "blend_drift": 0}),
+    Ablation("Replay among common classes", "long", {"replays": 0, "early_replays": 0}),
+    Ablation("Longer steps for larger weights", "long rare", {"growth": 0}),
+    Ablation("Shrinking", "streams rare", {"shrinking": 0, "rare_shrinking": 0}),
+    Ablation("Searches of the latest", "streams", {"recent_searches": 0, "early_recent": 0}),
+    Ablation("Searches of the hard", "long", {"hard_searches": 0, "early_recent": 1}),
+    Ablation("Searches on residuals", "long", {"residual_share": 0}),
+    Ablation("A new model's extra work", "tables", {"early_replays": 0, "early_searches": 0}),
+    Ablation("Noticing a sorted file", "sorted", {"sorted_run": NEVER}),
+    Ablation("Dormant concepts", "recurring", {"alarm_level": NEVER}),
+    Ablation("Treating rare classes apart", "rare files", {"rare_share": 0}),
+    Ablation("More replays of rare classes", "rare", {"rare_mix": 0}),
+    Ablation("More replays of late examples", "rare", {"rare_recency": 0}),
+    Ablation("Replays that come with rare labels", "files", {"prompt_replays": 0}),
+    Ablation("Following a rare class's rate", "rare", {"rate_horizon": NEVER}),
+    Ablation("An id's lift", "rare", {"first_factor": 0, "lift_step": 0}),
+    Ablation("An id's shares and novelty", "rare", {"other_step": 0}),
+    Ablation("Pairs of categories", "rare", {"max_paired": 0}),
+    Ablation("The margin for words", "text", {"word_margin": 0}),
+    Ablation("Dropping some words in replay", "text", {"word_dropout": 0}),
+]
+
+load, load_field = functools.cache(datasets.load), functools.cache(datasets.load_field)
+
+
+def on_stream(name: str, data: Path, seed: int) -> Figures:
+    stream, model = load(name, data), YAILSClassifier(seed=seed)
+    answers, chances, late = [], [], [None] * LABEL_DELAY
+    for position, (x, y) in enumerate(stream):
+        later = stream.rows[position + LABEL_DELAY : position + LABEL_DELAY + 1]
+        late += map(model.predict_one, later)
+        score = model.predict_then_learn_one(x, y)
+        answers.append(score.label)
+        chances.append(score.probability)
+    return {
+        "accuracy": metrics.accuracy(stream.labels, answers),
+        "late accuracy": metrics.accuracy(stream.labels, late),
+        "log-loss": metrics.log_loss(chances),
+    }
+
+
+def on_table(name: str, data: Path, seed: int, is_sorted: bool = False) -> Figures:
+    accuracies = []
+    for split in range(N_SPLITS):
+        (train, test), model = load(name, data).split(split), YAILSClassifier(seed=seed)
+        for x, y in sorted(train, key=lambda example: example[1]) if is_sorted else train:
+            model.learn_one(x, y)
+        accuracies.append(metrics.accuracy(test.labels, [*map(model.predict_one, test.rows)]))
+    return {"accuracy": fmean(accuracies)}
+
+
+def on_field(name: str, data: Path, seed: int) -> Figures:
+    stream = load_field(name, data)
+    found = protocols.score(
+        stream, protocols.answer_online(online.yails(stream, seed=seed), stream)
+    )
+    if stream.job == "rare":
+        return {"ROC-AUC": found["roc_auc"], "average precision": found["average_precision"]}
+    return {"accuracy": found.get("after_return") or found["accuracy"]}
+
+
+def in_files(name: str, data: Path, seed: int) -> Figures:
+    stream, figures = load_field(name, data), {}
+    for order in ("rare last", "rare first"):
+        answers = protocols.answer_in_files(online.yails(stream, seed=seed), stream, order)
+        figures[f"ROC-AUC, {order}"] = protocols.score(stream, answers)["roc_auc"]
+    return figures
+
+
+def benchmark_of(name: str, data: Path) -> tuple[Callable[[str, Path, int], Figures], list[str]]:
+    """Return how a benchmark measures one stream, and its streams."""
+    if name in ("tables", "sorted"):
+        return functools.partial(on_table, is_sorted=name == "sorted"), datasets.table_names(data)
+    if name == "streams":
+        return on_stream, [s for s in datasets.stream_names(data) if s not in datasets.KEPT_ASIDE]
+    measure, job = (in_files, "rare") if name == "files" else (on_field, name)
+    return measure, [stream for stream, own in datasets.field_jobs(data).items() if own == job]
+
+
+@contextmanager
+def tuned(constants: dict[str, float]) -> Iterator[None]:
+    usual = {name: getattr(TUNING, name) for name in constants}
+    for name, value in constants.items():
+        setattr(TUNING, name, type(usual[name])(value))
+    try:
+        yield
+    finally:
+        for name, value in usual.items():
+            setattr(TUNING, name, value)
+
+
+def measure(benchmark: str, constants: dict[str, float], data: Path, seed: int) -> Figures:
+    on_one, streams = benchmark_of(benchmark, data)
+    with tuned(constants):
+        found = [on_one(stream, data, seed) for stream in streams]
+    return {name: fmean(each[name] for each in found) for name in found[0]}
+
+
+def compare(whole: list[Figures], ablated: list[Figures]) -> list[str]:
+    """Describe the figure that moves most beside its noise: two standard errors over the seeds."""
+    rows = []
+    for name in whole[0]:
+        before, after = ([each[name] for each in runs] for runs in (whole, ablated))
+        noise = 2 * math.sqrt((variance(before) + variance(after)) / len(before))
+        change = fmean(after) - fmean(before)
+        texts = [name, f"{fmean(before):.3f}", f"{change:+.4f}", f"{noise:.4f}"]
+        rows.append((abs(change) / (noise + 1e-12), texts))
+    return max(rows)[1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.ablation", description=__doc__)
+    datasets.add_data_argument(parser, required=True)
+    parser.add_argument("--seeds", type=int, default=4, help="at least 2")
+    parser.add_argument("--only", metavar="WORD", default="", help="the mechanisms that have it")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at a time; at most one per core")
+    args = parser.parse_args()
+
+    compile_kernels()
+    cases = [
+        (ablation, benchmark)
+        for ablation in ABLATIONS
+        if args.only.lower() in ablation.without.lower()
+        for benchmark in ablation.benchmarks.split()
+    ]
+    with ProcessPoolExecutor(args.jobs) as pool:
+
+        def run(benchmark: str, constants: dict[str, float]) -> list[Figures]:
+            task = functools.partial(measure, benchmark, constants, args.data)
+            return list(pool.map(task, range(args.seeds)))
+
+        whole = {benchmark: run(benchmark, {}) for benchmark in {each for _, each in cases}}
+        rows = [
+            [ablation.without, name, *compare(whole[name], run(name, ablation.constants))]
+            for ablation, name in cases
+        ]
+    print_table("Ablation", ["Without", "Benchmark", "Figure", "With", "Change", "Noise"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""YAILS as published: Torgo, "Controlled Redundancy in Incremental Rule Learning", ECML 1993."""

@@ -1,1 +1,0 @@
-"""From a row to an answer: matching, condition weights, and the vote."""

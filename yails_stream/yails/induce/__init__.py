@@ -1,1 +1,0 @@
-"""Making rules: quality, the search, adapting and inventing."""

@@ -1,1 +1,0 @@
-"""From a dict or a table to the cells and tokens that kernels read."""

@@ -1,0 +1,114 @@
+"""Watch for a change of concept, and try dormant rules on the examples since."""
+
+from __future__ import annotations
+
+import math
+
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel
+from yails_stream.compiled.lanes import WIDTH, between, load, store
+from yails_stream.yails.kernels import points
+from yails_stream.yails.kernels.classes import is_rare
+from yails_stream.yails.kernels.conditions import allows
+from yails_stream.yails.kernels.memory import row_at
+from yails_stream.yails.kernels.records import (
+    BASE,
+    BETWEEN,
+    KEEP_CONCEPT,
+    TRY_CONCEPTS,
+    Points,
+    Query,
+    Rules,
+    State,
+)
+from yails_stream.yails.kernels.softmax import n_blocks, softmax, zeros
+
+ERROR_SPAN = 500  # examples that the usual error rate covers
+JUMP = 0.3  # the share of right answers that a new concept is taken to lose
+MIN_CHANCE = 0.02  # so that one example cannot decide a trial
+LONGEST_TRIAL, TRIED_ROWS = 256, 64
+SPAN = 32  # rows that are matched together
+
+
+@kernel
+def watch(state: State, row: int, is_wrong: bool, chance: float) -> None:
+    """Run a CUSUM test on the model's errors, and call for the chores that follow from it."""
+    now, tuning = state.memory.n_added, state.tuning
+    state.memory.losses[row] = -math.log(max(chance, MIN_CHANCE))
+    usual, was_ringing = min(max(state.error_rate, 0.01), 0.99), state.alarm > tuning.alarm_level
+    state.error_rate += (is_wrong - state.error_rate) / min(state.n_learned, ERROR_SPAN)
+    if was_ringing:  # until the trials end, which come at ever longer intervals
+        n_since = now - state.calm_at
+        state.chores |= TRY_CONCEPTS * (n_since & (n_since - 1) == 0 or n_since > LONGEST_TRIAL)
+        return
+    evidence = math.log(1 + JUMP * (1 - usual) / usual) if is_wrong else math.log(1 - JUMP)
+    state.alarm = max(state.alarm + evidence, 0.0)
+    age = now - state.concept_start
+    if not state.alarm:
+        state.calm_at = now
+    if state.alarm > tuning.alarm_level and state.is_concept_kept:
+        state.chores |= TRY_CONCEPTS
+    elif state.alarm > tuning.alarm_level:  # nothing steady has ended
+        state.alarm, state.concept_start, state.calm_at = 0.0, now, now
+    elif age == tuning.concept_span or age % (2 * tuning.concept_span) == 0:
+        state.chores |= KEEP_CONCEPT * (state.alarm < tuning.alarm_level * 2 / 3)
+
+
+@kernel
+def nats_saved(
+    state: State, rules: Rules, dormant: Points, n_rows: int, margin: float, query: Query
+) -> float:
+    """Return how much less log-loss dormant rules have on the latest examples than the model had.
+
+    The trial ends early once they are `margin` nats behind.
+    """
+    memory, saved, n_rows = state.memory, 0.0, min(n_rows, state.memory.n_rows, TRIED_ROWS)
+    for block in range(n_blocks(state)):
+        store(query.from_values, block, zeros())
+    for age in range(n_rows):
+        if saved < -margin:
+            break
+        if age % SPAN == 0:
+            _match_span(state, rules, age, min(n_rows - age, SPAN), query)
+        row, n_rules = row_at(memory, age), 0
+        if is_rare(state, memory.labels[row]):
+            continue
+        for slot in range(len(rules.label)):
+            query.rules[n_rules] = slot
+            n_rules += query.rows_matched[slot] >> age % SPAN & 1
+        query.n_rules = n_rules
+        points.add_up(state, dormant, query, state.classes.prior, True)
+        points.blend(state, dormant, query.sums, query.scores)
+        softmax(state, query.scores, state.classes.is_common, query.chances)
+        saved += memory.losses[row] + math.log(max(query.chances[memory.labels[row]], MIN_CHANCE))
+    return saved
+
+
+@kernel
+def _match_span(state: State, rules: Rules, first_age: int, n_rows: int, query: Query) -> None:
+    """Find which of a few rows each rule matches. Dormant rules have no index, so their ranges
+    are tested on all the rows at once."""
+    for offset in range(n_rows):
+        cells = state.memory.cells[row_at(state.memory, first_age + offset)]
+        for column in range(state.n_columns):
+            query.by_column[column, offset] = cells[column]
+    for slot in range(len(rules.label)):
+        found, others = (1 << n_rows) - 1 if slot == BASE or rules.n_conditions[slot] else 0, 0
+        for index in range(rules.n_conditions[slot]):
+            condition, inside = rules.conditions[slot, index], 0
+            if condition.test != BETWEEN or condition.or_absent:
+                others |= 1 << index
+                continue
+            for block in range(SPAN // WIDTH):
+                numbers = load(query.by_column[condition.column], block)
+                inside |= between(numbers, condition.lower, condition.upper) << block * WIDTH
+            found &= inside
+        while others:
+            index, remaining = bits.lowest_bit(others), found
+            others &= others - 1
+            cells = query.by_column[rules.conditions[slot, index].column]
+            while remaining:
+                offset = bits.lowest_bit(remaining)
+                remaining &= remaining - 1
+                found ^= (not allows(rules, slot, index, cells[offset])) << offset
+        query.rows_matched[slot] = found

@@ -1,0 +1,295 @@
+"""The calls that Python makes, each with its records by address.
+
+`shared` holds those that the paper's learner needs too, and `calls` the default learner's own.
+"""
+
+from __future__ import annotations
+
+import math
+
+from numba.core import types
+
+from yails_stream.compiled.compiling import Entries, Entry
+from yails_stream.yails.kernels import (
+    alarm,
+    answer,
+    atoms,
+    bans,
+    bins,
+    chance,
+    classes,
+    conditions,
+    memory,
+    points,
+    pool,
+    rows,
+    sightings,
+    stream,
+    training,
+    values,
+)
+from yails_stream.yails.kernels.foreground import listing, promotion
+from yails_stream.yails.kernels.records import (
+    NONE,
+    Batch,
+    Doubles,
+    Ints,
+    Longs,
+    Points,
+    Query,
+    Rules,
+    State,
+)
+from yails_stream.yails.kernels.softmax import softmax
+
+# What came of a call. Python must first settle a value that is UNREAD, and make room if UNREADY.
+DONE, CHORES_DUE, UNREAD, UNREADY = range(4)
+NOT_READ = -2  # in place of an answer's label
+NAMES = -9  # in place of a column
+
+
+def _predict_one(
+    state: State, query: Query, spare: Query, x: int, detail: int, is_query: bool
+) -> int:
+    if not rows.read_dict(state, query, x):
+        return NOT_READ
+    stream.predict(state, query, spare, detail, is_query)
+    return query.label
+
+
+def _learn_one(
+    state: State, query: Query, spare: Query, x: int, label: int, weight: float, detail: int
+) -> int:
+    if not rows.read_dict(state, query, x):
+        return UNREAD
+    if not stream.is_ready(state, query, label):
+        return UNREADY
+    if detail:
+        stream.predict(state, query, spare, detail, False)
+    stream.learn(state, query, spare, label, weight)
+    return CHORES_DUE if state.chores else DONE
+
+
+def _take_rows(
+    state: State,
+    query: Query,
+    spare: Query,
+    batch: Batch,
+    first: int,
+    labels: Longs,
+    weights: Doubles,
+    answers: Longs,
+    probabilities: Doubles,
+    detail: int,
+    is_query: bool,
+) -> int:
+    """Answer each row, and learn those that have a weight. Return the row at which it stopped."""
+    for row in range(first, len(answers)):
+        is_learned = len(weights) > 0 and weights[row] > 0
+        if not rows.read_row(state, query, batch, row):
+            return row
+        if is_learned and not stream.is_ready(state, query, labels[row]):
+            return row
+        if detail:
+            stream.predict(state, query, spare, detail, is_query)
+            answers[row, 0], answers[row, 1] = query.label, query.source
+        for label in range(min(state.n_classes, probabilities.shape[1])):
+            probabilities[row, label] = query.probabilities[label]
+        if is_learned:
+            stream.learn(state, query, spare, labels[row], weights[row])
+            if state.chores:
+                return row + 1
+    return len(answers)
+
+
+def _weigh_rules(state: State, query: Query, spare: Query, figures: Doubles) -> int:
+    """List the rules behind the last answer: where each is, how surely it matches, its points,
+    and whether it may be shown."""
+    n_found = 0
+    answer.prepare_weighing(state, query, spare, answer.likeliest_rival(state, query))
+    for turn in range(answer.n_weighed(state, query)):
+        kept_in, place, share, added = answer.weigh(state, query, spare, turn)
+        found = figures[n_found]
+        found[0], found[1], found[2], found[3] = kept_in, place, share, added
+        found[4] = answer.may_show(state, kept_in, place)
+        n_found += place != NONE
+    return n_found
+
+
+def _loss_when_swapped(state: State, spare: Query, column: int, ages: Longs) -> float:
+    """Return the log-loss on some rows, each with another's value in a column or, past the last
+    column, another's tokens."""
+    kept, loss = state.memory, 0.0
+    for index in range(len(ages)):
+        row = memory.row_at(kept, ages[index])
+        other = memory.row_at(kept, ages[index - 1] if index else ages[len(ages) - 1])
+        for each in range(state.n_columns):
+            spare.given[each] = kept.cells[other if each == column else row, each]
+        tokens = memory.tokens_of(kept, other if column == state.n_columns else row)
+        spare.n_tokens, spare.scored_at = min(len(tokens), len(spare.tokens)), NONE
+        for place in range(spare.n_tokens):
+            spare.tokens[place] = tokens[place]
+        points.score(state, spare)
+        softmax(state, spare.scores, state.classes.is_class, spare.chances)
+        loss -= math.log(spare.chances[kept.labels[row]] + 1e-4)
+    return loss
+
+
+def _try_concept(
+    state: State, spare: Query, rules: Rules, dormant: Points, n_rows: int, margin: float
+) -> float:
+    return alarm.nats_saved(state, rules, dormant, n_rows, margin, spare)
+
+
+def _relabel(state: State, spare: Query) -> None:
+    pool.relabel(state, spare)
+
+
+def _retrain(state: State, spare: Query) -> None:
+    """Let what is left of a pool make up for the rules that it has lost."""
+    chance.restart(state)
+    training.clear_arrival_weights(state)
+    stream.rehearse(state, spare, 2 * state.memory.n_rows)
+
+
+def _free_slot(state: State) -> int:
+    return promotion.free_slot(state)
+
+
+def _promote_slot(state: State, slot: int) -> None:
+    promotion.promote_unreviewed(state, slot)
+
+
+def _drop_slot(state: State, slot: int) -> None:
+    promotion.drop(state, slot)
+
+
+def _recount_list(state: State) -> None:
+    promotion.recount(state)
+
+
+def _state_probabilities(state: State, slot: int, probabilities: Doubles) -> None:
+    listing.state_probabilities(state, slot, probabilities)
+
+
+def _read_atoms(state: State, query: Query, column: int, addresses: Longs, found: Longs) -> None:
+    """Read Python's objects as values of a column, or as NAMES."""
+    for index in range(len(addresses)):
+        if column == NAMES:
+            atom = atoms.read_atom(query, addresses[index])
+        else:
+            atom = rows.read_value(state, query, column, addresses[index])
+        rows.put_atom(found[index], 0, atom)
+
+
+def _code_of(query: Query, name: int, kind: int, value: int) -> int:
+    """Return the code of a name and a value, both settled; with no value, the name's own."""
+    name_code = atoms.hash_atom(0, atoms.read_atom(query, name))
+    return atoms.code_of(name_code, kind, atoms.read_atom(query, value)) if value else name_code
+
+
+def _pair_code(first: int, second: int) -> int:
+    return values.pair_code(first, second)
+
+
+def _find_values(state: State, codes: Longs, places: Longs) -> None:
+    """Find each code's entry, and whether it may be shown."""
+    for index in range(len(codes)):
+        place = values.find(state.values, codes[index])
+        places[index, 0], places[index, 1] = place, place != NONE and values.may_name(state, place)
+
+
+def _room_needed(state: State, query: Query) -> tuple[int, int, bool]:
+    n_entries, n_bytes = sightings.room_needed(state, query)
+    return n_entries, n_bytes, memory.has_room(state.memory, query.n_tokens)
+
+
+def _index_values(state: State) -> None:
+    values.index_all(state.values)
+
+
+def _keep_values(state: State, is_kept: Ints) -> None:
+    values.keep_only(state.values, is_kept)
+
+
+def _refresh_classes(state: State) -> None:
+    memory.sort_by_class(state.memory)
+    classes.refresh(state)
+
+
+def _choose_bins(
+    state: State,
+    n_cuts: int,
+    numbers: Doubles,
+    codes: Longs,
+    cells: Doubles,
+    sources: Ints,
+    bounds: Ints,
+) -> None:
+    bins.choose_bins(state, n_cuts, numbers, codes, cells, sources, bounds)
+
+
+def _index_pool(state: State) -> None:
+    for slot in range(len(state.pool.label)):
+        if state.pool.n_conditions[slot]:
+            bins.index_rule(state, slot, True)
+
+
+def _match_memory(state: State, rules: Rules, slot: int, matches: Ints) -> None:
+    """Tell which remembered examples, newest first, a rule matches."""
+    kept = state.memory
+    for age in range(len(matches)):
+        row = memory.row_at(kept, age)
+        matches[age] = conditions.matches(rules, slot, kept.cells[row], memory.tokens_of(kept, row))
+
+
+def _find_banned(state: State, rules: Rules, is_banned: Ints) -> None:
+    for slot in range(len(rules.label)):
+        is_banned[slot] = rules.n_conditions[slot] > 0 and bans.is_banned(state, rules, slot)
+
+
+_STATE, _QUERY, _RULES = State.numba_type, Query.numba_type, Rules.numba_type
+_ASKED = _STATE, _QUERY, _QUERY
+_INT, _FLOAT, _FLAG = types.int64, types.float64, types.boolean
+_INTS, _LONGS, _FLOATS = types.int32[::1], _INT[::1], _FLOAT[::1]
+_LONG_MATRIX, _MATRIX = _INT[:, ::1], _FLOAT[:, ::1]
+
+
+class _Calls(Entries):
+    predict_one = Entry(_predict_one, *_ASKED, _INT, _INT, _FLAG)
+    learn_one = Entry(_learn_one, *_ASKED, _INT, _INT, _FLOAT, _INT)
+    take_rows = Entry(
+        _take_rows,
+        *(*_ASKED, Batch.numba_type, _INT, _LONGS, _FLOATS, _LONG_MATRIX, _MATRIX, _INT, _FLAG),
+        nogil=True,
+    )
+    weigh_rules = Entry(_weigh_rules, *_ASKED, _MATRIX)
+    loss_when_swapped = Entry(_loss_when_swapped, _STATE, _QUERY, _INT, _LONGS, nogil=True)
+    try_concept = Entry(_try_concept, _STATE, _QUERY, _RULES, Points.numba_type, _INT, _FLOAT)
+    relabel = Entry(_relabel, _STATE, _QUERY)
+    retrain = Entry(_retrain, _STATE, _QUERY, nogil=True)
+    free_slot = Entry(_free_slot, _STATE)
+    promote_slot = Entry(_promote_slot, _STATE, _INT)
+    drop_slot = Entry(_drop_slot, _STATE, _INT)
+    recount_list = Entry(_recount_list, _STATE)
+    state_probabilities = Entry(_state_probabilities, _STATE, _INT, _FLOATS)
+
+
+class _Shared(Entries):
+    read_atoms = Entry(_read_atoms, _STATE, _QUERY, _INT, _LONGS, _LONG_MATRIX)
+    code_of = Entry(_code_of, _QUERY, _INT, _INT, _INT)
+    pair_code = Entry(_pair_code, _INT, _INT)
+    find_values = Entry(_find_values, _STATE, _LONGS, _LONG_MATRIX)
+    room_needed = Entry(_room_needed, _STATE, _QUERY)
+    index_values = Entry(_index_values, _STATE, nogil=True)
+    keep_values = Entry(_keep_values, _STATE, _INTS, nogil=True)
+    refresh_classes = Entry(_refresh_classes, _STATE)
+    choose_bins = Entry(
+        _choose_bins, _STATE, _INT, _MATRIX, _LONG_MATRIX, _FLOATS, _INTS, types.int32[:, ::1]
+    )
+    index_pool = Entry(_index_pool, _STATE)
+    match_memory = Entry(_match_memory, _STATE, _RULES, _INT, _INTS)
+    find_banned = Entry(_find_banned, _STATE, _RULES, _INTS, nogil=True)
+
+
+calls, shared = _Calls(), _Shared()

@@ -1,0 +1,438 @@
+"""The records that kernels work on. They hold no logic, and are not the model file's format."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yails_stream.compiled.bits import Bits
+from yails_stream.compiled.structs import Struct, array, number, part
+from yails_stream.yails.kernels.tuning import Tuning
+
+Bytes = NDArray[np.uint8]
+Shorts = NDArray[np.uint16]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Complexes = NDArray[np.complex64]
+Records = NDArray[Any]
+
+NONE = -1  # no rule, no label, no column
+
+# How a column reads its values. An open one has met no number yet, and a ranked one's categories
+# have an order.
+OPEN, NUMERIC, DATED, RANKED, NOMINAL, TEXT = range(6)
+# In place of a column: never to get one; to get one when it next comes; the same unless it is 0
+BANNED, DECLARED, INVITED = -2, -3, -4
+# A column has a factor for each of these, for its categories and again for its pairs.
+OF_LIFT, OF_SHARE, OF_NOVELTY = range(3)
+N_FACTORS = 3
+
+COLUMN = np.dtype(
+    [
+        ("name_code", np.int64),
+        ("n_seen", np.float64),  # examples since it was admitted, faded
+        ("n_present", np.float64),  # those in which it was neither absent nor a count of 0
+        ("n_distinct", np.int64),  # categories that it has held
+        ("n_unknown", np.int32),  # remembered examples that have no value for it
+        ("reading", np.int32),
+        ("has_words", np.bool_),
+        ("is_count", np.bool_),  # an absent value is 0
+        ("has_amounts", np.bool_),  # fractions or large numbers, which words seldom come in
+        ("is_many_valued", np.bool_),  # it holds ids, of which the rare are never named
+    ],
+    align=True,
+)
+
+BETWEEN, AMONG, NOT_AMONG, HAS_TOKEN, LACKS_TOKEN, KNOWN, UNKNOWN = range(7)
+
+CONDITION = np.dtype(
+    [
+        ("lower", np.float64),  # BETWEEN: lower <= cell <= upper
+        ("upper", np.float64),
+        ("first", np.int32),  # of its sorted codes, counted from the rule's first
+        ("stop", np.int32),
+        ("column", np.int32),
+        ("test", np.uint8),
+        ("or_absent", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Rules(Struct):
+    """A table of rules on exact values. A slot with no conditions is free."""
+
+    n_conditions: Ints = array(np.int32, "slots")
+    conditions: Records = array(CONDITION, "slots", "conditions")
+    first_code: Longs = array(np.int64, "slots")
+    codes: Longs = array(np.int64, "codes")
+    label: Ints = array(np.int32, "slots")
+    rule_id: Longs = array(np.int64, "slots")
+    version: Ints = array(np.int32, "slots")
+    born: Longs = array(np.int64, "slots")  # by the memory's count of examples
+    n_matched: Longs = array(np.int64, "slots")
+    n_right: Longs = array(np.int64, "slots")
+
+
+# Each column's bins are these two, then its named categories, and then its ranges of numbers.
+UNKNOWN_BIN, OTHER_BIN, FIRST_CATEGORY = range(3)
+
+
+class Bins(Struct):
+    """Every column's bins, end to end. No rule of the pool tells two values of one bin apart."""
+
+    start: Ints = array(np.int32, "columns and end")
+    first_range: Ints = array(np.int32, "columns and end")  # counted from the column's start
+    cells: Doubles = array(np.float64, "bins")  # a value that is in the bin: a range's highest
+    in_use: Bits = array(np.int64, "rule words")  # the pool's slots
+    refusing: Bits = array(np.int64, "bins", "rule words")  # the rules that a bin fails
+    histogram: Complexes = array(np.complex64, "bins")  # the search's gain and weight, in one add
+    occupied: Bits = array(np.int64, "bin words")
+
+
+MAX_LEARNED_TOKENS = 1024  # of one example
+
+
+class Memory(Struct):
+    """A ring of examples. Where one class dwarfs the others, it is thinned."""
+
+    row_limit: int = number()
+    token_limit: int = number()
+    n_added: int = number()
+    n_rows: int = number()
+    next_row: int = number()
+    cells: Doubles = array(np.float64, "rows", "columns")
+    labels: Ints = array(np.int32, "rows")
+    weights: Doubles = array(np.float64, "rows")
+    stands_for: Floats = array(np.float32, "rows")  # 1 / the chance that it had to be kept
+    counted: Floats = array(np.float32, "rows")  # what is left of it in its values' counts
+    losses: Floats = array(np.float32, "rows")  # the model's log-loss on it, when it came
+    is_binned: Bytes = array(np.uint8, "rows")
+    bins: Shorts = array(np.uint16, "rows", "columns")
+
+    # The codes of the rows' tokens, in a ring of their own
+    n_tokens: int = number()
+    next_token: int = number()
+    tokens: Longs = array(np.int64, "tokens")
+    first_token: Ints = array(np.int32, "rows")
+    token_counts: Ints = array(np.int32, "rows")
+
+    # Each class's rows, oldest first, are in one stretch of `by_class`, with room to grow.
+    by_class: Ints = array(np.int32, "class places")
+    class_start: Ints = array(np.int32, "classes")
+    class_size: Ints = array(np.int32, "classes")
+    class_end: Ints = array(np.int32, "classes")
+
+
+# What an entry of the value table stands for. A category of a column and a pair of those have
+# counts. The others are tokens, which have weights: `feature contains word` and, of a feature with
+# no column, `feature > 0`, `feature < 0` and `feature = value`.
+CATEGORY, WORD, POSITIVE, NEGATIVE, PAIR, STRAY = range(6)
+MIN_SIGHTINGS = 5  # before a token or an id is ever shown
+
+ENTRY = np.dtype(
+    [
+        ("code", np.int64),
+        ("rule_id", np.int64),
+        ("last_seen", np.int64),
+        ("owner", np.int32),  # the low bits of its feature's code
+        ("start", np.int32),  # of its spelling
+        ("n_seen", np.int32),
+        ("squares", np.float32),  # AdaGrad's sum
+        ("label", np.int32),
+        ("n_matched", np.int32),
+        ("n_right", np.int32),
+        ("version", np.int32),
+        ("length", np.uint16),  # of its spelling
+        ("kind", np.uint8),
+        ("is_banned", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Values(Struct):
+    """A hash table of the rules on one value: a category, a pair of categories, or a token."""
+
+    n_entries: int = number()
+    n_bytes: int = number()
+    entry_limit: int = number()
+    byte_limit: int = number()
+    entries: Records = array(ENTRY, "entries")
+    by_class: Floats = array(np.float32, "entries", "class lanes")  # counts, or weights
+    spellings: Bytes = array(np.uint8, "bytes")
+    index: Ints = array(np.int32, "index")  # 1 + an entry's place, or 0
+
+
+class Classes(Struct):
+    """How often each class comes. `classes.refresh` works out the second half from the first."""
+
+    counts: Doubles = array(np.float64, "classes")  # fading as the memory does
+    weights: Doubles = array(np.float64, "classes")
+    observed: Doubles = array(np.float64, "classes")  # of a rare class, lately
+    expected: Doubles = array(np.float64, "classes")
+    burst: float = number(0.0)  # the rare labels that have just come together
+    drought: float = number(0.0)  # those that were expected since the last came
+    file_size: float = number(0.0)  # the largest of either, fading
+
+    n_common: int = number()
+    rare_share: float = number(0.0)
+    mean_weight: float = number(0.0)
+    smoothing: float = number(0.0)  # imaginary examples in each value's counts
+    shares: Doubles = array(np.float64, "classes")
+    replay_shares: Doubles = array(np.float64, "classes")
+    is_class: Floats = array(np.float32, "class lanes")  # 0 in the lanes left over
+    is_common: Floats = array(np.float32, "class lanes")
+    prior: Floats = array(np.float32, "class lanes")
+    replay_prior: Floats = array(np.float32, "class lanes")
+    correction: Floats = array(np.float32, "class lanes")
+    count_scales: Floats = array(np.float32, "class lanes")
+
+
+# A rule has these four weights for each class. All but the first train on arrival.
+REPLAYED, FAST, STEADY, SLOW = range(4)
+N_WEIGHTS = 4
+BASE = 0  # the pool's slot for the rule that has no condition
+
+
+class Points(Struct):
+    """The weights of a pool of rules, and the blend that makes points of them."""
+
+    weights: Floats = array(np.float32, "slots", "weights", "even classes")
+    squares: Floats = array(np.float32, "slots")  # AdaGrad's sum
+    blend: Doubles = array(np.float64, "weights")
+
+
+HARD = np.dtype(
+    [
+        ("number", np.int64),  # by the memory's count of examples
+        ("rival", np.int32),  # the likeliest wrong class
+        ("of_label", np.float32),  # the probabilities that replay gave
+        ("of_rival", np.float32),
+    ],
+    align=True,
+)
+
+
+class Search(Struct):
+    """The examples that a search sees, and the rule that it grows."""
+
+    draft: Rules = part(Rules)
+    n_rows: int = number()
+    rows: Ints = array(np.int32, "sample")
+    gains: Floats = array(np.float32, "sample")  # what covering each earns
+    weights: Floats = array(np.float32, "sample")
+    columns: Ints = array(np.int32, "columns")
+    # One column's occupied bins, and the totals below each
+    occupied: Ints = array(np.int32, "sample and ends")
+    gain_below: Floats = array(np.float32, "sample and ends")
+    weight_below: Floats = array(np.float32, "sample and ends")
+    by_residual: int = number()
+    smoothing: float = number(0.0)
+    base_rate: float = number(0.0)
+    only_above: int = number()  # no `<=` on a count
+
+    # The best step so far: keep the bins from `low` to `high` of a column, but for `excluded`
+    quality: float = number(0.0)
+    column: int = number()
+    low: int = number()
+    high: int = number()
+    excluded: int = number()
+
+
+class Tallies(Struct):
+    """A review's counts. Examples are listed by age, and rules by their position in the list."""
+
+    n_rows: int = number()
+    labels: Ints = array(np.int32, "judged rows")
+    weights: Floats = array(np.float32, "judged rows")
+    first_match: Ints = array(np.int32, "judged rows")
+    second_match: Ints = array(np.int32, "judged rows")
+    ages: Ints = array(np.int32, "judged rows")
+    prior: Doubles = array(np.float64, "classes")
+    cells: Doubles = array(np.float64, "positions", "classes")
+    moved: Doubles = array(np.float64, "positions", "classes")
+    merged: Doubles = array(np.float64, "classes")
+    fresh: Doubles = array(np.float64, "positions", "classes")
+    changed: Doubles = array(np.float64, "classes")
+    likelihoods: Doubles = array(np.float64, "positions")
+    rows_of_counts: Ints = array(np.int32, "positions")
+    n_fresh: Longs = array(np.int64, "positions")
+    entry_bar: float = number(0.0)
+
+
+class Foreground(Struct):
+    """An ordered list of short rules, and the candidates that wait in the background to join it."""
+
+    rules: Rules = part(Rules)
+    tallies: Tallies = part(Tallies)
+    n_members: int = number()
+    order: Ints = array(np.int32, "slots")
+    is_member: Ints = array(np.int32, "slots")
+    matched_last: Ints = array(np.int32, "slots")
+    safe_until: Longs = array(np.int64, "slots")
+    gain: Doubles = array(np.float64, "slots")  # nats that it saved at the last review
+    hits: Floats = array(np.float32, "slots")  # on the examples that it decided
+    tries: Floats = array(np.float32, "slots")
+    n_decided: Longs = array(np.int64, "slots")  # these three as of the last review
+    utility: Doubles = array(np.float64, "slots")
+    lift: Doubles = array(np.float64, "slots")
+    rows: Bits = array(np.int64, "slots", "row words")  # of the memory, that each rule matches
+    first_known: Longs = array(np.int64, "slots")  # the example from which those are filled in
+    # The weight of each class among the examples that the default, and then each slot, decides
+    counts: Doubles = array(np.float64, "positions", "classes")
+
+    horizon: int = number()  # how many of the latest examples still describe the stream
+    shorter_gain: float = number(0.0)
+    longer_gain: float = number(0.0)
+
+
+DYNAMIC, STATIC, FULL = range(3)  # redundancy
+ON_PREDICT, ON_LABEL = range(2)  # promote_on
+# Chores: rare work that needs memory, which a kernel leaves to Python
+REBIN, HIDE_RARE, PRUNE, KEEP_CONCEPT, TRY_CONCEPTS = (1 << bit for bit in range(5))
+
+
+class State(Struct):
+    """All that a model knows."""
+
+    tuning: Tuning = part(Tuning)
+    memory: Memory = part(Memory)
+    values: Values = part(Values)
+    classes: Classes = part(Classes)
+    bins: Bins = part(Bins)
+    pool: Rules = part(Rules)
+    points: Points = part(Points)
+    search: Search = part(Search)
+    foreground: Foreground = part(Foreground)
+    experts: Rules = part(Rules)
+    bans: Rules = part(Rules)
+
+    # Parameters
+    seed: int = number()
+    redundancy: int = number()
+    promote_on: int = number()
+    max_conditions: int = number()
+    min_utility: float = number(0.0)
+    min_reliability: float = number(0.0)
+    costs: Doubles = array(np.float64, "classes")
+
+    roles: int = number()  # the address of a dict from a feature's name to its column
+    n_classes: int = number()
+    n_columns: int = number()
+    n_searchable: int = number()
+    is_wide: int = number()  # some features have no column
+    reads_counts: int = number(1)  # a feature may be a count, whose absence is 0
+    columns: Records = array(COLUMN, "columns")
+    factors: Floats = array(np.float32, "columns", "two", "factors")
+    factor_squares: Floats = array(np.float32, "columns", "two", "factors")
+    covariance: Doubles = array(np.float64, "weights", "weights")  # of the blend
+    n_hard: int = number()
+    hard: Records = array(HARD, "hard examples")  # a ring, of a power of two
+
+    # The watch for a change of concept. Times are by the memory's count of examples.
+    error_rate: float = number(0.0)
+    alarm: float = number(0.0)
+    calm_at: int = number()  # when the alarm last stood at 0
+    concept_start: int = number()
+    is_concept_kept: int = number()  # the latest dormant rules are those of the present concept
+
+    n_learned: int = number()
+    n_promotions: int = number()
+    n_demotions: int = number()
+    n_recalls: int = number()
+    foreground_version: int = number()
+    last_id: int = number()
+    random_state: int = number()
+    chores: int = number()
+    revision: int = number()  # moves on with every change, so that a score is known to be stale
+
+
+PRIOR, FOREGROUND, BACKGROUND, EXPERT = range(4)  # the source of an answer
+IN_POOL, IN_VALUES, IN_FOREGROUND, IN_EXPERTS = range(4)  # where a rule is kept
+
+# The fields of a token: its code and kind, then its name and its value, each as an atom
+CODE, KIND, NAME, VALUE = 0, 1, 2, 5
+TOKEN_FIELDS = 8
+
+
+class Query(Struct):
+    """One example or query on its way through a model. Each thread that answers has its own."""
+
+    # The row: a cell for each column, and sorted tokens for words and for features with no column
+    given: Doubles = array(np.float64, "columns")
+    cells: Doubles = array(np.float64, "columns")  # the same, with 0 for an absent count
+
+    spelled_cells: Longs = array(np.int64, "columns", "token fields")
+    n_tokens: int = number()
+    tokens: Longs = array(np.int64, "tokens")
+    spelled_tokens: Longs = array(np.int64, "tokens", "token fields")
+    has_new_names: int = number()
+    has_first_number: int = number()
+    digest: int = number()
+    cursor: Longs = array(np.int64, "token fields")  # for the C API to write to
+    object_types: Longs = array(np.int64, "object types")  # the addresses of `atoms.TYPES`
+
+    # The rules that it matches
+    scored_digest: int = number()
+    scored_at: int = number(-1)
+    bins: Shorts = array(np.uint16, "columns")
+    matched: Bits = array(np.int64, "rule words")
+    n_rules: int = number()
+    rules: Ints = array(np.int32, "slots and spare")
+    n_counted: int = number()
+    counted: Ints = array(np.int32, "counted values")  # entries of categories, and then of pairs
+    counted_columns: Ints = array(np.int32, "counted values", "two")
+    lifts: Floats = array(np.float32, "counted values", "class lanes")
+    shares: Floats = array(np.float32, "counted values", "class lanes")
+    novelties: Floats = array(np.float32, "counted values")
+    factor_gradients: Floats = array(np.float32, "columns", "two", "factors")
+    n_words: int = number()
+    words: Ints = array(np.int32, "tokens")  # entries of tokens
+
+    # Its scores
+    sums: Floats = array(np.float32, "weight lanes")  # laid out as a rule's weights are
+    steps: Floats = array(np.float32, "weight lanes")
+    fading: Floats = array(np.float32, "weight lanes")
+    from_values: Floats = array(np.float32, "class lanes")
+    scores: Floats = array(np.float32, "class lanes")
+    chances: Floats = array(np.float32, "class lanes")
+    gradient: Doubles = array(np.float64, "two", "weights")
+
+    # Where values are unknown: examples that fill them in, and how often each rule then matches
+    n_filled: int = number()
+    filled: Ints = array(np.int32, "columns")
+    donors: Longs = array(np.int64, "donors")
+    distances: Floats = array(np.float32, "donors")
+    reach: Doubles = array(np.float64, "columns", "two", "two")
+    match_shares: Floats = array(np.float32, "slots")
+
+    # A trial of dormant rules: a few rows' cells, and a bit for each row that a rule matches
+    by_column: Doubles = array(np.float64, "columns", "span")
+    rows_matched: Longs = array(np.int64, "slots")
+
+    # Its answer
+    label: int = number()
+    odds: Doubles = array(np.float64, "classes")
+    probabilities: Doubles = array(np.float64, "classes")
+    n_classes: int = number()
+    source: int = number()
+    by_points: int = number()
+    decider: int = number()
+    decider_in: int = number()
+
+
+class Batch(Struct):
+    """Item i of these rows gives feature `names[i]` the atom `values[i]`, or its amount."""
+
+    starts: Longs = array(np.int64, "starts")
+    names: Ints = array(np.int32, "items")
+    values: Ints = array(np.int32, "items")
+    amounts: Doubles = array(np.float64, "items")
+    columns: Ints = array(np.int32, "names")
+    name_atoms: Longs = array(np.int64, "names", "atom fields")
+    atoms: Longs = array(np.int64, "atoms", "atom fields")

@@ -1,0 +1,227 @@
+"""The one search: grow a rule that an example meets, a condition at a time, on a sample.
+
+Each example of the sample has a gain and a weight. A rule's quality is either the m-estimate of
+its gain per weight or, where the gains are residuals, the loss that a Newton step on it would save.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from yails_stream.compiled import bits
+from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.yails.kernels.bins import bins_of
+from yails_stream.yails.kernels.chance import random_below
+from yails_stream.yails.kernels.conditions import (
+    append_condition,
+    condition_on,
+    copy_rule,
+    list_code,
+)
+from yails_stream.yails.kernels.records import (
+    AMONG,
+    BETWEEN,
+    FIRST_CATEGORY,
+    KNOWN,
+    NONE,
+    NOT_AMONG,
+    OTHER_BIN,
+    TEXT,
+    UNKNOWN,
+    UNKNOWN_BIN,
+    Search,
+    Shorts,
+    State,
+)
+
+GROWING, FOUND = range(2)  # the draft's slots
+MAX_STEPS = 8  # so a rule lists at most this many values
+SAMPLE_SIZE = 512  # of the latest examples, and of the hard ones. It is a power of two.
+MAX_DRAWN = 32  # columns per step
+MIN_GAIN = 1.001
+
+
+@small_kernel
+def add_example(state: State, row: int, gain: float, weight: float) -> None:
+    search = state.search
+    bins_of(state, row)
+    search.rows[search.n_rows] = row
+    search.gains[search.n_rows], search.weights[search.n_rows] = gain, weight
+    search.n_rows += 1
+
+
+@kernel
+def grow(state: State, row: int, n_steps: int, most_conditions: int, column_share: float) -> bool:
+    """Leave a rule for a row's class in the draft's slot FOUND. Tell whether there is one."""
+    search, draft, seed = state.search, state.search.draft, bins_of(state, row)
+    gain = weight = 1e-9
+    for index in range(search.n_rows):
+        gain, weight = gain + search.gains[index], weight + search.weights[index]
+    search.base_rate = gain / weight
+    search.quality = 0.0 if search.by_residual else search.base_rate
+    draft.label[GROWING], draft.n_conditions[GROWING] = state.memory.labels[row], 0
+    for _ in range(n_steps):
+        n_drawn = _draw_columns(state, most_conditions, column_share)
+        _fill_histograms(state, n_drawn)
+        search.column = NONE
+        for column in search.columns[:n_drawn]:
+            _try_column(state, column, seed[column])
+        if search.column != NONE:
+            _write_step(state, seed)
+            if _keep_covered(state):
+                break
+        elif draft.n_conditions[GROWING]:
+            break
+    copy_rule(draft, GROWING, draft, FOUND, NONE)
+    return draft.n_conditions[FOUND] > 0
+
+
+@kernel
+def _draw_columns(state: State, most_conditions: int, share: float) -> int:
+    """Each step sees some of the columns, so that repeated searches find different rules."""
+    columns, draft, n_usable = state.search.columns, state.search.draft, 0
+    if draft.n_conditions[GROWING] == min(most_conditions, state.max_conditions):
+        for index in range(draft.n_conditions[GROWING]):
+            columns[index] = draft.conditions[GROWING, index].column
+        return draft.n_conditions[GROWING]
+    for column in range(state.n_columns):
+        columns[n_usable] = column
+        n_usable += state.columns[column].reading != TEXT
+    n_drawn = min(max(int(share * n_usable + 0.5), 2), n_usable, MAX_DRAWN)
+    for index in range(n_drawn):
+        other = index + random_below(state, n_usable - index)
+        columns[index], columns[other] = columns[other], columns[index]
+    return n_drawn
+
+
+@kernel
+def _fill_histograms(state: State, n_drawn: int) -> None:
+    """The histograms are empty between steps."""
+    search, bins = state.search, state.bins
+    for index in range(search.n_rows):
+        found = state.memory.bins[search.rows[index]]
+        both = np.complex64(complex(search.gains[index], search.weights[index]))
+        for column in search.columns[:n_drawn]:
+            place = bins.start[column] + found[column]
+            bins.histogram[place] += both
+            bins.occupied[place >> 6] |= 1 << (place & 63)
+
+
+@kernel
+def _take_histogram(state: State, column: int, own: int) -> int:
+    """Move a column's occupied bins, and the example's `own`, into running totals. Count them."""
+    search, bins, n_found = state.search, state.bins, 0
+    start, stop = bins.start[column], bins.start[column + 1]
+    bits.put(bins.occupied, start + own, True)
+    gain = weight = np.float32(0)
+    for word in range(start >> 6, (stop + 63) >> 6):
+        remaining = bins.occupied[word] & -1 << max(start - 64 * word, 0)
+        remaining &= bits.shift_down(-1, max(64 * word + 64 - stop, 0))
+        bins.occupied[word] ^= remaining
+        while remaining:
+            place = 64 * word + bits.lowest_bit(remaining)
+            remaining &= remaining - 1
+            gain, weight = gain + bins.histogram[place].real, weight + bins.histogram[place].imag
+            bins.histogram[place] = 0
+            search.occupied[n_found] = place - start
+            n_found += 1
+            search.gain_below[n_found], search.weight_below[n_found] = gain, weight
+    return n_found
+
+
+@kernel
+def _try_column(state: State, column: int, own: int) -> None:
+    """Consider every step on a column that keeps the example's `own` bin."""
+    search, bins, n_found = state.search, state.bins, _take_histogram(state, column, own)
+    places, first_range = search.occupied, bins.first_range[column]
+    last = bins.start[column + 1] - bins.start[column] - 1
+    is_count = state.columns[column].is_count  # then an absent value is 0, and not unknown
+    first_known = first_number = int(places[0] == UNKNOWN_BIN)
+    while first_number < n_found and places[first_number] < first_range:
+        first_number += 1
+    if own == UNKNOWN_BIN:
+        if not is_count:
+            _consider(search, 0, 1, NONE, column, UNKNOWN_BIN, UNKNOWN_BIN)
+        return
+    if first_known and is_count and own >= first_range:
+        _consider(search, first_number, n_found, NONE, column, first_range, last)
+    for index in range(first_known, first_number if own < first_range else 0):
+        if places[index] == own and own != OTHER_BIN:  # on a tie, `= yes` comes before `!= no`
+            _consider(search, index, index + 1, NONE, column, own, own)
+    if first_known and not is_count:
+        _consider(search, first_known, n_found, NONE, column, OTHER_BIN, last)
+    for index in range(first_known, first_number if own < first_range else 0):
+        if places[index] != own and places[index] != OTHER_BIN:
+            _consider(search, first_known, n_found, index, column, OTHER_BIN, last)
+    for index in range(first_number + 1, n_found if own >= first_range else 0):
+        cut = (places[index - 1] + places[index] - 1) >> 1  # in the middle of any empty bins
+        if places[index] <= own:
+            _consider(search, index, n_found, NONE, column, cut + 1, last)
+        elif not (is_count and search.only_above):
+            _consider(search, first_number, index, NONE, column, first_range, cut)
+
+
+@small_kernel
+def _consider(
+    search: Search, first: int, stop: int, left_out: int, column: int, low: int, high: int
+) -> None:
+    """Consider keeping a run of the occupied bins but for one, which lie from `low` to `high`."""
+    gain = search.gain_below[stop] - search.gain_below[first]
+    weight = search.weight_below[stop] - search.weight_below[first]
+    if left_out != NONE:
+        gain -= search.gain_below[left_out + 1] - search.gain_below[left_out]
+        weight -= search.weight_below[left_out + 1] - search.weight_below[left_out]
+    earned = gain * abs(gain) if search.by_residual else gain + search.smoothing * search.base_rate
+    if earned > search.quality * MIN_GAIN * (weight + search.smoothing):
+        search.quality = earned / (weight + search.smoothing)
+        search.column, search.low, search.high = column, low, high
+        search.excluded = NONE if left_out == NONE else search.occupied[left_out]
+
+
+@kernel
+def _write_step(state: State, seed: Shorts) -> None:
+    """Add the best step to the draft, in exact values. It may narrow a condition that is there."""
+    search, draft, column = state.search, state.search.draft, state.search.column
+    cells = state.bins.cells[state.bins.start[column] : state.bins.start[column + 1]]
+    index = condition_on(draft, GROWING, column)
+    if index == NONE:
+        first_code = draft.n_conditions[GROWING] * MAX_STEPS
+        index = append_condition(draft, GROWING, column, KNOWN, first_code)
+    condition, first_range = draft.conditions[GROWING, index], state.bins.first_range[column]
+    if search.low >= first_range:
+        condition.test = BETWEEN
+        if search.low > first_range:
+            condition.lower = _next_up(cells[search.low - 1])
+        condition.upper = min(condition.upper, cells[search.high])
+        condition.or_absent = (
+            state.columns[column].is_count and condition.lower <= 0 <= condition.upper
+        )
+    elif search.excluded != NONE:
+        condition.test = NOT_AMONG
+        list_code(draft, GROWING, index, bits.float_bits(cells[search.excluded]))
+    elif search.low >= FIRST_CATEGORY:
+        condition.test, condition.stop = AMONG, condition.first
+        list_code(draft, GROWING, index, bits.float_bits(cells[seed[column]]))
+    elif search.low == UNKNOWN_BIN:
+        condition.test = UNKNOWN
+
+
+@small_kernel
+def _next_up(number: float) -> float:
+    return bits.bits_float(bits.float_bits(number + 0.0) + (1 if number >= 0 else -1))
+
+
+@kernel
+def _keep_covered(state: State) -> bool:
+    """Keep the examples that the step does. Tell whether none of them is left to be rid of."""
+    search, n_kept, is_pure = state.search, 0, True
+    column, low, high, excluded = search.column, search.low, search.high, search.excluded
+    for index in range(search.n_rows):
+        row = search.rows[n_kept] = search.rows[index]
+        search.gains[n_kept], search.weights[n_kept] = search.gains[index], search.weights[index]
+        place = state.memory.bins[row, column]
+        is_kept = (low <= place) & (place <= high) & (place != excluded)
+        is_pure &= (search.gains[index] > 0) | (not is_kept)
+        n_kept += is_kept
+    search.n_rows = n_kept
+    return is_pure

@@ -1,0 +1,106 @@
+"""Every tuned constant. Kernels read them at run time, so trying another value needs no compile.
+
+Where a second value is named `rare_`, it holds while there is only one common class. Then the
+examples that matter are few, and each is replayed many times. `benchmarks.ablation` shows what
+each mechanism is worth.
+"""
+
+from __future__ import annotations
+
+from yails_stream.compiled.structs import Struct, number
+
+
+class Tuning(Struct):
+    # Sizes
+    memory_windows: int = number(16)  # the memory's examples, in windows
+    rules_per_class: int = number(512)
+    total_cuts: int = number(1536)  # shared among the columns
+
+    # Classes
+    rare_share: float = number(0.25)  # of the usual class's share, below which a class is rare
+    rare_mix: float = number(0.28)  # the rare classes' share of the replays
+    rate_horizon: float = number(40.0)  # examples of a rare class that its current rate rests on
+
+    # Weights that train on arrival
+    fast_step: float = number(8.5)
+    steady_step: float = number(2.3)
+    slow_step: float = number(0.4)
+    fast_fading: float = number(0.02)
+    steady_fading: float = number(0.001)
+    first_points: float = number(0.33)  # of a rule that was found on the latest examples
+    min_replayed: float = number(0.125)  # the least coefficient of the replayed weight
+    sorted_run: int = number(20)  # examples of one class in a row that are taken for a sorted file
+    sorted_share: float = number(0.3)  # if they are this share of all that are remembered of it
+    blend_variance: float = number(0.07)  # of each coefficient of the blend, at first
+    blend_drift: float = number(5e-06)  # and what each example adds to it
+
+    # Replay
+    replays: float = number(2.5)  # per example
+    rare_replays: float = number(1.5)
+    word_replays: float = number(3.0)  # more, for an example with tokens
+    rare_recency: float = number(0.55)  # the share of replays that favour the latest examples
+    step: float = number(0.125)
+    rare_step: float = number(0.022)
+    growth: float = number(0.25)  # of the step, for each point that a weight has, up to 1
+    prompt_replays: float = number(0.3)  # more, that come with the rare labels themselves
+    max_rare_replays: float = number(200.0)  # for each rare example
+    shrinking: float = number(0.14)  # of a weight, for each unit of squared error
+    rare_shrinking: float = number(3.0)
+    usual_part: float = number(0.33)  # the replayed weight's part in the blend at the usual effort
+
+    # Categories and words
+    count_smoothing: float = number(0.18)  # imaginary examples of the smaller classes
+    share_smoothing: float = number(5.0)  # and of all classes
+    first_factor: float = number(0.1)
+    lift_step: float = number(0.012)
+    other_step: float = number(0.12)  # of the factors for a value's shares and its novelty
+    pair_part: float = number(0.35)  # of those steps
+    max_paired: int = number(10)  # with more categories in an example, pairs get no rules
+    word_step: float = number(4.0)
+    word_margin: float = number(4.0)  # by which the true class must lead before learning stops
+    word_dropout: float = number(0.12)
+
+    # Search
+    surprise: float = number(0.65)  # an example whose class gets less may prompt a search
+    recent_searches: float = number(0.08)  # per surprise
+    hard_searches: float = number(0.08)  # per replayed mistake
+    rare_hard_searches: float = number(0.035)
+    easy_share: float = number(0.06)  # the chance that an easy example joins the hard ones
+    residual_share: float = number(0.3)  # of searches among those; the others use the m-estimate
+    residual_m: float = number(3.0)
+    rare_residual_m: float = number(6.0)
+    max_m: float = number(9.0)
+    column_share: float = number(0.5)  # that each step sees
+    n_steps: int = number(5)
+    grace: int = number(500)  # examples for which a new rule is safe from eviction
+    early_recent: float = number(0.4)
+
+    # A new model's extra work, per example
+    early_span: float = number(700.0)  # examples after which half of it is over
+    early_replays: float = number(10.0)
+    early_searches: float = number(4.0)
+
+    # Dormant concepts
+    alarm_level: float = number(5.5)  # nats of evidence that the error rate has jumped
+    recall_gain: float = number(5.0)  # nats by which dormant rules must beat the present ones
+    concept_span: int = number(512)  # steady examples that make a concept worth keeping
+    change_loss: float = number(7.5)  # nats that its rules must lose for a concept to have ended
+
+    # The foreground
+    entry_gain: float = number(4.0)  # nats that a rule must save
+    entry_share: float = number(0.003)  # and the share of the label's entropy
+    staying_ratio: float = number(0.25)  # of both, to stay
+    fresh_gain: float = number(1.0)  # nats saved on examples that came after it was made
+    condition_cost: float = number(3.0)  # nats that each condition must bring
+    condition_share: float = number(0.05)  # and the share of its rule's gain
+    standalone_share: float = number(0.2)  # of its log odds ratio, that a rule must have alone
+    base_rate_share: float = number(0.3)  # how far the default is scored by the base rate
+    cell_smoothing: float = number(2.0)  # imaginary examples at the base rate
+    fitted_discount: float = number(0.25)  # the weight of examples that a rule was fitted to
+    proposals: int = number(3)  # per review, and one more for each that is good
+    reviews_per_horizon: int = number(8)
+    horizon_margin: float = number(0.02)  # by which a shorter horizon must predict better
+    horizon_evidence: float = number(3.0)  # nats beyond that, before the horizon moves
+
+
+TUNING = Tuning({})

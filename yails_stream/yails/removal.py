@@ -1,0 +1,62 @@
+"""Take learned rules, or values that they name, out of every table that holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from yails_stream.yails import binning, storage, tables
+from yails_stream.yails.engine import Engine
+from yails_stream.yails.kernels.calls import shared
+from yails_stream.yails.kernels.records import NONE, Longs, Rules
+
+
+def remove_slots(engine: Engine, rules: Rules, slots: Any) -> None:
+    """The caller reindexes."""
+    state = engine.state
+    for slot in slots.tolist() if rules is state.foreground.rules else ():
+        engine.calls.drop_slot(state.address, slot)
+    rules.n_conditions[slots] = 0
+    if rules is state.pool:
+        state.points.weights[slots] = state.points.squares[slots] = 0
+    state.revision += 1
+
+
+def remove_where(engine: Engine, find: Callable[[Rules], Any]) -> None:
+    """Remove the learned rules that a function flags. The caller reindexes."""
+    for rules in engine.learned_tables():
+        remove_slots(engine, rules, np.flatnonzero(find(rules) & (rules.n_conditions > 0)))
+
+
+def remove_banned(engine: Engine) -> None:
+    """Dormant rules are compared when they come back."""
+    state = engine.state
+    for rules in (state.pool, state.foreground.rules) if engine.banned_rules else ():
+        is_banned = np.empty(len(rules.label), np.int32)
+        shared.find_banned(state.address, rules.address, is_banned)
+        remove_slots(engine, rules, np.flatnonzero(is_banned))
+    binning.reindex(engine)
+
+
+def unname(engine: Engine, codes: Longs) -> int:
+    """Let no learned rule and no bin name these values. Return how many rules did."""
+    n_changed = 0
+    for rules in engine.learned_tables():
+        changed, emptied = tables.unlist(rules, codes)
+        n_changed += len(changed)
+        engine.note_reworded(rules, changed)
+        remove_slots(engine, rules, emptied)
+    columns, cells = binning.present_edges(engine)
+    is_kept = ~np.isin(cells.view(np.int64), codes)
+    binning.reindex(engine, (columns[is_kept], cells[is_kept]))
+    return n_changed
+
+
+def hide_rare(engine: Engine) -> None:
+    """A feature has turned out to hold ids, so rules let go of its rare ones."""
+    codes = np.unique(storage.named_codes(engine))
+    places, may_show = engine.find_values(codes)
+    unname(engine, codes[(places == NONE) | (may_show == 0)])
+    engine.fit_foreground()

@@ -1,1 +1,0 @@
-"""The foreground and the background: utility, promotion, and dormant rules."""
