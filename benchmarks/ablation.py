@@ -14,6 +14,8 @@ from pathlib import Path
 from statistics import fmean, variance
 from typing import NamedTuple
 
+from sklearn.metrics import roc_auc_score
+
 from benchmarks import datasets, metrics
 from benchmarks.field import online, protocols
 from benchmarks.markdown import print_table
@@ -48,7 +50,7 @@ ABLATIONS = [
     Ablation("Treating rare classes apart", "rare files", {"rare_share": 0}),
     Ablation("More replays of rare classes", "rare", {"rare_mix": 0}),
     Ablation("More replays of late examples", "rare", {"rare_recency": 0}),
-    Ablation("Replays that come with rare labels", "files", {"prompt_replays": 0}),
+    Ablation("Replays that come with rare labels", "one-file", {"prompt_replays": 0}),
     Ablation("Following a rare class's rate", "rare", {"rate_horizon": NEVER}),
     Ablation("An id's lift", "rare", {"first_factor": 0, "lift_step": 0}),
     Ablation("An id's shares and novelty", "rare", {"other_step": 0}),
@@ -104,13 +106,24 @@ def in_files(name: str, data: Path, seed: int) -> Figures:
     return figures
 
 
+def in_one_file(name: str, data: Path, seed: int) -> Figures:
+    """Learn 70% of a rare stream with all of the rare class last, and answer the rest."""
+    stream = load_field(name, data)
+    examples, model, cut = list(stream), online.yails(stream, seed=seed), len(stream) * 7 // 10
+    for x, y in sorted(examples[:cut], key=lambda example: example[1] == stream.positive):
+        model.learn_one(x, y)
+    scores = [model.predict_proba_one(x)[stream.positive] for x in stream.rows[cut:]]
+    return {"ROC-AUC": roc_auc_score([y == stream.positive for y in stream.labels[cut:]], scores)}
+
+
 def benchmark_of(name: str, data: Path) -> tuple[Callable[[str, Path, int], Figures], list[str]]:
     """Return how a benchmark measures one stream, and its streams."""
     if name in ("tables", "sorted"):
         return functools.partial(on_table, is_sorted=name == "sorted"), datasets.table_names(data)
     if name == "streams":
         return on_stream, [s for s in datasets.stream_names(data) if s not in datasets.KEPT_ASIDE]
-    measure, job = (in_files, "rare") if name == "files" else (on_field, name)
+    by_order = {"files": in_files, "one-file": in_one_file}
+    measure, job = (by_order[name], "rare") if name in by_order else (on_field, name)
     return measure, [stream for stream, own in datasets.field_jobs(data).items() if own == job]
 
 

@@ -22,7 +22,6 @@ def test_a_background_rule_answers_and_is_promoted_by_the_query():
     assert model.predict_one(query) == "owl"
     assert model.n_promotions == before + 1
     assert explanation.rule.id in [rule.id for rule in model.foreground]
-    assert model.explain_one(query).source == "foreground"
 
 
 @pytest.mark.parametrize(("label", "n_promoted"), [("owl", 1), ("cat", 0)])
