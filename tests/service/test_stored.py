@@ -14,6 +14,7 @@ from alembic.migration import MigrationContext
 
 from tests.service.inside import engine_for, running, sql
 from tests.service.stored import FOLDER
+from tests.service.stored.__main__ import PARAMS
 from tests.service.streams import make_events
 from tests.yails.streams import tickets
 from yails_service.core.state import State
@@ -75,6 +76,29 @@ async def test_an_old_database_opens_whole(url, format):
         await api.call("checkpoints", 201)
     async with running(url) as api:
         assert (await api.info())["n_learned"] == 123
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("format", FORMATS)
+async def test_the_request_that_made_an_old_model_can_be_repeated(sqlite, format):
+    restore(sqlite, format)
+    async with running(sqlite) as api:
+        held = (await api.info())["params"]
+        first = {name: held[name] for name in (*PARAMS, "costs")}
+        for params, status in [
+            (first, 200),
+            (first | {"max_rules": 2048}, 409),
+            (first | {"max_conditions": 3}, 409),
+            ({}, 409),
+        ]:
+            assert (await api.put("/models/default", json={"params": params})).status_code == status
+
+
+@pytest.mark.anyio
+async def test_a_default_of_an_earlier_release_is_no_conflict_unless_another_is_named(api):
+    await api.put("/models/old", json={"params": {"max_rules": 1024}})
+    assert (await api.put("/models/old", json={})).status_code == 200
+    assert (await api.put("/models/old", json={"params": {"max_rules": 4096}})).status_code == 409
 
 
 @pytest.mark.anyio

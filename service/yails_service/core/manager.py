@@ -47,7 +47,7 @@ class Manager:
             for key, value in options.items()
             if key != "params" and encode(getattr(live.options, key)) != encode(value)
         ]
-        if live.state.model.params != model.params:
+        if not validation.has_params(live.state.model.params, model.params, params):
             differing.append("params")
         if differing:
             detail = (

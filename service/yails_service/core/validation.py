@@ -1,6 +1,6 @@
 """Checks that need no store. Whatever passes them cannot stop a replay."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,6 +25,9 @@ from yails_stream.rules.json_form import rule_to_json
 # The size at which parameters are priced, since a new model has neither features nor classes.
 PRICED_FEATURES = 100
 PRICED_CLASSES = 10
+
+# A stored model keeps the defaults of the release that made it.
+FORMER_DEFAULTS = {"max_rules": 1024, "max_conditions": 4, "min_reliability": 0.9}
 
 _LABELS = TypeAdapter(list[Label])
 
@@ -88,6 +91,16 @@ def check_costs(params: Mapping[str, Any], declared: Sequence[Label] | None) -> 
         if label_text(label) not in names:
             detail = f"params: costs names {label!r}, which is not among the declared classes"
             raise InvalidError(detail, field="params")
+
+
+def has_params(held: dict[str, Any], wanted: dict[str, Any], sent: Collection[str]) -> bool:
+    """Whether a request that named `sent`, and today means `wanted`, may have made a model."""
+    former = {
+        name: value
+        for name, value in FORMER_DEFAULTS.items()
+        if name not in sent and held.get(name) == value
+    }
+    return held == wanted | former
 
 
 def changed_params(
