@@ -13,7 +13,7 @@ const N_BACKGROUND = 3;
 const HINTS = {
   Foreground: `Tried in this order, experts’ rules first. ${HOW_TO_READ}`,
   Background:
-    "Spare rules that overlap. Their vote gives the probabilities, and answers when no rule above is sure.",
+    "Spare rules that overlap. Their points add up to the probabilities.",
 };
 
 function tier(title, table, note) {

@@ -10,7 +10,7 @@ const MOST_REASONS = 25; // on each side
 const LEADS = {
   expert: "An expert’s rule decided",
   foreground: "This foreground rule decided",
-  background: "The rules voted, and this one led",
+  background: "The rules’ points were added up, and this one gave most",
 };
 
 const NO_RULE = "No rule fits, so it goes by how common each label is.";
@@ -43,7 +43,7 @@ function whyNotLikeliest({ label, probabilities, source }, labels) {
   return el("p.hint.overruled", labels.tag(label), ` is not the likeliest label, but ${cause}.`);
 }
 
-// A rule votes on every label, so it can pull another way than its own label suggests.
+// A rule has points for every label, so it can pull another way than its own label suggests.
 const pullsAsWorded = ({ rule, share }, answer) =>
   share >= 0 ? same(rule.label, answer) : !same(rule.label, answer);
 
