@@ -7,6 +7,7 @@ that are kept aside play no part.
 import argparse
 import functools
 import math
+import random
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -39,7 +40,7 @@ ABLATIONS = [
     Ablation("Training the slow weight", "streams", {"slow_step": 0}),
     Ablation("Learning the blend", "streams", {"blend_variance": 0, "blend_drift": 0}),
     Ablation("Replay among common classes", "long", {"replays": 0, "early_replays": 0}),
-    Ablation("Longer steps for larger weights", "long rare", {"growth": 0}),
+    Ablation("Longer steps for larger weights", "clean", {"growth": 0}),
     Ablation("Shrinking", "streams rare", {"shrinking": 0, "rare_shrinking": 0}),
     Ablation("Searches of the latest", "streams", {"recent_searches": 0, "early_recent": 0}),
     Ablation("Searches of the hard", "long", {"hard_searches": 0, "early_recent": 1}),
@@ -116,10 +117,20 @@ def in_one_file(name: str, data: Path, seed: int) -> Figures:
     return {"ROC-AUC": roc_auc_score([y == stream.positive for y in stream.labels[cut:]], scores)}
 
 
+def on_clean_cause(name: str, data: Path, seed: int) -> Figures:
+    """Learn made-up rows, of which the 1% with the highest amounts are a class of their own."""
+    model, draw = YAILSClassifier(seed=seed), random.Random(seed).random
+    rows = [{"amount": 1000 * draw(), "noise": draw()} for _ in range(10_000)]
+    chances = [model.predict_then_learn_one(x, x["amount"] > 990).probability for x in rows]
+    return {"log-loss per 100 rows": 100 * metrics.log_loss(chances[5_000:])}
+
+
 def benchmark_of(name: str, data: Path) -> tuple[Callable[[str, Path, int], Figures], list[str]]:
     """Return how a benchmark measures one stream, and its streams."""
     if name in ("tables", "sorted"):
         return functools.partial(on_table, is_sorted=name == "sorted"), datasets.table_names(data)
+    if name == "clean":
+        return on_clean_cause, ["amounts"]
     if name == "streams":
         return on_stream, [s for s in datasets.stream_names(data) if s not in datasets.KEPT_ASIDE]
     by_order = {"files": in_files, "one-file": in_one_file}
