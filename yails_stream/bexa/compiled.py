@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from typing import cast
 
-from yails_stream.compiled.compiling import Function, cached_jit, fingerprint, kernel
-
-_FINGERPRINT = fingerprint("bexa")
+from yails_stream.compiled.compiling import Function, cached_jit, kernel
 
 
 def entry(function: Function) -> Function:
     """Let Python call a kernel, without the GIL. It is compiled at first use, and kept on disk."""
-    function.__qualname__ += f"_{_FINGERPRINT}"  # the name under which numba files the code
     return cast(Function, cached_jit(function, nopython=True, nogil=True, error_model="numpy"))
 
 

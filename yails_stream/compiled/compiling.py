@@ -8,7 +8,8 @@ from __future__ import annotations
 import functools
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -16,7 +17,7 @@ from types import SimpleNamespace
 from typing import Any, Generic, TypeVar, cast
 
 import numba
-from numba.core import types
+from numba.core import caching, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
@@ -25,43 +26,75 @@ from numba.core.registry import CPUDispatcher
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-_DEFINES_COMPILED_CODE = re.compile(rb"kernel\ndef |@entry|\(Struct[,)]|= Entry\(")
+_IMPORT = re.compile(r"\n *(?:from|import) (yails_stream[\w.]*)(?: import (\([^)]*|.*))?")
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @functools.cache
-def fingerprint(package: str) -> str:
-    """Sum up all that a package's kernels are compiled from.
+def fingerprint(module: str) -> str:
+    """Sum up a module's source, and that of all that it imports from the library, at any depth.
 
     Numba's cache notices changes only in an entry's own file, so this must go into its key.
     """
-    root = resources.files("yails_stream")
-    shared = [*_sources(root / "compiled"), root / "data/cells.py", root / "rules/thresholds.py"]
-    own = [source.read_bytes() for source in _sources(root / package)]
-    content = [text for text in own if _DEFINES_COMPILED_CODE.search(text)]
-    content += [source.read_bytes() for source in shared]
-    return hashlib.sha256(b"".join(content) + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[
-        :16
-    ]
+    modules = [module]
+    for name in modules:
+        modules += [other for other in _imports(name) if other not in modules]
+    content = "".join(map(_source, modules)) + str(bool(numba.config.BOUNDSCHECK))
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
-def _sources(folder: Traversable) -> Iterator[Traversable]:
-    for item in sorted(folder.iterdir(), key=lambda item: item.name):
-        if item.is_dir():
-            yield from _sources(item)
-        elif item.name.endswith(".py"):
-            yield item
+@functools.cache
+def _imports(module: str) -> list[str]:
+    """Parsing the sources would slow every start, so this reads just their import statements."""
+    found = []
+    for package, names in _IMPORT.findall("\n" + _source(module)):
+        found += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    return [name for name in dict.fromkeys(found) if name in _files()]
+
+
+def _source(module: str) -> str:
+    file = _files().get(module)  # a frozen program has no sources
+    return file.read_text(encoding="utf-8") if file else ""
+
+
+@functools.cache
+def _files() -> dict[str, Traversable]:
+    files, folders = {}, [("yails_stream", resources.files("yails_stream"))]
+    for package, folder in folders:
+        for item in folder.iterdir():
+            if item.name.endswith(".py"):
+                files[f"{package}.{item.name[:-3]}".removesuffix(".__init__")] = item
+            elif item.name != "__pycache__" and item.is_dir():
+                folders.append((f"{package}.{item.name}", item))
+    return files
+
+
+class _ChosenFolder(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """`NUMBA_CACHE_DIR`, even if it is read-only, as in an image that was built with it."""
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = (_ChosenFolder, *caching.CacheImpl._locator_classes)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # the code runs, though it cannot be kept
+            super().save_overload(signature, compiled)
 
 
 def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
-    """Return numba's dispatcher, with a cache on disk wherever there is a folder to write to."""
-    try:
-        dispatcher = numba.jit(cache=True, **options)(function)
+    """Return numba's dispatcher, with a cache on disk wherever there is a folder for one."""
+    function.__qualname__ += f"_{fingerprint(function.__module__)}"  # numba files the code under it
+    dispatcher = numba.jit(**options)(function)
+    with suppress(RuntimeError, OSError):
+        cache = _Cache(function)
         # For a module in a zip file, numba takes the user's cache folder without trying it.
-        Path(dispatcher.stats.cache_path).mkdir(parents=True, exist_ok=True)
-        return dispatcher
-    except (RuntimeError, OSError):
-        return numba.jit(**options)(function)
+        Path(cache.cache_path).mkdir(parents=True, exist_ok=True)
+        dispatcher._cache = cache
+    return dispatcher
 
 
 class _EntryCode(JITCodeLibrary):  # type: ignore[misc]

@@ -28,8 +28,6 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
-from yails_stream.compiled.compiling import fingerprint
-
 _CACHE_LINE = 64
 
 
@@ -104,16 +102,14 @@ class Struct:
     numba_type: ClassVar[StructType]
     n_slots: ClassVar[int]
 
-    def __init_subclass__(cls, packages: tuple[str, ...] = ("yails",)) -> None:
-        """`packages` hold the kernels that take the struct. Its type's name, which is in the key of
-        numba's cache, changes with them."""
+    def __init_subclass__(cls) -> None:
         cls.fields = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
         cls.arrays = {name: field for name, field in cls.fields.items() if isinstance(field, Array)}
         cls.n_slots = 0
         for field in cls.fields.values():
             field.slot = cls.n_slots
             cls.n_slots += field.n_slots
-        cls.numba_type = StructType("_".join([cls.__name__, *map(fingerprint, packages)]))
+        cls.numba_type = StructType(cls.__name__)
         _FIELDS[cls.numba_type.name] = cls.fields
 
     def __init__(self, sizes: Mapping[str, int], **parts: Struct) -> None:

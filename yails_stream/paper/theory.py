@@ -14,7 +14,7 @@ from yails_stream.yails.kernels.memory import row_at
 from yails_stream.yails.kernels.records import Doubles, Ints, Query, Rules, State
 
 
-class Theory(Struct, packages=("yails", "paper")):
+class Theory(Struct):
     """What the paper adds to the state. A subset has a bit for each of a rule's conditions."""
 
     state: State = part(State)
