@@ -17,6 +17,7 @@ x-replica: &replica
   restart: unless-stopped
   stop_grace_period: 60s
   cap_drop: [ALL]
+  read_only: true
 
 services:
   replica-1:
