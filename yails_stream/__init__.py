@@ -3,7 +3,7 @@
 from yails_stream import bexa
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.data import decimals as _decimals
-from yails_stream.data.values import MAX_FEATURES, check_example, check_features
+from yails_stream.data.values import MAX_FEATURES, check_example, check_features, flatten
 from yails_stream.errors import InputError, ModelFileError, RuleSyntaxError, UnknownRuleError
 from yails_stream.paper import calls as _paper_calls
 from yails_stream.paper.classifier import PaperClassifier
@@ -53,6 +53,7 @@ __all__ = [
     "check_example",
     "check_features",
     "compile_kernels",
+    "flatten",
     "kernels_are_cached",
     "parse_rule",
 ]

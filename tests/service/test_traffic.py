@@ -173,7 +173,8 @@ async def test_many_classes_come_back_as_given(api):
     ("change", "field"),
     [
         ({"features": {"days": [21]}}, "days"),
-        ({"features": {"days": {"n": 21}}}, "days"),
+        ({"features": {"days": {"n": [21]}}}, "days.n"),
+        ({"features": {"days": {"n": 21}, "days.n": 21}}, "features"),
         ({"features": {"days": "x" * (MAX_TEXT + 1)}}, "days"),
         ({"features": dict.fromkeys(map(str, range(MAX_FEATURES + 1)), 1)}, "features"),
         ({"features": None}, "features"),
@@ -275,3 +276,16 @@ async def test_limits(sqlite):
         statuses = [response.status_code for response in await asyncio.gather(*posts)]
         assert statuses == [200] * 10 + [429] * 5
         assert (await api.info("a"))["n_learned"] == 10
+
+
+async def test_nested_features_are_named_by_their_path(api):
+    nested = [{"customer": {"email": f"{i % 2}@x.org"}, "n": i % 7} for i in range(200)]
+    model = YAILSClassifier()
+    for i, x in enumerate(nested):
+        model.learn_one(x, i % 2)
+    await api.learn([{"features": x, "label": i % 2} for i, x in enumerate(nested)])
+    assert {f["name"] for f in (await api.info())["features"]} == {"customer.email", "n"}
+    reply = await api.call("predict", features=nested[1], id="q")
+    probabilities = {p["label"]: p["probability"] for p in reply["probabilities"]}
+    assert probabilities == model.answer_one({"customer.email": "1@x.org", "n": 1}).probabilities
+    assert (await api.call("label", id="q", label=1))["learned"] == 1

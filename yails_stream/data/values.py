@@ -24,6 +24,7 @@ from yails_stream.errors import InputError
 
 MAX_FEATURES = 4096
 MAX_WEIGHT = 1e12
+MAX_PATH = 128  # characters in the name of a nested dict, which each of its features repeats
 NUMBER, MOMENT, DURATION = UNITS = ("number", "moment", "duration")
 COUNT = "count"  # the unit of a feature on which a missing key is 0
 # On a feature of dates, a bare number is seconds since 1970. These ranges are surely not: as
@@ -46,6 +47,7 @@ _UNIT_OF_TYPE: Mapping[type, str] = {
     Moment: MOMENT,
     Duration: DURATION,
 }
+_FLAT_TYPES = frozenset({str, float, int, bool, type(None), np.float64, np.int64, dt.datetime})
 
 
 def plain(field: Hashable, value: object) -> Value:
@@ -129,10 +131,38 @@ def check_date(field: Hashable, value: Value) -> None:
             raise InputError(field, f"{problem}; write it as a date, such as 2024-02-25")
 
 
-def check_features(x: Features) -> dict[Any, Value]:
-    """Return `x` with plain values, or raise an `InputError` that names the feature."""
-    if not isinstance(x, Mapping):
+def flatten(x: Features) -> Features:
+    """Name each value of a nested dict by its path. A flat `x` is returned as it is.
+
+    >>> flatten({"amount": 5, "customer": {"age": 30, "home": {"city": "Oslo"}, "cards": {}}})
+    {'amount': 5, 'customer.age': 30, 'customer.home.city': 'Oslo'}
+    """
+    if type(x) is not dict and not isinstance(x, Mapping):
         raise InputError("features", f"is a {type(x).__name__}; expected a dict")
+    if _FLAT_TYPES.issuperset(map(type, x.values())):
+        return x
+    flat: dict[Any, Any] = {}
+    _add_values(flat, x, "")
+    return flat
+
+
+def _add_values(flat: dict[Any, Any], x: Features, prefix: str) -> None:
+    for key, value in x.items():
+        name = f"{prefix}{key}" if prefix else key
+        if type(value) in _FLAT_TYPES or not isinstance(value, Mapping):
+            if name in flat:
+                raise InputError(name, "is given twice: by that name, and in a nested dict")
+            flat[name] = value
+        elif len(path := str(name)) > MAX_PATH:  # this also stops a dict that holds itself
+            problem = f"holds a dict, so its name may have at most {MAX_PATH} characters"
+            raise InputError(path[:MAX_PATH], problem)
+        else:
+            _add_values(flat, value, f"{path}.")
+
+
+def check_features(x: Features) -> dict[Any, Value]:
+    """Return `x` flat and with plain values, or raise an `InputError` that names the feature."""
+    x = flatten(x)
     check_width(len(x))
     return {check_name(name): plain(name, value) for name, value in x.items()}
 

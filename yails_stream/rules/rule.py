@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from yails_stream.data.values import Features, Label
+from yails_stream.data.values import Features, Label, flatten
 from yails_stream.rules.conditions import Condition
 from yails_stream.rules.literals import format_value
 
@@ -42,6 +42,7 @@ class Rule:
 
     def matches(self, x: Features) -> bool:
         """Return whether `x` is known to meet every condition."""
+        x = flatten(x)
         return all(condition.holds(x) for condition in self.conditions)
 
     @property
@@ -78,6 +79,7 @@ class Contribution:
         share: float,
         points: float | None = None,
     ) -> Contribution:
+        x = flatten(x)
         outcomes = [(condition, condition.holds(x)) for condition in rule.conditions]
         met, failed, unknown = (
             tuple(condition for condition, outcome in outcomes if outcome is wanted)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from yails_stream.data.frames import NO_LABEL, Frame, Indices, Series
-from yails_stream.data.values import Features, Label
-from yails_stream.errors import InputError, ModelFileError
+from yails_stream.data.values import Features, Label, flatten
+from yails_stream.errors import ModelFileError
 from yails_stream.rules.batches import match_frame
 from yails_stream.rules.json_form import label_from_json, rule_from_json, rule_to_json
 from yails_stream.rules.literals import format_value
@@ -63,8 +63,7 @@ class RuleSet:
 
     def match_one(self, x: Features) -> int:
         """Return the position of the rule that decides, or `len(rules)` for the default."""
-        if not isinstance(x, Mapping):
-            raise InputError("features", f"is a {type(x).__name__}; expected a dict")
+        x = flatten(x)
         for position, rule in enumerate(self.rules):
             for condition in rule.conditions:
                 if not condition.holds(x):

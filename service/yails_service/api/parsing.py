@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from yails_service.core.time_slices import Share
 from yails_service.errors import InvalidError
-from yails_service.schemas.values import MAX_BATCH
+from yails_service.schemas.values import MAX_BATCH, NO_NAME, NOT_FLAT
 
 Body = TypeVar("Body")
 
@@ -54,8 +54,9 @@ async def parse_in_slices(schema: TypeAdapter[Any], body: bytes, share: Share) -
 
 def first_fault(errors: Sequence[Mapping[str, Any]]) -> InvalidError:
     """Name the first of pydantic's errors. The input is never echoed: it may be huge."""
-    place, message = errors[0]["loc"], errors[0]["msg"]
-    names = [part[:_LONGEST_NAME] for part in place if isinstance(part, str) and part != "[key]"]
+    fault = next(error for error in errors if error["type"] != NOT_FLAT)
+    place, message = fault["loc"], fault["msg"]
+    names = [part[:_LONGEST_NAME] for part in place if isinstance(part, str) and part != NO_NAME]
     names = [name.encode(errors="replace").decode() for name in names]
     return InvalidError(
         f"{'.'.join(names) or 'body'}: {message}",

@@ -8,10 +8,10 @@ from typing_extensions import TypedDict
 from yails_service.schemas.rules import ExplanationInfo, RuleText
 from yails_service.schemas.values import (
     MAX_BATCH,
-    Features,
     Finite,
     Id,
     Label,
+    NestedFeatures,
     Seq,
     Source,
     request_config,
@@ -26,7 +26,7 @@ _WEATHER = {"outlook": "sunny", "temp": 24.5}
 class Event(TypedDict):
     """A labelled example. With an `id`, sending it again does not learn it again."""
 
-    features: Features
+    features: NestedFeatures
     label: Label
     id: NotRequired[Id | None]
     weight: NotRequired[Finite]
@@ -44,7 +44,7 @@ class EventBatch(TypedDict):
 class Query(TypedDict):
     """A question. With an `id` it is stored until its label comes."""
 
-    features: Features
+    features: NestedFeatures
     id: NotRequired[Id | None]
     explain: NotRequired[bool]
     min_seq: NotRequired[Seq | None]
