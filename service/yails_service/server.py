@@ -14,6 +14,7 @@ from yails_service.errors import ServiceError
 from yails_service.settings import Settings
 
 WATCH_SECONDS = 0.1
+MAX_HEADER_BYTES = 128 << 10  # of a request, with h11; zttp has limits of its own
 # uvicorn warns of each request that offers HTTP/2, as Java's client does, and then serves it.
 _UPGRADE_WARNINGS = ("Unsupported upgrade request", "No supported WebSocket library")
 
@@ -28,7 +29,8 @@ def serve(settings: Settings) -> None:
         build_closed_app(lifetime),
         host=settings.host,
         port=settings.port,
-        http="zttp",  # httptools drops the body of a request that offers HTTP/2; h11 is slow
+        http=settings.http_parser,
+        h11_max_incomplete_event_size=MAX_HEADER_BYTES,
         ws="none",
         log_config=None,
         access_log=False,

@@ -25,6 +25,10 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="Log level"
     )
+    # httptools is no choice: it drops the body of a request that offers HTTP/2, as Java's do.
+    http_parser: Literal["zttp", "h11"] = Field(
+        default="zttp", description="h11 is slower, and takes header lines of over 16 KiB"
+    )
 
     api_key: SecretStr = Field(
         default=SecretStr(""), description="Read-write keys, comma-separated"

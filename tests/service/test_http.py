@@ -100,6 +100,21 @@ def test_other_forms_of_request_are_served(server, name):
         assert json.loads(exchange(server, [request])[0][2])["seq"] == seq
 
 
+def test_an_http_1_0_client_is_not_left_waiting(server, name):
+    """`ab -k` asks to keep the connection, and waits for its end unless the reply agrees."""
+    with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
+        connection.sendall(post(f"/models/{name}/learn", version="1.0", Connection="Keep-Alive"))
+        with connection.makefile("rb") as stream:
+            assert json.loads(stream.read().partition(b"\r\n\r\n")[2])["seq"] == 1
+
+
+def test_h11_takes_a_large_cookie_however_it_arrives(sqlite):
+    request = post("/models/default/learn", Cookie="a" * 40_000)
+    with Server(sqlite, http_parser="h11") as server:
+        replies = exchange(server, [request, request[:30_000], request[30_000:]], 2)
+    assert [json.loads(body)["seq"] for _, _, body in replies] == [1, 2]
+
+
 @pytest.mark.parametrize("length", ["-1", "x", "1, 1", "36\r\nContent-Length: 0"])
 def test_a_malformed_request_is_refused(server, name, length):
     assert exchange(server, [post(f"/models/{name}/learn", Content_Length=length)])[0][0] == 400

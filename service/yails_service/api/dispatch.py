@@ -87,6 +87,8 @@ class Dispatcher:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
+        if scope.get("http_version") == "1.0":
+            send = _closing(send)
         method, settings = scope["method"], self._settings
         target = _find_target(method, scope["path"], scope.get("root_path", ""))
         exchange = Exchange(self._budget, self._watchdog, target.model, receive, send)
@@ -125,6 +127,18 @@ class Dispatcher:
             exchange.close()
             route = getattr(scope.get("route"), "path", "other")
             self._monitor.observe(route, exchange.status, exchange.seconds)
+
+
+def _closing(send: Send) -> Send:
+    """zttp keeps an HTTP/1.0 connection alive without saying so, so the client awaits its end."""
+
+    async def send_closing(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = [*message.get("headers", ()), (b"connection", b"close")]
+            message = {**message, "headers": headers}
+        await send(message)
+
+    return send_closing
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:
