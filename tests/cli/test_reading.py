@@ -116,6 +116,7 @@ FORMS = {
     "R's row names": HEADER + "".join(f'\n"{n}",{row}' for n, row in enumerate(BODY.split(), 1)),
     "Orange's types": f"{HEADER}\ndiscrete,continuous,discrete\n,,class\n{BODY}",
     "Orange's short types": f"{HEADER}\nstring,c,d\n{BODY}",
+    "Orange's lists of values": f"{HEADER}\ncafé rain sunny,c,no yes\n,,class\n{BODY}",
     "units": f"{HEADER}\n,(°C),\n{BODY}",
     "one unit": f"{HEADER}\n,$,\n{BODY}",
     "accents apart": unicodedata.normalize("NFD", CLEAN),
@@ -191,6 +192,15 @@ def test_a_column_may_be_empty_at_first(read):
         (["1 234,5", "\u22122", "+3", "1E3"], [1234.5, -2, 3, 1000]),
         (["1e308", "-inf", "1e-9", "1700000001"], [1e308, -math.inf, 1e-9, 1700000001]),
         (["192.168.100.200", "1.2.3", "0x1F", "1_0"], ["192.168.100.200", "1.2.3", "0x1F", "1_0"]),
+        (['"$67,349 "', "$5", "-$1,200", "$(7)", "($8)", "$ - "], [67349, 5, -1200, -7, -8, 0]),
+        (["1.234,50 €", "€ 3", "-0,5€"], [1234.5, 3, -0.5]),
+        (["R$ 1.234,5", "US$2"], [1234.5, 2]),
+        (["12%", "-0.7 %", "100%"], [0.12, -0.007, 1]),
+        (["12,5%", "3%"], [0.125, 0.03]),
+        (
+            ["$", "%", "5$5", "$5%", "$5-$10", "50% off"],
+            ["$", "%", "5$5", "$5%", "$5-$10", "50% off"],
+        ),
         (["yes", "no", "none"], ["yes", "no", "none"]),
         (["2024-01-05", "2024-01-05T12:00+02:00"], ["2024-01-05", "2024-01-05T12:00+02:00"]),
         (["08:30", "2024-13-45"], ["08:30", "2024-13-45"]),
@@ -219,7 +229,8 @@ def test_more_marks_of_unknown_and_ignored_columns(read):
 
 
 @pytest.mark.parametrize(
-    "text", ["15/01/2024", "15 Jan 2024", "Jan 15, 2024", "12%", "$5", "(3.5)"]
+    "text",
+    ["15/01/2024", "15 Jan 2024", "Jan 15, 2024", "2005.06.03", "2005年6月3日", "(3.5)", "USD 5"],
 )
 def test_quantities_that_become_categories_are_pointed_out(read, text):
     assert column(read, text) == [text]
@@ -273,6 +284,11 @@ def test_parquet_keeps_its_types(read):
         ("a.arff", ARFF + "sunny,1,maybe\n", "maybe.*line 10"),
         ("a.arff", CLEAN, "Invalid layout"),
         ("a.csv", "a,play\nr1,1,yes\nr2,2,no\n", "rows begin with names, as R writes them"),
+        ("a.csv", "play\nyes\nno\n", "no feature to learn from"),
+        ("a.csv", ",play\n1,yes\n2,no\n", "no feature to learn from"),
+        ("a.jsonl", '{"a": {}, "play": 1}', "no feature to learn from"),
+        ("a.jsonl", '{"a.b": 1, "a": {"b": 2}, "play": 1}', "line 1: 'a.b' is given twice"),
+        ("a.csv", 'a,play\n"1,659 €",yes\n', "decimals or thousands"),
         ("a.zip", "PK", "Unpack it"),
         ("a.parquet", CLEAN, "not a parquet file"),
         ("a.parquet", parquet(pa.table({"days": [[21]], "play": [1]})), "'days' holds list"),
@@ -293,7 +309,9 @@ def test_a_pipe_is_refused_before_it_can_hang(tmp_path):
 
 
 @pytest.mark.usefixtures("small_batches")
-@pytest.mark.parametrize(("name", "line"), [("a.csv", "1,x\n"), ("a.jsonl", '{"play": "x"}\n')])
+@pytest.mark.parametrize(
+    ("name", "line"), [("a.csv", "1,x\n"), ("a.jsonl", '{"a":1,"play":"x"}\n')]
+)
 def test_a_batch_does_not_grow_with_the_file(tmp_path, name, line):
     (tmp_path / name).write_text("a,play\n" * (name == "a.csv") + line * 5000)
     sizes = [len(batch) for batch in Reader(Source(tmp_path / name, label="play"))]
@@ -399,6 +417,11 @@ def test_parquet_rows_are_what_json_can_carry(read):
     ("name", "cells", "note"),
     [
         ("a", [f"where is my parcel {n}" for n in range(99)], "pass --text a"),
+        ("a", [f"我的包裹在哪里{n}" for n in range(99)], "pass --text a"),
+        ("a", [f"พัสดุของฉันอยู่ที่ไหน{n}" for n in range(99)], "pass --text a"),
+        ("merchant_id", [56000 + n % 9 for n in range(99)], "pass --nominal merchant_id"),
+        ("transactionId", range(99), "Pass --ignore transactionId"),
+        ("a", ["2005.06.03"], "--date-format %Y.%m.%d"),
         ("a", ["12.5 kg"], "'12.5 kg' is no plain number"),
         ("a", ["Oslo", "Rome", "oslo"], "both 'Oslo' and 'oslo'"),
         ("a", ["2024-02-25", "soon"], "holds dates, and text such as 'soon'"),
@@ -413,3 +436,151 @@ def test_likely_slips_are_pointed_out(read, name, cells, note, suffix):
     read(frame.to_csv(index=False) if suffix == "csv" else text, f"a.{suffix}")
     assert len(read.reader.notes) == 1
     assert note in read.reader.notes[0]
+
+
+def as_format(suffix, rows):
+    """Dicts as the content and the name of a file."""
+    if suffix == "parquet":
+        return parquet(pa.Table.from_pylist(rows)), "a.parquet"
+    if suffix == "csv":
+        return pd.DataFrame(rows).to_csv(index=False), "a.csv"
+    return json.dumps(rows) if suffix == "json" else "\n".join(map(json.dumps, rows)), f"a.{suffix}"
+
+
+def test_numbers_that_are_no_ids_get_no_note(read):
+    read("paid,has_id,grid,play\n" + "".join(f"{n},{n % 2},{n},yes\n" for n in range(9)))
+    assert read.reader.notes == []
+    read("shop_id,play\n1,yes\n2,no\n3,no\n", nominal=["shop_id"])
+    assert read.reader.notes == []
+
+
+@pytest.mark.parametrize(
+    ("cells", "notes"),
+    [
+        (["$5", "€5"], ["mixes amounts in $ and €, which are not converted"]),
+        (["5%", "5"], ["mixes percentages with plain numbers: 12% is 0.12"]),
+        (["5%", "0"], []),
+        (["$5", "5"], []),
+    ],
+)
+def test_amounts_in_several_units_are_pointed_out(read, cells, notes):
+    column(read, *cells)
+    assert read.reader.notes == [f"column 'a' {note}." for note in notes]
+
+
+def test_amounts_stay_text_where_they_are_categories(read):
+    assert column(read, "5%", "7%", nominal=["a"]) == ["5%", "7%"]
+    assert column(read, "5%", "7%", known_texts={"a": frozenset(["5%"])}) == ["5%", "7%"]
+
+
+@pytest.mark.parametrize("mark", ["-200", "-200.0", "-200,0"])
+def test_a_mark_of_unknown_matches_a_number_however_it_is_spelt(read, mark):
+    assert column(read, "-200,0", "-200", "2,5", unknown=[mark]) == [None, None, 2.5]
+    assert column(read, "-200.00", "x", "-2e2", unknown=[mark]) == [None, "x", None]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_marks_of_unknown_and_dates_are_read_in_every_format(read, suffix):
+    rows = [
+        {"n": 0, "x": -200.0, "flag": False, "city": "-", "day": "2005.06.03", "play": "yes"},
+        {"n": 3, "x": 1.5, "flag": True, "city": "Oslo", "day": "-", "play": "no"},
+        {"n": 3, "x": 1.5, "flag": True, "city": "Oslo", "day": "-", "play": "-"},
+    ]
+    assert read(*as_format(suffix, rows), unknown=["0", "-200", "-"], date_format="%Y.%m.%d") == [
+        ({"n": None, "x": None, "flag": False, "city": None, "day": "2005-06-03T00:00:00"}, "yes"),
+        ({"n": 3, "x": 1.5, "flag": True, "city": "Oslo", "day": None}, "no"),
+    ]
+
+
+def test_marks_of_unknown_in_parquet_of_any_type(read):
+    columns = {
+        "narrow": pa.array([-9.9, 1], pa.float32()),
+        "exact": [Decimal("-9.9"), Decimal(1)],
+        "kind": pa.array(["-", "a"]).dictionary_encode(),
+    }
+    content = parquet(pa.table(columns | {"play": [1, 2]}))
+    assert read(content, "a.parquet", unknown=["-9.9", "-"]) == [
+        (dict.fromkeys(columns), 1),
+        ({"narrow": 1, "exact": 1, "kind": "a"}, 2),
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "parquet"])
+def test_nested_values_are_named_by_their_path(read, suffix):
+    row = {"customer": {"age": 30, "home": {"city": "Oslo"}}, "raw": {"a": [1]}, "y": {"play": 1}}
+    content, name = as_format(suffix, [row])
+    assert read(content, name, label="y.play", ignore=["Raw"]) == [
+        ({"customer.age": 30, "customer.home.city": "Oslo"}, 1)
+    ]
+    assert read(content, name, label="y.play", ignore=["raw.a", "customer.age"]) == [
+        ({"customer.home.city": "Oslo"}, 1)
+    ]
+    source = Source(read.reader.source.path, keep=["customer"], vocabulary=["customer.age"])
+    (batch,) = Reader(source)
+    assert as_list(batch.kept["customer"]) == [row["customer"]]
+    assert batch.rows()[0]["customer.age"] == 30
+
+
+@pytest.mark.parametrize("types", ["0 1\tc\t0 1", "d\tcontinuous\tdiscrete", "1 0 2\tc\td"])
+@pytest.mark.parametrize("roles", ["\t\tclass\n", "\t\t\n", "meta\t\tc\n", ""])
+def test_orange_declares_which_numbers_are_codes(read, types, roles):
+    rows = read(f"on\tage\tplay\n{types}\n{roles}0\t5\t1\n1\t6\t0\n1\t7\t0\n", "a.tab")
+    assert [(*x.values(), y) for x, y in rows] == [(0, 5, "1"), (1, 6, "0"), (1, 7, "0")]
+    assert read.reader.roles.nominal == ["on"]
+
+
+def test_orange_types_that_are_also_values(read):
+    assert len(read("a\tplay\nd\td\n\tclass\nd\tc\nc\td\nd\td\n", "a.tab")) == 3
+    assert len(read("a\tplay\nd\td\nc\tc\nd\tc\nc\td\nd\td\n", "a.tab")) == 5
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "value"),
+    [
+        ('"dd/MM/yyyy"', "01/02/2024", "2024-02-01T00:00:00"),
+        ("yyyyMMdd", "20240201", "2024-02-01T00:00:00"),
+        ("'d MMM yy h:mm a'", "'1 Feb 24 1:05 PM'", "2024-02-01T13:05:00"),
+        ("\"dd.MM.yyyy'T'HH:mm:ssZ\"", "01.02.2024T08:00:09+0100", "2024-02-01T08:00:09+01:00"),
+        ("HH:mm", "08:30", "08:30"),
+        ("", "2024-02-01T08:00:00", "2024-02-01T08:00:00"),
+    ],
+)
+def test_arff_dates_are_read_as_declared(read, pattern, text, value):
+    head = (
+        f"@relation r\n@attribute 'a day' date {pattern} % when\n@attribute play {{yes}}\n@data\n"
+    )
+    assert read(f"{head}{text},yes\n", "a.arff") == [({"a day": value}, "yes")]
+
+
+def test_arff_comments_may_follow_anything(read):
+    assert (
+        read(ARFF.replace("\n", " % it's so\n").replace("numeric", "real [-9, 99]"), "a.arff")
+        == ROWS
+    )
+    head = "@relation r\n@attribute a {'5 % off',x%}% note\n@attribute play {y}\n@data\n"
+    assert [x["a"] for x, _ in read(f"{head}'5 % off',y\nx%,y\n", "a.arff")] == ["5 % off", "x%"]
+
+
+@pytest.mark.parametrize("margin", [0, 2])
+def test_merged_cells(read, margin):
+    rows = [
+        ["Weather log"],
+        ["Sky", None, "wind", "rain", "play"],
+        ["outlook", "temp"],
+        ["sunny", 1, 2, 3, "yes"],
+        [None, 4, 5, None, None],
+        [None, 6, 7, 8, "no"],
+    ]
+    spans = [(1, 1, 1, 5), (2, 1, 2, 2), (4, 1, 5, 1), (4, 5, 5, 5), (5, 3, 5, 4)]
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in [[]] * margin + [[None] * margin + row for row in rows]:
+        book.active.append(row)
+    for span in [*spans, *((2, at, 3, at) for at in (3, 4, 5))]:
+        book.active.merge_cells(None, *(at + margin for at in span))
+    book.save(file)
+    assert read(file.getvalue(), "a.xlsx") == [
+        ({"outlook": "sunny", "temp": 1, "wind": 2, "rain": 3}, "yes"),
+        ({"outlook": "sunny", "temp": 4, "wind": 5, "rain": None}, "yes"),
+        ({"outlook": None, "temp": 6, "wind": 7, "rain": 8}, "no"),
+    ]
+    assert f"merged across columns, as in line {5 + margin}" in read.reader.notes[0]

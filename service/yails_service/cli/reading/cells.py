@@ -34,10 +34,16 @@ _TO_PYTHON = {
     mark: str.maketrans({mark: ".", "\u2212": "-"} | dict.fromkeys(other + _GAP[1:-1], ""))
     for mark, other in (".,", ",.")
 }
+SIGNS = "$\u00a2-\u00a5\u0e3f\u20a0-\u20c0\uffe5%"  # of money and percentages, as a regex's set
+_SIGN = rf"(?:[A-Z]{{1,2}}\$|[{SIGNS}])"
+_SIGNED = re.compile(rf"([-+\u2212(]?)\s*{_SIGN}\s*(.+)|(.+?)\s*{_SIGN}(\)?)")
 _INFINITY = re.compile("[-+]?inf(?:inity)?", re.IGNORECASE)
 _BOOLEANS = {"true": True, "false": False}
 # For Arrow: a cell that does not match is surely no number or boolean, so ids never reach Python.
-_MAYBE_NO_TEXT = r"(?i)^([-+\x{2212}]?([\d.,'\x{2019}\pZ]+(e[-+]?\d+)?|inf(inity)?)|true|false)$"
+_MAYBE_NO_TEXT = (
+    r"(?i)^([-+\x{2212}]?([\d.,'\x{2019}\pZ]+(e[-+]?\d+)?|inf(inity)?)|true|false)$"
+    f"|^.{{0,3}}[{SIGNS}]|[{SIGNS}]\\)?$"
+)
 
 
 class CellReader:
@@ -48,11 +54,7 @@ class CellReader:
         self._known_texts = source.known_texts
         self._mark = "." if source.kind == "xlsx" else source.decimal
         self._date_format = source.date_format
-        self._own_marks = bool(source.unknown)  # such as -999, which must not pass for a number
-
-    @property
-    def _plain_numbers(self) -> bool:
-        return self._mark != "," and not self._own_marks
+        self.signs: dict[str, set[str]] = {}  # that each column's numbers have; "" is for none
 
     def clean(self, cells: pa.Array, spared: frozenset[str] = frozenset()) -> pa.Array:
         """Trimmed text with accents in one form, and null for the marks of an unknown value."""
@@ -81,7 +83,7 @@ class CellReader:
         read = read_code if nominal else self._value
         if any(is_number(text) and read(text) != text for text in known):  # learned as "7", not 7
             return self.clean(cells, spared=known)
-        if not nominal and self._plain_numbers and (numbers := _as_numbers(cells)) is not None:
+        if not nominal and self._mark != "," and (numbers := _as_numbers(cells)) is not None:
             return numbers
         cells = self.clean(cells, spared=known)
         if not nominal and (numbers := self._as_marked_numbers(cells)) is not None:
@@ -92,16 +94,14 @@ class CellReader:
         if not to_read.true_count and self._date_format is None:
             return cells
         values = [text if text in known else read(text) for text in encoded.dictionary.to_pylist()]
+        amounts = encoded.dictionary.filter(
+            [type(value) is float and value != 0 for value in values]
+        )
+        signs = pc.replace_substring_regex(amounts, f"[^{SIGNS}]+", "").unique()
+        self.signs[name] = self.signs.get(name, set()).union(signs.to_pylist())
         if len(set(map(type, values))) == 1:
             return pa.array(values).take(encoded.indices)
         return [None if index is None else values[index] for index in encoded.indices.to_pylist()]
-
-    def date(self, text: str) -> str:
-        """Respell a date in the user's own format as the library reads it."""
-        if self._date_format is not None:
-            with suppress(ValueError, OverflowError):
-                return datetime.strptime(text, self._date_format).isoformat()
-        return text
 
     def _as_marked_numbers(self, cells: pa.Array) -> pa.Array | None:
         if self._mark != ",":
@@ -109,17 +109,44 @@ class CellReader:
         return None if holds(cells, b".") else _as_numbers(pc.replace_substring(cells, ",", "."))
 
     def _value(self, text: str) -> float | bool | str:
-        usual, other = ",." if self._mark == "," else ".,"
-        for mark in (usual, other) if text.count(other) == 1 else (usual,):
-            if _NUMBER[mark].fullmatch(text):
-                return float(text.translate(_TO_PYTHON[mark]))
+        if (number := read_number(text, self._mark)) is not None:
+            return number
         if _INFINITY.fullmatch(text):
             return float(text)
-        return _BOOLEANS.get(text.lower(), self.date(text))
+        return _BOOLEANS.get(text.lower(), respell_date(text, self._date_format))
+
+
+def read_number(text: str, mark: str | None) -> float | None:
+    usual, other = ",." if mark == "," else ".,"
+    digits = _without_sign(text)
+    for each in (usual, other) if digits.count(other) == 1 else (usual,):
+        if _NUMBER[each].fullmatch(digits):
+            return float(digits.translate(_TO_PYTHON[each]))
+    return None
 
 
 def is_number(text: str) -> bool:
-    return _NUMBER["."].fullmatch(text) is not None
+    return read_number(text, ".") is not None
+
+
+def _without_sign(text: str) -> str:
+    """Spell money or a percentage as the number that a spreadsheet holds: 12% is 0.12."""
+    if (found := _SIGNED.fullmatch(text)) is None:
+        return text
+    digits = "".join(found.groups(""))
+    if digits == "-":  # as accountants write zero, and a loss in brackets
+        return "0"
+    if digits[0] == "(" and digits[-1] == ")":
+        digits = f"-{digits[1:-1].strip()}"
+    return f"{digits}e-2" if "%" in text else digits
+
+
+def respell_date(text: str, date_format: str | None) -> str:
+    """Respell a date in the user's own format as the library reads it."""
+    if date_format is not None:
+        with suppress(ValueError, OverflowError):
+            return datetime.strptime(text, date_format).isoformat()
+    return text
 
 
 def read_code(text: str) -> int | float | bool | str:
@@ -152,19 +179,27 @@ def _decimal_mark(columns: Mapping[str, pa.Array]) -> DecimalMark | None:
         for name, cells in columns.items()
         if holds(cells, b",")
         for text in _sample(cells.filter(pc.match_substring(cells, ",")))
-        if _NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text)
+        if _marks(text)
     )
     if (example := next(with_comma, None)) is None:
         return None
     name, number = example
     texts = [number, *(text for cells in columns.values() for text in _sample(cells))]
-    lead = sum(bool(_NUMBER["."].fullmatch(t)) - bool(_NUMBER[","].fullmatch(t)) for t in texts)
+    lead = sum(("." in marks) - ("," in marks) for marks in map(_marks, texts))
+    # Whoever writes these before an amount marks decimals with a point.
+    lead = lead or any(re.match(r"[-(]?[$£¥₹] *\(?\d+,", text) for text in texts)
     if lead == 0:
         raise CommandError(
             f"in {number!r} (column {name!r}) the comma could mark decimals or thousands. "
             "Name the decimal mark: --decimal ',' or --decimal '.'"
         )
     return "." if lead > 0 else ","
+
+
+def _marks(text: str) -> list[str]:
+    """The decimal marks with which a text is a number."""
+    digits = _without_sign(text)
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(digits)]
 
 
 def _sample(cells: pa.Array) -> list[str]:

@@ -9,14 +9,22 @@ from unicodedata import normalize
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from yails_service.cli.reading.batches import as_list
 from yails_service.cli.reading.cells import Values, is_number
 
 SAMPLE = 200  # distinct values of a column, in each batch
 
-# Text that its writer probably meant as a quantity: $5, (5), 12%, 5 kg, 01/02/2024, 1 Feb 2024.
-_QUANTITY = re.compile(
-    r"[$€£(] ?-?\d[\d.,]*\)?|-?\d[\d.,]*( ?[%$€£]| [^\W\d]{1,4}|-)"
-    r"|\d{1,2}([/.-])\w+\2\d{2}(\d\d)?([ T].*)?|.*\d,? (\w{3,9} )?\d{4}"
+# Text that its writer probably meant as a quantity: (5), 5 kg, USD 5, 5-.
+_QUANTITY = re.compile(r"(\( ?|[A-Z]{3} )-?\d[\d.,]*\)?|-?\d[\d.,]*( [^\W\d]{1,4}|-)")
+# Or as a date: 01/02/2024, 2024.02.01, 2024年2月1日, 1 Feb 2024.
+_DATE = re.compile(
+    r"(\d{1,2}([/.-]) ?\w+\2 ?\d{2}(\d\d)?|\d{4}([/.-]) ?(\d\d?|[^\W\d]{3})\4 ?\d\d?\.?)([ T].*)?"
+    r"|\d{4}[年년].*|.*\d,? (\w{3,9} )?\d{4}"
+)
+# About a word's worth of Thai, Lao, Burmese, Khmer, Japanese or Chinese, or the space after a word.
+_WORD = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}| ")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|code|key|no|sku|zip|zipcode|postcode)$|^id[\W_])|[a-z]I[Dd]$"
 )
 _ISO = re.compile(r"^(\d{4}[-/]\d\d?[-/]\d|\d\d:\d\d)")
 _NUMBER_TYPES = (pa.float64(), pa.int64())
@@ -64,17 +72,41 @@ def doubt_values(name: str, column: Values) -> str | None:
         return f"holds the text {example}, which is not stored as a number"
     if len(texts) < sum(not isinstance(value, bool) for value in values):
         return f"holds {'numbers' if numbers else 'dates'}, and text such as {example}: a category"
-    if len(texts) >= SAMPLE / 4 and 2 * sum(text.count(" ") >= 3 for text in texts) > len(texts):
+    n_wordy = sum(len(_WORD.findall(text[:100])) >= 3 for text in texts)
+    if len(texts) >= SAMPLE / 4 and 2 * n_wordy > len(texts):
         return (
             "looks like free text, but each value is read as one category. "
             f"To learn from its words, pass --text {_quoted(name)}"
         )
-    if _QUANTITY.fullmatch(texts[0][:40]):
+    if _DATE.fullmatch(texts[0][:40]):
         return (
-            f"is read as categories: {example} is no plain number or ISO date "
-            "(other dates need --date-format)"
+            f"is read as categories: {example} is no ISO date. "
+            "Name its form, as in --date-format %d/%m/%Y or --date-format %Y.%m.%d"
         )
+    if _QUANTITY.fullmatch(texts[0][:40]):
+        return f"is read as categories: {example} is no plain number"
     return doubt_spellings(texts) if len(texts) < SAMPLE else None
+
+
+def doubt_ids(name: str, column: Values) -> str | None:
+    """Find whole numbers that name things, on which a threshold would mean nothing."""
+    if not _ID_NAME.search(name):
+        return None
+    ids = [value for value in as_list(column[:5000]) if value is not None]
+    if not all(type(id) in (int, float) and id % 1 == 0 for id in ids) or len(set(ids)) < 3:
+        return None
+    if len(set(ids)) < len(ids):
+        advice = f"To read them as categories, pass --nominal {_quoted(name)}"
+    else:
+        advice = f"Pass --ignore {_quoted(name)} if each row has its own, or else --nominal"
+    return f"seems to hold ids, but they are read as amounts. {advice}"
+
+
+def doubt_signs(signs: set[str]) -> str | None:
+    """An amount may well lack its currency, but 12 beside 12% is a hundred times as much."""
+    if len(signs - {""}) > 1:
+        return f"mixes amounts in {' and '.join(sorted(signs - {''}))}, which are not converted"
+    return "mixes percentages with plain numbers: 12% is 0.12" if signs == {"%", ""} else None
 
 
 def doubt_spellings(values: Iterable[Any]) -> str | None:

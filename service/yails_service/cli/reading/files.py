@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
@@ -28,7 +29,17 @@ Item = TypeVar("Item")
 Objects = dict[int, dict[str, Any]]  # by their number in the file
 
 _ONE_ON_EACH_LINE = "JSON Lines has one whole object on each line."
-_ARFF_DATE = re.compile(r"""(@attribute\s+('.*?'|".*?"|\S+)\s+)date\b.*""", re.IGNORECASE)
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_ARFF_COMMENT = re.compile(rf"({_QUOTED})|(?<=[\s}}])%.*")
+_ARFF_ATTRIBUTE = re.compile(
+    rf"@attribute +({_QUOTED}|\S+) +(date|numeric|real|integer)\b *(.*)", re.IGNORECASE
+)
+# The letters of Java's SimpleDateFormat. Any other run of one letter means what the letter does.
+_STRPTIME = {
+    **{"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "E": "%a"},
+    **{"EEEE": "%A", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p"},
+    **{"Z": "%z", "X": "%z", "z": "%Z"},
+}
 
 
 class Delimited:
@@ -116,7 +127,7 @@ class Workbook:
     """A spreadsheet, whose cells are read as the text that a CSV export of it would hold."""
 
     def __init__(self, source: Source) -> None:
-        from python_calamine import CalamineError, CalamineWorkbook
+        from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
         with _plain_errors(source, CalamineError), source.open() as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -125,9 +136,14 @@ class Workbook:
                 if (name := find_column(source.sheet, names)) is None:
                     raise CommandError(f"--sheet {source.sheet!r} is not one of {listed(names)}.")
                 names = [name]
-            self._sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names
-            }
+            try:
+                self._sheets = {n: book.get_sheet_by_name(n, load_merged_cells=True) for n in names}
+                self._merged = {n: sheet.merged_cell_ranges for n, sheet in self._sheets.items()}
+            except MergedCellsNotSupported:  # in ODS
+                self._sheets = {
+                    n: book.get_sheet_by_name(n, load_merged_cells=False) for n in names
+                }
+                self._merged = {name: [] for name in names}
 
     def first_rows(self) -> dict[str, list[Row]]:
         return {name: list(islice(self._rows(name), SAMPLE_LINES)) for name in self._sheets}
@@ -136,11 +152,28 @@ class Workbook:
         rows = (row.cells for row in self._rows(header.layout) if row.line > header.line)
         return _as_batches(rows, len(header.cells))
 
+    def first_merged_across(self, header: Header) -> int | None:
+        """The first line of data that has one cell for several columns."""
+        spans = self._merged[header.layout]
+        lines = (top + 1 for (top, left), (_, right) in spans if right > left)
+        return min((line for line in lines if line > header.line), default=None)
+
     def _rows(self, name: str) -> Iterator[Row]:
-        sheet = self._sheets[name]
-        for line, values in enumerate(sheet.iter_rows() if sheet.height else (), 1):
-            if any(cells := list(map(_cell_text, values))):
-                yield Row(cells, line)
+        """A cell that is merged over several rows holds its value in each."""
+        sheet, starting, spanning = self._sheets[name], defaultdict(list), []
+        for (top, left), (bottom, _) in self._merged[name]:
+            starting[top].append((left - (sheet.start or (0, 0))[1], bottom))
+        for at, values in enumerate(sheet.iter_rows() if sheet.height else ()):
+            cells = list(map(_cell_text, values))
+            is_empty = not any(cells)
+            spanning += [
+                (c, last, cells[c]) for c, last in starting.get(at, ()) if 0 <= c < len(cells)
+            ]
+            for column, _, text in spanning:
+                cells[column] = text
+            spanning = [span for span in spanning if span[1] > at]
+            if not is_empty:
+                yield Row(cells, at + 1, is_merged_down=bool(spanning))
 
 
 def read_parquet(source: Source) -> Iterator[pa.RecordBatch]:
@@ -185,6 +218,7 @@ class Arff:
         import arff
 
         self._source, self._line = source, 0
+        self.date_formats: dict[str, str] = {}  # for `strptime`, where a date is not ISO already
         first_row = next((line for line in self._lines() if line[:1] not in "@%"), "")
         self._is_sparse = first_row.startswith("{")
         with self._placed_errors():
@@ -207,10 +241,24 @@ class Arff:
     def _lines(self) -> Iterator[str]:
         with _open_text(self._source) as file:
             for self._line, line in enumerate(map(str.strip, file), 1):
-                if line.startswith("@"):  # the library knows no dates, nor a tab after a keyword
-                    yield _ARFF_DATE.sub(r"\1string", line.replace("\t", " "))
+                if "%" in line:  # the library knows only comments that fill a line
+                    line = _ARFF_COMMENT.sub(r"\1", line).rstrip()
+                if line.startswith("@"):  # nor does it know a tab after a keyword
+                    yield self._declaration(line.replace("\t", " "))
                 else:
                     yield line.removesuffix(",")  # MOA ends each row with one
+
+    def _declaration(self, line: str) -> str:
+        """Hide from the library a date, and the range that may follow a numeric type."""
+        if (found := _ARFF_ATTRIBUTE.fullmatch(line)) is None:
+            return line
+        name, kind, rest = found.groups()
+        if kind.lower() != "date":
+            return f"@attribute {name} {kind}"
+        pattern = rest[1:-1].replace("\\", "") if rest[:1] in "'\"" else rest
+        if "y" in pattern and not pattern.startswith("yyyy-MM-dd"):
+            self.date_formats[name.strip("'\"")] = _strptime_format(pattern)
+        return f"@attribute {name} string"
 
     @contextmanager
     def _placed_errors(self) -> Iterator[None]:
@@ -233,6 +281,14 @@ def estimate_rows(source: Source) -> int | None:
         if source.kind != "xlsx" and not (source.kind == "jsonl" and is_json_array(source)):
             return sum(block.count(b"\n") for block in iter(lambda: file.read(BATCH_BYTES), b""))
     return None
+
+
+def _strptime_format(java_pattern: str) -> str:
+    def translate(part: re.Match[str]) -> str:
+        quoted, letter = part.groups()
+        return quoted or _STRPTIME.get(part[0]) or _STRPTIME.get(letter, part[0])
+
+    return re.sub(r"'([^']+)'|([A-Za-z])\2*", translate, java_pattern)
 
 
 def _is_no_data(text: str, header: Header) -> bool:

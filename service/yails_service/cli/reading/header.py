@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from yails_service.cli.errors import CommandError
+from yails_service.cli.reading.cells import is_number
 from yails_service.cli.reading.roles import listed, plain
 from yails_service.cli.reading.source import Source
 
 MOST_TITLE_LINES = 50
 SAMPLE_LINES = MOST_TITLE_LINES + 30
-NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d.,:/ TZ+-]*([eE][-+]?\d+)?")  # or a date
+_NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d.,:/ TZ+-]*([eE][-+]?\d+)?")  # or a date
 # What Orange, R, pandas and people write under a column's name: its type, its role or its unit.
 _DESCRIPTION = re.compile(
     r"continuous|discrete|numeric|nominal|categor(ical|y)|string|str|text|object|character|factor"
@@ -18,6 +19,8 @@ _DESCRIPTION = re.compile(
     r"|[<(\[].*[>)\]]",
     re.IGNORECASE,
 )
+_ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time")
+_ORANGE_ROLES = re.compile(r"(([cimw]|class|ignore|meta|weight|\S+=\S*)( |$))*")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Row:
     cells: list[str]  # trimmed
     line: int  # where it ends, counted from 1
     is_quoted: bool = False  # its first cell
+    is_merged_down: bool = False  # with the next row of its sheet, in some cell
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,11 @@ class Header:
     line: int  # the data begins after it
     below: Sequence[Row]  # the first rows of data
     skipped: Sequence[Row] = ()  # between the names and the data
+    coded: Sequence[int] = ()  # the columns of numbers that those rows declare to be categories
+
+
+def is_numeric(cell: str) -> bool:
+    return _NUMERIC.fullmatch(cell) is not None or is_number(cell)
 
 
 def find_header(readings: Mapping[str, Sequence[Row]], source: Source) -> Header:
@@ -57,7 +66,9 @@ def find_header(readings: Mapping[str, Sequence[Row]], source: Source) -> Header
     likeliest = [header for header, n in zip(candidates, hits, strict=True) if n == most]
     widest = max(map(_width, likeliest))
     wide = [header for header in likeliest if _width(header) > widest * 2 / 3]
-    header = min(wide, key=lambda header: header.line)
+    # Of a header whose cells span several rows, the last row names the columns.
+    upper = {(at, row.line) for at, rows in readings.items() for row in rows if row.is_merged_down}
+    header = min(wide, key=lambda header: ((header.layout, header.line) in upper, header.line))
     if most and _is_data(header, wanted, readings[header.layout], source):
         raise CommandError(
             f"line {header.line} would be the header, but it looks like data: "
@@ -101,10 +112,10 @@ def _is_data(header: Header, wanted: set[str], rows: Sequence[Row], source: Sour
     columns = _columns(header.cells, below, source)
     if any(_is_text_over_numbers(name, cells, source) for name, cells in columns):
         return False
-    if not all(NUMERIC.fullmatch(name) for name in header.cells if plain(name) in wanted):
+    if not all(is_numeric(name) for name in header.cells if plain(name) in wanted):
         return 2 * sum(name in cells for name, cells in columns) > len(columns) > 1
     # Numbers can be names: pandas counts 0, 1, 2, and a table may have a column for each year.
-    numbers = [name for name in header.cells if NUMERIC.fullmatch(name)]
+    numbers = [name for name in header.cells if is_numeric(name)]
     first = int(numbers[0]) if numbers[0].isdecimal() else 0
     is_count = len(numbers) > 1 and numbers == [str(first + at) for at in range(len(numbers))]
     above = (row for row in rows if row.line < header.line)
@@ -112,7 +123,17 @@ def _is_data(header: Header, wanted: set[str], rows: Sequence[Row], source: Sour
 
 
 def _past_descriptions(header: Header, source: Source) -> Header:
-    for _ in range(2):  # Orange has a line of types, and one of roles
+    if _has_orange_types(header, source):
+        types, second = header.below[:2]
+        skipped = [types, second] if all(map(_ORANGE_ROLES.fullmatch, second.cells)) else [types]
+        below = header.below[len(skipped) :]
+        coded = [
+            at
+            for at, (kind, cells) in enumerate(_columns(types.cells, below, source))
+            if (kind in ("d", "discrete") or " " in kind) and any(map(is_number, cells))
+        ]
+        return replace(header, line=skipped[-1].line, below=below, skipped=skipped, coded=coded)
+    for _ in range(2):  # a line of types, and one of units
         if len(header.below) < 2 or not _describes(header.below[0], header.below[2:], source):
             break
         row, *below = header.below
@@ -120,10 +141,25 @@ def _past_descriptions(header: Header, source: Source) -> Header:
     return header
 
 
+def _has_orange_types(header: Header, source: Source) -> bool:
+    """Orange writes under each name a type, or all the column's values with spaces between."""
+    if len(header.below) < 3 or len(header.below[0].cells) != len(header.cells):
+        return False
+    types, second, *rest = header.below
+    columns = [(kind, cells) for kind, cells in _columns(types.cells, rest, source) if kind]
+    for kind, cells in columns:
+        values = {value.replace("\\ ", " ") for value in re.split(r"(?<!\\) ", kind)}
+        if not (_ORANGE_TYPE.fullmatch(kind) or (len(values) > 1 and cells and cells <= values)):
+            return False
+    # Letters such as "c" and "d" may also be data, which would come again or have no blanks below.
+    has_roles = all(map(_ORANGE_ROLES.fullmatch, second.cells)) and "" in second.cells
+    return bool(columns) and (has_roles or all(kind not in cells for kind, cells in columns))
+
+
 def _describes(row: Row, below: Sequence[Row], source: Source) -> bool:
     """Tell whether a row holds types or units: no number, and nothing that its column has again."""
     columns = [(cell, cells) for cell, cells in _columns(row.cells, below, source) if cell]
-    if not below or any(NUMERIC.fullmatch(cell) or cell in cells for cell, cells in columns):
+    if not below or any(is_numeric(cell) or cell in cells for cell, cells in columns):
         return False
     typed = [cell for cell, _ in columns if _DESCRIPTION.fullmatch(cell)]
     misfits = [cell for cell, cells in columns if _is_text_over_numbers(cell, cells, source)]
@@ -140,5 +176,5 @@ def _columns(cells: list[str], rows: Sequence[Row], source: Source) -> list[tupl
 
 
 def _is_text_over_numbers(cell: str, below: set[str], source: Source) -> bool:
-    is_text = not NUMERIC.fullmatch(cell) and not {cell, cell.upper()} & source.unknown_marks
-    return is_text and bool(below) and all(map(NUMERIC.fullmatch, below))
+    is_text = not is_numeric(cell) and not {cell, cell.upper()} & source.unknown_marks
+    return is_text and bool(below) and all(map(is_numeric, below))

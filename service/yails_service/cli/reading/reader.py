@@ -1,6 +1,6 @@
 """A data file as batches of features and labels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
@@ -12,11 +12,12 @@ from yails_service.cli.errors import CommandError
 from yails_service.cli.reading import doubts, files
 from yails_service.cli.reading.ahead import one_ahead
 from yails_service.cli.reading.batches import Batch, as_list
-from yails_service.cli.reading.cells import CellReader, Values, is_number, read_code
-from yails_service.cli.reading.roles import Roles, assign_roles
+from yails_service.cli.reading.cells import CellReader, Values, is_number, read_code, respell_date
+from yails_service.cli.reading.roles import Roles, assign_roles, find_column
 from yails_service.cli.reading.source import Source
 from yails_service.cli.reading.start_up import spare_pandas
-from yails_service.cli.reading.table import Notes, read_table
+from yails_service.cli.reading.table import CODES, Notes, read_table
+from yails_service.cli.reading.unknown import Marks
 
 
 class Reader:
@@ -31,6 +32,7 @@ class Reader:
         self._ones_and_zeros: dict[Any, Any] = {}
         self._labels: dict[Any, None] = {}
         self._cells = CellReader(source)
+        self._marks = Marks(source)
         self._notes: Notes = {}
         self._doubts: dict[str, str] = {}  # one for each column
 
@@ -50,7 +52,14 @@ class Reader:
     def _inspected(self, batch: Batch) -> Batch:
         declared = {*self.roles.nominal, *self.roles.text, *self._doubts}
         for name, values in (batch.columns or doubts.first_columns(batch.objects or [])).items():
-            if name not in declared and (doubt := doubts.doubt_values(name, values)):
+            if name in declared:
+                continue
+            is_settled = name in self.source.known_texts  # by a saved model, whatever the options
+            if doubt := (
+                doubts.doubt_values(name, values)
+                or doubts.doubt_signs(self._cells.signs.get(name, set()))
+                or (not is_settled and doubts.doubt_ids(name, values))
+            ):
                 self._doubts[name] = doubt
         if self.roles.label is not None and len(self._labels) < doubts.SAMPLE:
             self._labels |= dict.fromkeys(doubts.sample(batch.labels))
@@ -67,24 +76,35 @@ class Reader:
 
     def _tables(self) -> Iterator[Batch]:
         if self.source.kind == "parquet":
-            chunks = files.read_parquet(self.source)
+            chunks: Iterator[pa.RecordBatch] = map(
+                self._flat_table, files.read_parquet(self.source)
+            )
         else:
             chunks = read_table(self.source, self._notes)
         first = 1
-        for chunk in chunks:
-            if first == 1:
+        for at, chunk in enumerate(chunks):
+            if at == 0:
                 self.roles = assign_roles(chunk.schema.names, self.source, _coded(chunk.schema))
             if len(chunk):
                 yield self._table_batch(chunk, first)
             first += len(chunk)
+
+    def _flat_table(self, chunk: pa.RecordBatch) -> pa.RecordBatch:
+        if not any(map(pa.types.is_struct, chunk.schema.types)):
+            return chunk
+        columns = dict(zip(chunk.schema.names, chunk.columns, strict=True))
+        whole = {name: columns[name] for name in self._named(columns)}
+        flat = self._flat({name: _fields(column) for name, column in columns.items()}, "the file")
+        return pa.record_batch(flat | whole, metadata=chunk.schema.metadata)
 
     def _table_batch(self, chunk: pa.RecordBatch, first: int) -> Batch:
         is_text, roles = self.source.is_text_table, self.roles
         numbers: Any = range(first, first + len(chunk))
         labels: Values = []
         if roles.label is not None:
-            column = chunk[roles.label]
+            column: pa.Array = chunk[roles.label]
             column = self._cells.clean(column) if is_text else _typed_labels(column)
+            column = self._marks.blanked(column)
             labelled = pc.invert(column.is_null(nan_is_null=True))
             if labelled.false_count:
                 self.unlabelled += labelled.false_count
@@ -98,9 +118,21 @@ class Reader:
             columns = self._cells.read(columns, roles)
         else:
             _check_types(columns)
+            columns |= self._with_dates(columns)
+        known = self.source.known_texts
+        columns = {n: self._marks.blanked(cells, known.get(n, ())) for n, cells in columns.items()}
         weights = None if roles.weight is None else columns.pop(roles.weight)
         kept = {name: _kept(chunk[name]) for name in roles.kept}
         return Batch(numbers, labels, columns, weights=weights, kept=kept)
+
+    def _with_dates(self, columns: dict[str, pa.Array]) -> dict[str, list[Any]]:
+        date_format, no_dates = self.source.date_format, {*self.roles.nominal, *self.roles.text}
+        return {
+            name: [text and respell_date(text, date_format) for text in column.to_pylist()]
+            for name, column in columns.items()
+            if date_format and name not in no_dates
+            if column.type in (pa.string(), pa.large_string())
+        }
 
     # Objects
 
@@ -110,12 +142,28 @@ class Reader:
         read = files.read_json_array if is_array else files.read_json_lines
         first_keys = None
         for objects in filter(None, read(self.source)):
+            if dict in set(map(type, chain.from_iterable(map(dict.values, objects.values())))):
+                objects = {n: self._flat(row, self.place(n)) for n, row in objects.items()}
             if first_keys is None:
                 first_keys = list(dict.fromkeys(chain.from_iterable(objects.values())))
                 self.roles = assign_roles(first_keys, self.source)
-            if self.source.date_format is not None:
-                self._respell_dates(objects)
-            yield self._object_batch(objects, first_keys)
+            yield self._object_batch(objects, first_keys, {})
+
+    def _flat(self, row: dict[str, Any], place: str) -> dict[str, Any]:
+        """An object that an option names stays whole too, and an ignored one is not opened."""
+        # The library is slow to import, and `send` needs it for no flat file.
+        from yails_stream import InputError, flatten
+
+        ignored = {find_column(name, row) for name in self.source.ignore}
+        try:
+            flat = flatten({name: value for name, value in row.items() if name not in ignored})
+        except InputError as error:
+            raise CommandError(f"{place}: {error}.") from None
+        return {**flat, **{name: row[name] for name in self._named(row)}}
+
+    def _named(self, row: dict[str, Any]) -> Iterator[str]:
+        wanted = (*self.source.ignore, *self.source.keep)
+        return filter(None, (find_column(name, row) for name in wanted))
 
     def _arff(self) -> Iterator[Batch]:
         file = files.Arff(self.source)
@@ -137,19 +185,29 @@ class Reader:
                     row[name] = values.get(row[name])
                 if isinstance(label := row.get(roles.label or "", 0.0), float) and roles.label:
                     row[roles.label] = repr(label).removesuffix(".0")
-            if self.source.date_format is not None:
-                self._respell_dates(objects)
-            yield self._object_batch(objects, types)
+            yield self._object_batch(objects, types, file.date_formats)
 
-    def _respell_dates(self, objects: files.Objects) -> None:
-        spared = {self.roles.label, *self.roles.nominal, *self.roles.text, *self.roles.kept}
+    def _respell(self, objects: files.Objects, date_formats: Mapping[str, str]) -> None:
+        """Apply `--unknown`, and the formats of dates."""
+        source, roles = self.source, self.roles
+        if not (source.unknown or source.date_format or date_formats):
+            return
+        no_dates = {roles.label, *roles.nominal, *roles.text}
         for row in objects.values():
             for name, value in row.items():
-                if isinstance(value, str) and name not in spared:
-                    row[name] = self._cells.date(value)
+                known = source.known_texts.get(name, ())
+                if self._marks.holds(value, known):
+                    row[name] = None
+                elif isinstance(value, str) and name not in no_dates and value not in known:
+                    row[name] = respell_date(value, source.date_format or date_formats.get(name))
 
-    def _object_batch(self, objects: files.Objects, names: Iterable[str]) -> Batch:
+    def _object_batch(
+        self, objects: files.Objects, names: Iterable[str], date_formats: Mapping[str, str]
+    ) -> Batch:
         roles, labels = self.roles, []
+        # Only `predict` keeps columns, and it leaves out no row.
+        kept: dict[str, Values] = {n: [row.get(n) for row in objects.values()] for n in roles.kept}
+        self._respell(objects, date_formats)
         if (label := roles.label) is not None:
             labelled = {n: row for n, row in objects.items() if _is_label(row.get(label))}
             self.unlabelled += len(objects) - len(labelled)
@@ -158,7 +216,6 @@ class Reader:
             self._check_labels(objects, labels)
         rows = list(objects.values())
         weights = None if roles.weight is None else [row.get(roles.weight, 1.0) for row in rows]
-        kept: dict[str, Values] = {name: [row.get(name) for row in rows] for name in roles.kept}
         unused = set(names).difference(roles.features)
         renamed = {key: name for key, name in roles.features.items() if key != name}
         for row in rows:
@@ -185,7 +242,10 @@ def _is_label(value: Any) -> bool:
 
 
 def _coded(schema: pa.Schema) -> list[str]:
-    """Parquet stores a pandas categorical of integers as plain integers, with a remark."""
+    """Find the columns of numbers that the file declares to be categories."""
+    if declared := [field.name for field in schema if field.metadata == CODES]:
+        return declared
+    # Parquet stores a pandas categorical of integers as plain integers, with a remark.
     remarks = (schema.pandas_metadata or {}).get("columns", ())
     return [
         name
@@ -194,6 +254,13 @@ def _coded(schema: pa.Schema) -> list[str]:
         if (name := remark["field_name"]) in schema.names
         if pa.types.is_integer(schema.field(name).type)
     ]
+
+
+def _fields(column: pa.Array) -> Any:
+    """A struct column as a dict of columns."""
+    if not pa.types.is_struct(column.type):
+        return column
+    return dict(zip(column.type.names, map(_fields, column.flatten()), strict=True))
 
 
 def _check_types(columns: dict[str, pa.Array]) -> None:

@@ -67,6 +67,11 @@ def assign_roles(names: Collection[str], source: Source, coded: Sequence[str] = 
             raise CommandError(f"--weight {weight!r} is the label.")
         skipped = {label, weight, *(column(name, "--ignore") for name in source.ignore)}
         features = {name: name for name in names if name not in skipped}
+        if not features:
+            raise CommandError(
+                f"{source.path} has no feature to learn from. Its only named columns are "
+                f"{listed(names)}."
+            )
         nominal += [name for name in coded if name in features and name not in text]
         nominal = list(dict.fromkeys([*nominal, *source.declared_nominal]))
         text = list(dict.fromkeys([*text, *source.declared_text]))

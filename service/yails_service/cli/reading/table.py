@@ -8,11 +8,12 @@ import pyarrow.compute as pc
 
 from yails_service.cli.reading import files
 from yails_service.cli.reading.cells import holds
-from yails_service.cli.reading.header import NUMERIC, Header, find_header
+from yails_service.cli.reading.header import Header, find_header, is_numeric
 from yails_service.cli.reading.roles import find_column, listed
 from yails_service.cli.reading.source import Source
 
 Notes = dict[str, None]  # a set that keeps its order
+CODES = {b"numbers": b"codes"}  # a field's metadata, if the file says that it holds categories
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _SPREADSHEET_ERROR = r"^#[A-Z/0]+[!?]?$"
@@ -31,7 +32,15 @@ def read_table(source: Source, notes: Notes) -> Iterator[pa.RecordBatch]:
         notes["columns without a name are left out."] = None
     for row in header.skipped:
         notes[f"left out line {row.line}, of types or units: {listed(row.cells, 6)}."] = None
-    yield pa.record_batch([pa.nulls(0, pa.string())] * len(names), names=names)
+    if isinstance(file, files.Workbook) and (line := file.first_merged_across(header)):
+        notes[f"cells merged across columns, as in line {line}, fill only the first of them."] = (
+            None
+        )
+    schema = pa.schema(
+        pa.field(header.cells[at], pa.string(), metadata=CODES if at in header.coded else None)
+        for at in named
+    )
+    yield pa.record_batch([pa.nulls(0, pa.string())] * len(names), schema=schema)
     comment_mark = _comment_mark(header, source)
     for lines in file.read(header) if header.below else ():
         if comment_mark and holds(lines[0], b"#"):
@@ -55,7 +64,7 @@ def _comment_mark(header: Header, source: Source) -> str | None:
     others = [cell for cell in cells if not cell.startswith("#")]
     if 2 * len(others) < len(cells):
         return None
-    return "#" if all(map(NUMERIC.fullmatch, set(others) - source.unknown_marks)) else "# "
+    return "#" if all(map(is_numeric, set(others) - source.unknown_marks)) else "# "
 
 
 def _without_comments(lines: pa.RecordBatch, mark: str, notes: Notes) -> pa.RecordBatch:
