@@ -289,6 +289,7 @@ def test_parquet_keeps_its_types(read):
         ("a.jsonl", '{"a": {}, "play": 1}', "no feature to learn from"),
         ("a.jsonl", '{"a.b": 1, "a": {"b": 2}, "play": 1}', "line 1: 'a.b' is given twice"),
         ("a.csv", 'a,play\n"1,659 €",yes\n', "decimals or thousands"),
+        ("a.csv", "a,b,play\n,?,yes\nNaN,,no\n", "no feature with a known value"),
         ("a.zip", "PK", "Unpack it"),
         ("a.parquet", CLEAN, "not a parquet file"),
         ("a.parquet", parquet(pa.table({"days": [[21]], "play": [1]})), "'days' holds list"),
@@ -584,3 +585,13 @@ def test_merged_cells(read, margin):
         ({"outlook": None, "temp": 6, "wind": 7, "rain": 8}, "no"),
     ]
     assert f"merged across columns, as in line {5 + margin}" in read.reader.notes[0]
+
+
+def test_numbers_typed_as_text_in_a_sheet_share_one_decimal_mark(read):
+    def values(*cells, **options):
+        content = workbook(data=[["a", "play"], *([cell, "yes"] for cell in cells)])
+        return [x["a"] for x, _ in read(content, "a.xlsx", **options)]
+
+    assert values("3.868", "2,5", 1.234, "1,234") == [3868, 2.5, 1.234, 1.234]
+    assert values("3.868", "2.5", 1.234, "1,234") == [3.868, 2.5, 1.234, 1234]
+    assert values("3.868", 1.234, decimal=",") == [3868, 1.234]

@@ -33,6 +33,10 @@ class Batch:
         rows = zip(*values, strict=True) if values else [()] * len(self)
         return [dict(zip(self.columns, row, strict=False)) for row in rows]
 
+    def has_values(self) -> bool:
+        values = (v for part in self.parts(100) for row in part.rows() for v in row.values())
+        return any(value is not None and value == value for value in values)
+
     def parts(self, size: int) -> Iterator["Batch"]:
         """Cut the rows to learn into batches of at most this size."""
         for start in range(0, len(self), size):

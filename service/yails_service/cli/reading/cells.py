@@ -5,7 +5,7 @@ Any other cell stays text, and the library says what it means: a date, for one.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeAlias
@@ -185,15 +185,25 @@ def _decimal_mark(columns: Mapping[str, pa.Array]) -> DecimalMark | None:
         return None
     name, number = example
     texts = [number, *(text for cells in columns.values() for text in _sample(cells))]
-    lead = sum(("." in marks) - ("," in marks) for marks in map(_marks, texts))
     # Whoever writes these before an amount marks decimals with a point.
-    lead = lead or any(re.match(r"[-(]?[$£¥₹] *\(?\d+,", text) for text in texts)
+    lead = lead_of_points(texts) or any(re.match(r"[-(]?[$£¥₹] *\(?\d+,", text) for text in texts)
     if lead == 0:
         raise CommandError(
             f"in {number!r} (column {name!r}) the comma could mark decimals or thousands. "
             "Name the decimal mark: --decimal ',' or --decimal '.'"
         )
     return "." if lead > 0 else ","
+
+
+def lead_of_points(texts: Iterable[str]) -> int:
+    """How many more texts are numbers only with a decimal point than only with a decimal comma."""
+    return sum(("." in marks) - ("," in marks) for marks in map(_marks, texts))
+
+
+def with_decimal_point(text: str) -> str:
+    """Respell a number with decimal commas, if it would otherwise be misread: 1.234 or 1,234."""
+    is_misread = read_number(text, ",") not in (None, read_number(text, "."))
+    return text.replace(".", "").replace(",", ".") if is_misread else text
 
 
 def _marks(text: str) -> list[str]:

@@ -5,15 +5,16 @@ import io
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
 from pydantic_core import from_json
 
 from yails_service.cli.errors import CommandError
+from yails_service.cli.reading.cells import lead_of_points, with_decimal_point
 from yails_service.cli.reading.header import SAMPLE_LINES, Header, Row
 from yails_service.cli.reading.roles import find_column, listed
 from yails_service.cli.reading.source import Source
@@ -27,6 +28,7 @@ SEPARATORS = ",;\t|"
 
 Item = TypeVar("Item")
 Objects = dict[int, dict[str, Any]]  # by their number in the file
+Flatten = Callable[[dict[str, Any], int], dict[str, Any]]  # takes an object and its number
 
 _ONE_ON_EACH_LINE = "JSON Lines has one whole object on each line."
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -129,6 +131,7 @@ class Workbook:
     def __init__(self, source: Source) -> None:
         from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
+        self._decimal = source.decimal
         with _plain_errors(source, CalamineError), source.open() as file:
             book = CalamineWorkbook.from_filelike(file)
             names = book.sheet_names
@@ -158,12 +161,24 @@ class Workbook:
         lines = (top + 1 for (top, left), (_, right) in spans if right > left)
         return min((line for line in lines if line > header.line), default=None)
 
+    def _values(self, sheet: Any) -> Iterable[list[Any]]:
+        """Numbers that were typed as text may have decimal commas, unlike the sheet's own."""
+        first = chain.from_iterable(islice(sheet.iter_rows(), SAMPLE_LINES))
+        lead = lead_of_points(value.strip() for value in first if isinstance(value, str))
+        rows: Iterable[list[Any]] = sheet.iter_rows()
+        if (self._decimal or ("," if lead < 0 else ".")) == ".":
+            return rows
+        return (
+            [with_decimal_point(v.strip()) if isinstance(v, str) else v for v in row]
+            for row in rows
+        )
+
     def _rows(self, name: str) -> Iterator[Row]:
         """A cell that is merged over several rows holds its value in each."""
         sheet, starting, spanning = self._sheets[name], defaultdict(list), []
         for (top, left), (bottom, _) in self._merged[name]:
             starting[top].append((left - (sheet.start or (0, 0))[1], bottom))
-        for at, values in enumerate(sheet.iter_rows() if sheet.height else ()):
+        for at, values in enumerate(self._values(sheet) if sheet.height else ()):
             cells = list(map(_cell_text, values))
             is_empty = not any(cells)
             spanning += [
@@ -192,22 +207,26 @@ def is_json_array(source: Source) -> bool:
         return file.read(4096).lstrip().startswith("[")
 
 
-def read_json_array(source: Source) -> Iterator[Objects]:
+def read_json_array(source: Source, flatten: Flatten) -> Iterator[Objects]:
     with _plain_errors(source, ValueError), _open_text(source) as file:
-        items = from_json(file.read())
+        items = from_json(text := file.read())
     for number, item in enumerate(items, 1):
         if not isinstance(item, dict):
             raise CommandError(f"item {number} is not a JSON object.")
+    if text.count("{") > len(items):
+        items = map(flatten, items, count(1))
     return map(dict, _cut(enumerate(items, 1), 10_000))
 
 
-def read_json_lines(source: Source) -> Iterator[Objects]:
+def read_json_lines(source: Source, flatten: Flatten) -> Iterator[Objects]:
     """They stay objects: a table could not tell absent from null."""
     with _open_text(source) as file:
         first = 1
         while lines := file.readlines(BATCH_BYTES):
             numbered = enumerate(lines, first)
-            yield {n: _json_line(line, n) for n, line in numbered if not line.isspace()}
+            objects = {n: _json_line(line, n) for n, line in numbered if not line.isspace()}
+            is_flat = "".join(lines).count("{") == len(objects)
+            yield objects if is_flat else {n: flatten(row, n) for n, row in objects.items()}
             first += len(lines)
 
 

@@ -38,7 +38,7 @@ class Reader:
 
     def __iter__(self) -> Iterator[Batch]:
         read = {"jsonl": self._json, "arff": self._arff}.get(self.source.kind, self._tables)
-        return one_ahead(map(self._with_known_labels, map(self._inspected, filter(len, read()))))
+        return one_ahead(map(self._with_known_labels, self._checked(filter(len, read()))))
 
     @property
     def notes(self) -> list[str]:
@@ -49,7 +49,16 @@ class Reader:
     def place(self, number: int) -> str:
         return f"{self._unit} {number}"
 
-    def _inspected(self, batch: Batch) -> Batch:
+    def _checked(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        has_values = None
+        for batch in batches:
+            self._inspect(batch)
+            has_values = has_values or self.roles.label is None or batch.has_values()
+            yield batch
+        if has_values is False:
+            raise CommandError(f"{self.source.path} has no feature with a known value.")
+
+    def _inspect(self, batch: Batch) -> None:
         declared = {*self.roles.nominal, *self.roles.text, *self._doubts}
         for name, values in (batch.columns or doubts.first_columns(batch.objects or [])).items():
             if name in declared:
@@ -65,7 +74,6 @@ class Reader:
             self._labels |= dict.fromkeys(doubts.sample(batch.labels))
             if doubt := doubts.doubt_spellings(self._labels):
                 self._doubts.setdefault(self.roles.label, doubt)
-        return batch
 
     def _with_known_labels(self, batch: Batch) -> Batch:
         if meant := self.source.typed_labels:
@@ -141,9 +149,9 @@ class Reader:
         self._unit = "item" if is_array else "line"
         read = files.read_json_array if is_array else files.read_json_lines
         first_keys = None
-        for objects in filter(None, read(self.source)):
-            if dict in set(map(type, chain.from_iterable(map(dict.values, objects.values())))):
-                objects = {n: self._flat(row, self.place(n)) for n, row in objects.items()}
+        for objects in filter(
+            None, read(self.source, lambda row, n: self._flat(row, self.place(n)))
+        ):
             if first_keys is None:
                 first_keys = list(dict.fromkeys(chain.from_iterable(objects.values())))
                 self.roles = assign_roles(first_keys, self.source)
