@@ -3,12 +3,15 @@
 import json
 import signal
 import socket
+import subprocess
+import sys
 import time
 from http.client import HTTPResponse, parse_headers
+from pathlib import Path
 
 import pytest
 
-from tests.service.live import KEY, Server
+from tests.service.live import KEY, Server, free_port
 
 EVENT = b'{"features": {"a": 1}, "label": "x"}'
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
@@ -134,3 +137,11 @@ def test_a_reply_is_finished_after_sigterm(sqlite):
         time.sleep(1)
         assert len(json.loads(response.read())["predictions"]) == 2000
         assert server.process.wait(60) == 0
+
+
+def test_the_images_health_check_ignores_a_proxy(server):
+    dockerfile = (Path(__file__).parents[2] / "docker/Dockerfile").read_text()
+    check = dockerfile.partition("HEALTHCHECK")[2].partition("CMD ")[2].splitlines()[0]
+    environment = {"PATH": str(Path(sys.executable).parent), "YAILS_PORT": str(server.port)}
+    environment["http_proxy"] = f"http://127.0.0.1:{free_port()}"
+    assert subprocess.run(check, shell=True, env=environment).returncode == 0
