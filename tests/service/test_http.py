@@ -3,12 +3,15 @@
 import json
 import signal
 import socket
+import subprocess
+import sys
 import time
 from http.client import HTTPResponse, parse_headers
+from pathlib import Path
 
 import pytest
 
-from tests.service.live import KEY, Server
+from tests.service.live import KEY, Server, free_port
 
 EVENT = b'{"features": {"a": 1}, "label": "x"}'
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
@@ -100,6 +103,21 @@ def test_other_forms_of_request_are_served(server, name):
         assert json.loads(exchange(server, [request])[0][2])["seq"] == seq
 
 
+def test_an_http_1_0_client_is_not_left_waiting(server, name):
+    """`ab -k` asks to keep the connection, and waits for its end unless the reply agrees."""
+    with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
+        connection.sendall(post(f"/models/{name}/learn", version="1.0", Connection="Keep-Alive"))
+        with connection.makefile("rb") as stream:
+            assert json.loads(stream.read().partition(b"\r\n\r\n")[2])["seq"] == 1
+
+
+def test_h11_takes_a_large_cookie_however_it_arrives(sqlite):
+    request = post("/models/default/learn", Cookie="a" * 40_000)
+    with Server(sqlite, http_parser="h11") as server:
+        replies = exchange(server, [request, request[:30_000], request[30_000:]], 2)
+    assert [json.loads(body)["seq"] for _, _, body in replies] == [1, 2]
+
+
 @pytest.mark.parametrize("length", ["-1", "x", "1, 1", "36\r\nContent-Length: 0"])
 def test_a_malformed_request_is_refused(server, name, length):
     assert exchange(server, [post(f"/models/{name}/learn", Content_Length=length)])[0][0] == 400
@@ -119,3 +137,11 @@ def test_a_reply_is_finished_after_sigterm(sqlite):
         time.sleep(1)
         assert len(json.loads(response.read())["predictions"]) == 2000
         assert server.process.wait(60) == 0
+
+
+def test_the_images_health_check_ignores_a_proxy(server):
+    dockerfile = (Path(__file__).parents[2] / "docker/Dockerfile").read_text()
+    check = dockerfile.partition("HEALTHCHECK")[2].partition("CMD ")[2].splitlines()[0]
+    environment = {"PATH": str(Path(sys.executable).parent), "YAILS_PORT": str(server.port)}
+    environment["http_proxy"] = f"http://127.0.0.1:{free_port()}"
+    assert subprocess.run(check, shell=True, env=environment).returncode == 0
