@@ -1,12 +1,13 @@
 """Online classifiers whose model is a short list of rules that people can read."""
 
-from yails_stream import bexa
+from yails_stream import bexa, profiles
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.data import decimals as _decimals
 from yails_stream.data.values import MAX_FEATURES, check_example, check_features
 from yails_stream.errors import InputError, ModelFileError, RuleSyntaxError, UnknownRuleError
 from yails_stream.paper import calls as _paper_calls
 from yails_stream.paper.classifier import PaperClassifier
+from yails_stream.profiles import ProfiledClassifier, Profiles
 from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.parsing import parse_rule
 from yails_stream.rules.rule import Contribution, Explanation, Rule
@@ -42,6 +43,8 @@ __all__ = [
     "Known",
     "ModelFileError",
     "PaperClassifier",
+    "ProfiledClassifier",
+    "Profiles",
     "Rule",
     "RuleSet",
     "RuleSyntaxError",
@@ -65,6 +68,7 @@ def compile_kernels() -> None:
     _paper_calls.calls.load_all()
     bexa.compile_kernels()
     _decimals.compile_kernel()
+    profiles.compile_kernels()
 
 
 def kernels_are_cached() -> bool:

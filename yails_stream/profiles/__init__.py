@@ -1,0 +1,13 @@
+"""Counts and rates for each entity of an event log, over time."""
+
+from yails_stream.profiles.classifier import ProfiledClassifier
+from yails_stream.profiles.profiles import Profiles
+from yails_stream.profiles.reading import read_span
+
+__all__ = ["ProfiledClassifier", "Profiles", "compile_kernels", "read_span"]
+
+
+def compile_kernels() -> None:
+    profiles, event = Profiles("time", ["entity"]), {"time": 0, "entity": 0}
+    profiles.observe_one(event)
+    profiles.label_one(event, True)

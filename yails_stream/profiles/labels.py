@@ -1,0 +1,103 @@
+"""Which label is the rare one, and the labels that do not count yet."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from yails_stream.data.values import Label, check_label
+from yails_stream.profiles.kernels import FIRST, NAMED, NO_KEY, NOT_FIRST
+
+_YEAR = 365 * 86_400.0
+
+
+@dataclass
+class Tally:
+    """Records count the named label and the first one, so a new choice of `rare` loses nothing."""
+
+    named: Label
+    rare: int
+    first: Label = None
+    n_first: int = 0
+    n_others: int = 0
+
+    def count(self, label: Label, change: int = 1) -> tuple[int, int, int]:
+        """Count a label, or take it back. Return what to add to a record's row."""
+        if self.first is None:
+            self.first = label
+        is_named, is_first = label == self.named, label == self.first
+        self.n_first += change * is_first
+        self.n_others += change * (not is_first)
+        # The margin keeps two classes of a like size from changing places again and again.
+        if is_named or self.rare == NAMED:
+            self.rare = NAMED
+        elif self.n_others > 2 * self.n_first:
+            self.rare = FIRST
+        elif self.n_first > 2 * self.n_others:
+            self.rare = NOT_FIRST
+        return change, change * is_named, change * is_first
+
+
+class Delayed(NamedTuple):
+    due: float
+    order: int
+    time: float
+    keys: tuple[int, ...]
+    label: Label
+
+
+class Delays:
+    """Labels that were given with a delay. The times of the events make them due."""
+
+    def __init__(self) -> None:
+        self.heap: list[Delayed] = []
+        self.last_times = (-math.inf, -math.inf)
+        self._n_added = 0
+
+    def add(self, due: float, time: float, keys: tuple[int, ...], label: Label) -> None:
+        heapq.heappush(self.heap, Delayed(due, self._n_added, time, keys, label))
+        self._n_added += 1
+
+    def peek(self, time: float) -> list[Delayed]:
+        """Return the labels that an event at this time would make due."""
+        # A leap of over a year is a broken clock, until the next event bears it out.
+        if not self.heap or time > max(self.last_times) + _YEAR > -math.inf:
+            return []
+        due, places = [], [0]
+        for place in places:  # down the heap, as far as labels are due
+            if place < len(self.heap) and self.heap[place].due <= time:
+                due.append(self.heap[place])
+                places += (2 * place + 1, 2 * place + 2)
+        return sorted(due)
+
+    def advance(self, time: float) -> list[Delayed]:
+        """Remove and return the labels that are due."""
+        due = [heapq.heappop(self.heap) for _ in self.peek(time)] if self.heap else []
+        self.last_times = (self.last_times[1], time)
+        return due
+
+    def correct(self, time: float, keys: tuple[int, ...], old: Label, new: Label) -> bool:
+        """Replace a label that is not due yet, and tell whether there was one."""
+        for place, delayed in enumerate(self.heap):
+            if (delayed.time, delayed.keys, delayed.label) == (time, keys, old):
+                self.heap[place] = delayed._replace(label=new)
+                return True
+        return False
+
+    def forget(self, key: int) -> None:
+        for place, delayed in enumerate(self.heap):
+            if key in delayed.keys:
+                keys = tuple(NO_KEY if each == key else each for each in delayed.keys)
+                self.heap[place] = delayed._replace(keys=keys)
+
+    def dump(self) -> dict[str, Any]:
+        labels = [(each.due, each.time, each.keys, each.label) for each in sorted(self.heap)]
+        return {"last_times": self.last_times, "labels": labels}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        before_last, last = map(float, saved["last_times"])
+        self.last_times = (before_last, last)
+        for due, time, keys, label in saved["labels"]:
+            self.add(float(due), float(time), tuple(map(int, keys)), check_label(label))

@@ -1,0 +1,59 @@
+"""The name and the definition of each derived feature, in the order in which they are worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from yails_stream.profiles.kernels import MAX_PARTNERS
+
+Definitions = Iterator[tuple[str, str]]
+
+
+def of_events(entity: str, amounts: Sequence[str], spans: Sequence[str]) -> Definitions:
+    its = f"this {entity}'s"
+    for span in spans:
+        yield f"count_{span}", f"The number of {its} events in the last {span}"
+    yield "seconds_since_last", f"The seconds since {its} latest event"
+    yield "seconds_since_first", f"The seconds since {its} first event"
+    for amount in amounts:
+        for span in spans:
+            yield f"{amount}_sum_{span}", f"The sum of {amount} in {its} events of the last {span}"
+        yield f"{amount}_over_usual", f"This {amount} over the mean of all {its} earlier ones"
+
+
+def of_labels(entity: str, label: str, spans: Sequence[str]) -> Definitions:
+    events = f"this {entity}'s labelled events in the {{span}} up to the latest of them"
+    among = {span: events.replace("{span}", span) for span in spans}
+    for span in spans:
+        yield f"{label}_rate_{span}", f"The share of {label} among {among[span]}"
+    yield f"{label}_count_{span}", f"The number of {label} labels among {among[span]}"
+    yield f"seconds_since_{label}", f"The seconds since the last {label} among {among[span]}"
+
+
+def of_partners(entity: str, other: str, span: str) -> Definitions:
+    yield (
+        f"distinct_{other}_{span}",
+        f"The number of values of {other} that this {entity} had in the last {span}, "
+        f"up to {MAX_PARTNERS}",
+    )
+    yield (
+        f"new_{other}",
+        f"1 if this {other} is not among this {entity}'s last {MAX_PARTNERS}, or 0",
+    )
+
+
+def define(
+    time: str,
+    entities: Sequence[str],
+    amounts: Sequence[str],
+    spans: Sequence[str],
+    label: str,
+    timezone: str,
+) -> Definitions:
+    for entity in entities:
+        own = [*of_events(entity, amounts, spans), *of_labels(entity, label, spans)]
+        for other in entities:
+            own += of_partners(entity, other, spans[-1]) if other != entity else ()
+        yield from ((f"{entity}.{name}", definition) for name, definition in own)
+    yield f"{time}.hour", f"The hour in {timezone}, from 0 to 23"
+    yield f"{time}.weekday", f"The day in {timezone}, from 0 for Monday to 6 for Sunday"

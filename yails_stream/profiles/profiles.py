@@ -1,0 +1,265 @@
+"""`Profiles`: from an event to its features, live or in a backfill."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import datetime as dt
+import math
+import threading
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from river import base
+
+from yails_stream.data.frames import NO_LABEL, Frame, Series, Table
+from yails_stream.data.values import Features, Label, check_label, plain
+from yails_stream.errors import InputError
+from yails_stream.profiles import frames, names
+from yails_stream.profiles.kernels import FIRST, NAMED, NOT_FIRST
+from yails_stream.profiles.labels import Delays, Tally
+from yails_stream.profiles.parameters import check_params, find_zone
+from yails_stream.profiles.reading import Span, read_amount, read_key, read_span, read_time
+from yails_stream.profiles.records import Records
+from yails_stream.storage.model_file import Arrays, Storable
+
+Keys = tuple[int, ...]
+
+
+class Profiles(Storable, base.Base):
+    """Derives features for each entity of an event log, from its earlier events and labels.
+
+    Parameters
+    ----------
+    time
+        The column that says when an event happened.
+    entities
+        The columns that say who or what took part, such as a user, a card or a merchant.
+    amounts
+        The columns of numbers to add up.
+    spans
+        How far back the counts, sums and rates reach.
+    positive
+        The label whose rate is kept. By default "fraud" or, while there is none, the rare label.
+    timezone
+        The zone of the hour and the weekday.
+    keep_time
+        Whether the time itself stays among the features.
+    max_megabytes
+        The cap on memory. The entities seen longest ago make room.
+
+    >>> profiles = Profiles(time="ts", entities=["user"], amounts=["amount"])
+    >>> _ = profiles.observe_one({"ts": "2024-03-01 10:00", "user": "ann", "amount": 20})
+    >>> x = profiles.observe_one({"ts": "2024-03-01 10:30", "user": "ann", "amount": 90})
+    >>> x["user.count_1h"], x["user.amount_over_usual"]
+    (1.0, 4.5)
+    """
+
+    _file_kind = "profiles"
+
+    def __init__(
+        self,
+        time: str,
+        entities: Sequence[str],
+        amounts: Sequence[str] | None = None,
+        spans: Iterable[Span] = ("1h", "1d", "7d", "30d"),
+        positive: Label = None,
+        timezone: str = "UTC",
+        keep_time: bool = True,
+        max_megabytes: int = 256,
+    ) -> None:
+        self._params = params = check_params(locals())
+        self._time, self._entities, self._amounts = time, params["entities"], params["amounts"]
+        self._zone = find_zone(timezone)
+        named = "fraud" if positive is None else params["positive"]
+        word = named if isinstance(named, str) and named.isidentifier() else "positive"
+        defined = list(
+            names.define(time, self._entities, self._amounts, params["spans"], word, timezone)
+        )
+        self._definitions, self._names = dict(defined), [name for name, _ in defined]
+        self._columns = [time, *self._entities, *self._amounts]
+        if len({*self._names, *self._columns}) < len(defined) + len(self._columns):
+            raise ValueError("a derived feature would have another's name; rename a column")
+        self._unknown: dict[Any, Any] = dict.fromkeys(self._names)
+        self._lock = threading.RLock()
+        self._tally = Tally(named, NOT_FIRST if positive is None else NAMED)
+        self._delays = Delays()
+        self._records = self._new_records()
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The arguments as JSON values. `Profiles(**params)` is an empty copy."""
+        return copy.deepcopy(self._params)
+
+    @property
+    def definitions(self) -> dict[str, str]:
+        """The name of each derived feature, and a sentence that says what it is."""
+        return dict(self._definitions)
+
+    @property
+    def n_entities(self) -> int:
+        return len(self._records.by_key)
+
+    @property
+    def memory_used(self) -> int:
+        """The bytes that count towards `max_megabytes`."""
+        return self._records.size
+
+    def check_one(self, event: Features) -> None:
+        """Raise the `InputError` that `observe_one` would. What was observed makes no difference."""
+        self._read(event)
+        self._check_names(event)
+
+    def observe_one(self, event: Features) -> dict[Any, Any]:
+        """Return the event with its derived features, from earlier events alone. Then count it."""
+        time, keys, amounts = self._read(event)
+        self._check_names(event)
+        with self._lock:
+            return self._join(event, self._observe(time, keys, amounts))
+
+    def peek_one(self, event: Features) -> dict[Any, Any]:
+        """Return what `observe_one` would, and change nothing."""
+        time, keys, amounts = self._read(event)
+        self._check_names(event)
+        with self._lock:
+            by_key, trial = self._records.by_key, copy.copy(self._records)
+            trial.by_key, trial.size = {key: by_key[key] for key in keys if key in by_key}, 0
+            tally = copy.copy(self._tally)
+            for due in self._delays.peek(time):
+                shared = [key for key in due.keys if key in keys]
+                trial.add_label(due.time, shared, tally.count(due.label))
+            return self._join(event, self._derive(trial, tally, time, keys, amounts))
+
+    def label_one(self, event: Features, label: Label, *, delay: Span | None = None) -> None:
+        """Count an event's label: now, or once the events' times are `delay` past its own."""
+        (time, keys, _), label = self._read(event), check_label(label)
+        seconds = None if delay is None else read_span("delay", delay)
+        with self._lock:
+            self._label(time, keys, label, seconds)
+
+    def relabel_one(self, event: Features, old: Label, new: Label) -> None:
+        """Correct the label that `label_one` was given for an event."""
+        (time, keys, _), old, new = self._read(event), check_label(old), check_label(new)
+        with self._lock:
+            if time == time and not self._delays.correct(time, keys, old, new):
+                gone, come = self._tally.count(old, -1), self._tally.count(new)
+                known = [key for key in keys if key in self._records.by_key]
+                self._records.add_label(time, known, (0, gone[1] + come[1], gone[2] + come[2]))
+
+    def observe_many(
+        self, frame: Frame, y: Series | None = None, label_delay: Span | None = None
+    ) -> Frame:
+        """Return the frame with its derived columns, as if its rows had come live, in order.
+
+        Each label counts from `label_delay` after its event, also if that is after the last row.
+        A row with a null label is only observed. If any row is bad, nothing changes.
+        """
+        table = Table(frame, nominal=self._columns)
+        self._check_names({*table.columns, *table.sparse.names})
+        times = frames.read_each(table, self._time, partial(read_time, self._time))
+        keys = [
+            frames.read_each(table, name, partial(read_key, column))
+            for column, name in enumerate(self._entities)
+        ]
+        amounts = [frames.read_each(table, name, read_amount) for name in self._amounts]
+        delay = None if label_delay is None else read_span("label_delay", label_delay)
+        classes, labels = table.read_labels([None] * len(times) if y is None else y, optional=True)
+        frames.warn_if_unsorted(self._time, times)
+        features = np.empty((len(times), len(self._names)), order="F")
+        rows = zip(times, zip(*keys, strict=True), labels.tolist(), *amounts, strict=True)
+        with self._lock:
+            for row, (time, own_keys, label, *own_amounts) in enumerate(rows):
+                features[row] = self._observe(time, own_keys, own_amounts)
+                if label != NO_LABEL:
+                    self._label(time, own_keys, classes[label], delay)
+        dropped = [] if self._params["keep_time"] else [self._time]
+        return frames.with_columns(frame, self._names, features, dropped)
+
+    def forget(self, feature: Any, value: object) -> int:
+        """Remove an entity, also from others' distinct values. Count the profiles that had it."""
+        if (known := plain(feature, value)) is None:
+            raise InputError(feature, "needs a value to forget, not an unknown one")
+        if feature not in self._entities or known == "":
+            return 0
+        key = read_key(self._entities.index(feature), known)
+        with self._lock:
+            self._delays.forget(key)
+            return self._records.forget(key)
+
+    def _read(self, event: Features) -> tuple[float, Keys, list[float]]:
+        if type(event) is not dict and not isinstance(event, Mapping):
+            raise InputError("features", f"is a {type(event).__name__}; expected a dict")
+        get, keys, amounts = event.get, [], []
+        for column, name in enumerate(self._entities):
+            keys.append(read_key(column, plain(name, get(name))))
+        for name in self._amounts:
+            amounts.append(read_amount(plain(name, get(name))))
+        return read_time(self._time, plain(self._time, get(self._time))), tuple(keys), amounts
+
+    def _check_names(self, own: Collection[Any]) -> None:
+        if not self._unknown.keys().isdisjoint(own):
+            name = next(name for name in self._names if name in own)
+            raise InputError(name, "is the name of a derived feature; rename it or leave it out")
+
+    def _observe(self, time: float, keys: Keys, amounts: list[float]) -> list[float]:
+        if time == time:
+            for due in self._delays.advance(time):
+                self._label(due.time, due.keys, due.label, None)
+        return self._derive(self._records, self._tally, time, keys, amounts)
+
+    def _derive(
+        self, records: Records, tally: Tally, time: float, keys: Keys, amounts: list[float]
+    ) -> list[float]:
+        if time != time:
+            return [math.nan] * len(self._names)
+        try:
+            local = dt.datetime.fromtimestamp(time, self._zone)
+            calendar = [float(local.hour), float(local.weekday())]
+        except (ValueError, OverflowError, OSError):  # outside the years 1 to 9999
+            calendar = [math.nan, math.nan]
+        return records.observe(time, keys, amounts, tally.rare) + calendar
+
+    def _label(self, time: float, keys: Keys, label: Label, delay: float | None) -> None:
+        if time != time:
+            return
+        if delay is None:
+            self._records.add_label(time, keys, self._tally.count(label))
+        else:
+            self._delays.add(time + delay, time, keys, label)
+
+    def _join(self, event: Features, features: list[float]) -> dict[Any, Any]:
+        x = {**event, **self._unknown}
+        for name, value in zip(self._names, features, strict=True):
+            if value == value:
+                x[name] = value
+        if not self._params["keep_time"]:
+            x.pop(self._time, None)
+        return x
+
+    def _new_records(self) -> Records:
+        spans = [read_span("spans", span) for span in self._params["spans"]]
+        n_features, cap = len(self._names) - 2, self._params["max_megabytes"] * 1_000_000
+        return Records(len(self._entities), len(self._amounts), spans, n_features, cap)
+
+    def _get_params(self) -> dict[str, Any]:
+        return self.params  # for River's `clone` and `repr`
+
+    def _dump(self) -> tuple[dict[str, Any], Arrays]:
+        with self._lock:
+            saved = {"params": self._params, "tally": dataclasses.asdict(self._tally)}
+            return {**saved, "delays": self._delays.dump()}, self._records.dump()
+
+    @classmethod
+    def _restore(cls, saved: dict[str, Any], arrays: Arrays) -> Self:
+        profiles = cls(**saved["params"])
+        profiles._tally = Tally(**saved["tally"])
+        if profiles._tally.rare not in (NAMED, FIRST, NOT_FIRST):
+            raise ValueError("the rare label is not one that records count")
+        profiles._delays.restore(saved["delays"])
+        profiles._records.restore(arrays)
+        return profiles
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_bytes, (self.to_bytes(),)
