@@ -134,7 +134,7 @@ def precision(log: Log, X: pd.DataFrame, score: Callable[..., np.ndarray], **opt
 def print_accuracy(logs: dict[str, Log]) -> None:
     rows = []
     for name, log in logs.items():
-        X = derive(log, keep_time=True)
+        X = derive(log, keep_ids=True)
         runs = [(log.events, score_yails), (X, score_yails), (X.drop(columns="ts"), score_yails)]
         rows.append([name, *(precision(log, *run) for run in [*runs, (X, score_lightgbm)])])
     header = ["Log", "YAILS, raw columns", "YAILS, profiles", "The same without the time"]

@@ -1,4 +1,4 @@
-"""A River classifier that takes raw events, and learns each with the features that its query had."""
+"""A River classifier on raw events, which learns each with the features that its query had."""
 
 from __future__ import annotations
 

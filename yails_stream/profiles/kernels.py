@@ -150,7 +150,7 @@ def _meet(
             n_recent += time - span < record[row] <= time
     out[0] = n_recent
     if key != NO_KEY:
-        out[1] = own < 0 or record[own] > time
+        out[1] = own < 0
         if own >= 0 or n_kept >= MAX_PARTNERS:
             _resize(record, end, np.int64(PARTNERS), own if own >= 0 else oldest, -PARTNER_WIDTH)
         record[end[PARTNERS]], record[end[PARTNERS] + 1] = time, key

@@ -1,4 +1,4 @@
-"""The name and the definition of each derived feature, in the order in which they are worked out."""
+"""The name and the definition of each derived feature, in the kernels' order."""
 
 from __future__ import annotations
 

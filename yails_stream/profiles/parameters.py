@@ -21,7 +21,7 @@ def check_params(given: dict[str, Any]) -> dict[str, Any]:
         "spans": _check_spans(given["spans"]),
         "positive": None if given["positive"] is None else check_label(given["positive"]),
         "timezone": given["timezone"],
-        "keep_time": given["keep_time"],
+        "keep_ids": given["keep_ids"],
         "max_megabytes": check_whole("max_megabytes", given["max_megabytes"], 1, 1 << 20),
     }
     columns = [params["time"], *params["entities"], *params["amounts"]]
@@ -30,8 +30,8 @@ def check_params(given: dict[str, Any]) -> dict[str, Any]:
             raise TypeError(f"time, entities and amounts must name columns by text, not {name!r}")
         if columns.count(name) > 1:
             raise ValueError(f"{name!r} is named more than once in time, entities and amounts")
-    if not isinstance(params["keep_time"], bool):
-        raise TypeError(f"keep_time must be True or False, not {params['keep_time']!r}")
+    if not isinstance(params["keep_ids"], bool):
+        raise TypeError(f"keep_ids must be True or False, not {params['keep_ids']!r}")
     return params
 
 

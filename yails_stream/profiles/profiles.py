@@ -45,8 +45,8 @@ class Profiles(Storable, base.Base):
         The label whose rate is kept. By default "fraud" or, while there is none, the rare label.
     timezone
         The zone of the hour and the weekday.
-    keep_time
-        Whether the time itself stays among the features.
+    keep_ids
+        Whether the time and the entities themselves stay among the features.
     max_megabytes
         The cap on memory. The entities seen longest ago make room.
 
@@ -67,7 +67,7 @@ class Profiles(Storable, base.Base):
         spans: Iterable[Span] = ("1h", "1d", "7d", "30d"),
         positive: Label = None,
         timezone: str = "UTC",
-        keep_time: bool = True,
+        keep_ids: bool = True,
         max_megabytes: int = 256,
     ) -> None:
         self._params = params = check_params(locals())
@@ -82,6 +82,7 @@ class Profiles(Storable, base.Base):
         self._columns = [time, *self._entities, *self._amounts]
         if len({*self._names, *self._columns}) < len(defined) + len(self._columns):
             raise ValueError("a derived feature would have another's name; rename a column")
+        self._dropped = [] if keep_ids else [time, *self._entities]
         self._unknown: dict[Any, Any] = dict.fromkeys(self._names)
         self._lock = threading.RLock()
         self._tally = Tally(named, NOT_FIRST if positive is None else NAMED)
@@ -108,7 +109,7 @@ class Profiles(Storable, base.Base):
         return self._records.size
 
     def check_one(self, event: Features) -> None:
-        """Raise the `InputError` that `observe_one` would. What was observed makes no difference."""
+        """Raise the `InputError` that `observe_one` would, whatever it has observed."""
         self._read(event)
         self._check_names(event)
 
@@ -174,8 +175,7 @@ class Profiles(Storable, base.Base):
                 features[row] = self._observe(time, own_keys, own_amounts)
                 if label != NO_LABEL:
                     self._label(time, own_keys, classes[label], delay)
-        dropped = [] if self._params["keep_time"] else [self._time]
-        return frames.with_columns(frame, self._names, features, dropped)
+        return frames.with_columns(frame, self._names, features, self._dropped)
 
     def forget(self, feature: Any, value: object) -> int:
         """Remove an entity, also from others' distinct values. Count the profiles that had it."""
@@ -234,8 +234,8 @@ class Profiles(Storable, base.Base):
         for name, value in zip(self._names, features, strict=True):
             if value == value:
                 x[name] = value
-        if not self._params["keep_time"]:
-            x.pop(self._time, None)
+        for name in self._dropped:
+            x.pop(name, None)
         return x
 
     def _new_records(self) -> Records:
