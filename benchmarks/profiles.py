@@ -20,6 +20,7 @@ from yails_stream import Profiles, YAILSClassifier
 
 DAY = 86_400
 DELAY_DAYS, FIRST_SCORED_DAY, REFIT_DAYS = 8, 90, 7
+SEEDS = range(3)
 SPANS = [dt.timedelta(hours=1), *map(dt.timedelta, (1, 7, 30))]
 
 
@@ -124,72 +125,82 @@ def score_lightgbm(log: Log, X: pd.DataFrame, is_rare: np.ndarray) -> np.ndarray
     return scores
 
 
-def precision(log: Log, X: pd.DataFrame, score: Callable[..., np.ndarray], **options: Any) -> str:
+def precision(log: Log, X: pd.DataFrame, score: Callable[..., np.ndarray], **options: Any) -> float:
     is_rare = log.labels == pd.Series(log.labels).value_counts().idxmin()
     scored = log.days >= FIRST_SCORED_DAY
     scores = score(log, X, is_rare, **options)
-    return f"{average_precision_score(is_rare[scored], scores[scored]):.3f}"
+    return float(average_precision_score(is_rare[scored], scores[scored]))
 
 
 def print_accuracy(logs: dict[str, Log]) -> None:
     rows = []
     for name, log in logs.items():
-        X = derive(log, keep_ids=True)
-        runs = [(log.events, score_yails), (X, score_yails), (X.drop(columns="ts"), score_yails)]
-        rows.append([name, *(precision(log, *run) for run in [*runs, (X, score_lightgbm)])])
-    header = ["Log", "YAILS, raw columns", "YAILS, profiles", "The same without the time"]
+        X = derive(log)
+        frames = [log.events, X, derive(log, keep_ids=False)]
+        runs = [[precision(log, each, score_yails, seed=seed) for seed in SEEDS] for each in frames]
+        figures = [f"{np.mean(run):.2f} ({min(run):.2f} to {max(run):.2f})" for run in runs]
+        rows.append([name, *figures, f"{precision(log, X, score_lightgbm):.2f}"])
+    header = ["Log", "YAILS, raw columns", "YAILS, profiles", "With `keep_ids=False`"]
     print_table("Average precision from day 91", [*header, "LightGBM, profiles"], rows)
 
 
-def river_observer(entities: list[str]) -> Callable[[dict[str, Any]], dict[str, Any]]:
-    """The counts, sums, rates and usual amounts. River has no part for the other features."""
+class RiverProfiles:
+    """The same features from River, but for the distinct and new values."""
 
-    def rolling(on: str, by: str, stat: Any, span: dt.timedelta) -> Any:
-        return feature_extraction.Agg(on, by, utils.TimeRolling(stat, span))
+    def __init__(self, entities: list[str]) -> None:
+        def rolling(on: str, by: str, stat: Any, span: dt.timedelta) -> Any:
+            return feature_extraction.Agg(on, by, utils.TimeRolling(stat, span))
 
-    counted, rates, usual = {}, {}, {}
-    for by in entities:
-        usual[by] = feature_extraction.Agg("amount", by, stats.Mean())
-        for span in SPANS:
-            counted[f"{by}.count_{span}"] = rolling("one", by, stats.Sum, span)
-            counted[f"{by}.sum_{span}"] = rolling("amount", by, stats.Sum, span)
-            rates[f"{by}.rate_{span}"] = rolling("is_rare", by, stats.Mean, span)
-    read = counted | rates | usual
+        self.of_events, self.of_labels, self.of_all_time = {}, {}, {}
+        for by in entities:
+            for span in SPANS:
+                self.of_events[f"{by}.count_{span}"] = rolling("one", by, stats.Sum, span)
+                self.of_events[f"{by}.sum_{span}"] = rolling("amount", by, stats.Sum, span)
+                self.of_labels[f"{by}.rate_{span}"] = rolling("is_rare", by, stats.Mean, span)
+            self.of_labels[f"{by}.n_rare"] = rolling("is_rare", by, stats.Sum, SPANS[-1])
+            self.of_all_time[f"{by}.usual"] = feature_extraction.Agg("amount", by, stats.Mean())
+            self.of_all_time[f"{by}.first"] = feature_extraction.Agg("seconds", by, stats.Min())
+            self.of_all_time[f"{by}.last"] = feature_extraction.Agg("seconds", by, stats.Max())
+        self.features = self.of_events | self.of_labels | self.of_all_time
 
-    def observe(event: dict[str, Any]) -> dict[str, Any]:
-        x = {**event, "one": 1}
-        for name, aggregate in read.items():
+    def observe_one(self, event: dict[str, Any]) -> dict[str, Any]:
+        ts = event["ts"]
+        x = {**event, "one": 1, "seconds": ts.timestamp(), "hour": ts.hour, "day": ts.weekday()}
+        for name, aggregate in self.features.items():
             (x[name],) = aggregate.transform_one(x).values()
-        for aggregate in counted.values():
-            aggregate.learn_one(x, t=x["ts"])
-        for aggregate in usual.values():
+        for aggregate in self.of_events.values():
+            aggregate.learn_one(x, t=ts)
+        for aggregate in self.of_all_time.values():
             aggregate.learn_one(x)
         return x
 
-    return observe
+    def label_one(self, event: dict[str, Any], label: str) -> None:
+        x = {**event, "is_rare": label == "fraud"}
+        for aggregate in self.of_labels.values():
+            aggregate.learn_one(x, t=x["ts"])
 
 
 def print_speed(log: Log) -> None:
     """The two take turns on blocks of events, so that both meet the same machine."""
     events = [{**x, "ts": x["ts"].to_pydatetime()} for x in log.events.to_dict("records")]
-    profiles = log.profiles()
-    observers = {"Profiles": profiles.observe_one, "River": river_observer(log.entities)}
+    peers = {"Profiles": log.profiles(), "River": RiverProfiles(log.entities)}
     log.profiles().observe_many(log.events[:2], log.labels[:2])  # loads the kernels
-    seconds = dict.fromkeys(observers, 0.0)
+    seconds = {name: np.zeros(2) for name in peers}
     for start in range(0, len(events), 5_000):
         block = events[start : start + 5_000]
-        for name, observe in observers.items():
+        for name, peer in peers.items():
             began = time.process_time()
             for event in block:
-                observe(event)
-            seconds[name] += time.process_time() - began
-        for event, label in zip(block, log.labels[start:], strict=False):
-            profiles.label_one(event, label)
+                peer.observe_one(event)
+            observed = time.process_time()
+            for event, label in zip(block, log.labels[start:], strict=False):
+                peer.label_one(event, label)
+            seconds[name] += observed - began, time.process_time() - observed
+    rows = [[name, *(1e6 * taken / len(events)).round(1)] for name, taken in seconds.items()]
+    print_table("Microseconds for an event of `payments`", ["", "Observing", "Its label"], rows)
     began = time.process_time()
     log.profiles().observe_many(log.events, log.labels, label_delay="7d")
-    seconds["Profiles, a backfill with labels"] = time.process_time() - began
-    rows = [[name, f"{1e6 * taken / len(events):.1f}"] for name, taken in seconds.items()]
-    print_table("Observing `payments`", ["", "µs for an event"], rows)
+    print(f"A backfill takes {len(events) / (time.process_time() - began):,.0f} rows a second.\n")
 
 
 def fill(n_users: int) -> list[str]:

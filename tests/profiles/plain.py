@@ -41,7 +41,7 @@ def features(event, seen, labelled):
             for e, y in labelled
             if e[entity] == event[entity] and e["ts"] is not None and e["ts"] <= now
         ]
-        found = _of_events(event, [e for e in own if e["ts"] <= now]) | _of_labels(now, labels)
+        found = _of_events(event, [e for e in own if e["ts"] <= now]) | _of_labels(labels)
         for other in set(ENTITIES) - {entity}:
             dates = {e[other]: e["ts"] for e in own if e[other] is not None}
             found[f"distinct_{other}_30d"] = sum(now - 30 * DAY < t <= now for t in dates.values())
@@ -66,7 +66,7 @@ def _of_events(event, earlier):
     return x
 
 
-def _of_labels(now, labels):
+def _of_labels(labels):
     x = {"fraud_count_30d": 0}
     if not labels:
         return x
@@ -75,9 +75,7 @@ def _of_labels(now, labels):
         within = [(time, is_fraud) for time, is_fraud in labels if time > latest - span]
         frauds = [time for time, is_fraud in within if is_fraud]
         x[f"fraud_rate_{name}"] = len(frauds) / len(within)
-    if frauds:
-        x |= {"fraud_count_30d": len(frauds), "seconds_since_fraud": now - max(frauds)}
-    return x
+    return x | {"fraud_count_30d": len(frauds)}
 
 
 def live(profiles, log, delay):

@@ -54,7 +54,7 @@ def test_a_peek_gives_the_same_features_and_changes_nothing():
 
 
 def test_a_forgotten_value_is_as_if_it_had_been_missing():
-    log, key = plain.make_log(400), read_key(1, 17)
+    log, key = plain.make_log(400), read_key("card", 1, 17)
     profiles = fed(log)
     blank = fed([({**e, "card": None} if e["card"] == 17 else e, y) for e, y in log])
     assert struct.pack("d", key) in profiles.to_bytes()

@@ -120,19 +120,17 @@ def _read_events(rows: Floats, time: float, amounts: Floats, spans: Floats, out:
 def _read_labels(rows: Floats, time: float, rare: int, spans: Floats, out: Floats) -> int:
     """Spans end at the latest labelled event, so they hold labels however late those come."""
     row = last = _last_row(rows, np.int64(LABEL_WIDTH), time)
-    n_spans, count, n_rare, latest = len(spans), 0.0, 0.0, np.nan
+    n_spans, count, n_rare = len(spans), 0.0, 0.0
     for span in range(n_spans):
         while row >= 0 and rows[row] > rows[last] - spans[span]:
             own = rows[row + COUNT] - rows[row + FIRST] if rare == NOT_FIRST else rows[row + rare]
-            if own > 0 and latest != latest:
-                latest = rows[row]
             count += rows[row + COUNT]
             n_rare += own
             row -= LABEL_WIDTH
         if count > 0:  # a correction may lie outside the span that its merged label is in
             out[span] = min(max(n_rare / count, 0.0), 1.0)
-    out[n_spans], out[n_spans + 1] = max(n_rare, 0.0), time - latest
-    return n_spans + 2
+    out[n_spans] = max(n_rare, 0.0)
+    return n_spans + 1
 
 
 @_helper

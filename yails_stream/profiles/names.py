@@ -22,12 +22,10 @@ def of_events(entity: str, amounts: Sequence[str], spans: Sequence[str]) -> Defi
 
 
 def of_labels(entity: str, label: str, spans: Sequence[str]) -> Definitions:
-    events = f"this {entity}'s labelled events in the {{span}} up to the latest of them"
-    among = {span: events.replace("{span}", span) for span in spans}
     for span in spans:
-        yield f"{label}_rate_{span}", f"The share of {label} among {among[span]}"
-    yield f"{label}_count_{span}", f"The number of {label} labels among {among[span]}"
-    yield f"seconds_since_{label}", f"The seconds since the last {label} among {among[span]}"
+        events = f"this {entity}'s labelled events in the {span} up to the latest of them"
+        yield f"{label}_rate_{span}", f"The share of {label} among {events}"
+    yield f"{label}_count_{span}", f"The number of {label} labels among {events}"
 
 
 def of_partners(entity: str, other: str, span: str) -> Definitions:

@@ -68,7 +68,7 @@ class Profiles(Storable, base.Base):
         positive: Label = None,
         timezone: str = "UTC",
         keep_ids: bool = True,
-        max_megabytes: int = 256,
+        max_megabytes: int = 270,
     ) -> None:
         self._params = params = check_params(locals())
         self._time, self._entities, self._amounts = time, params["entities"], params["amounts"]
@@ -83,11 +83,12 @@ class Profiles(Storable, base.Base):
         if len({*self._names, *self._columns}) < len(defined) + len(self._columns):
             raise ValueError("a derived feature would have another's name; rename a column")
         self._dropped = [] if keep_ids else [time, *self._entities]
-        self._unknown: dict[Any, Any] = dict.fromkeys(self._names)
         self._lock = threading.RLock()
         self._tally = Tally(named, NOT_FIRST if positive is None else NAMED)
         self._delays = Delays()
-        self._records = self._new_records()
+        seconds = [read_span("spans", span) for span in params["spans"]]
+        shape = len(self._entities), len(self._amounts), len(self._names) - 2  # less the calendar
+        self._records = Records(*shape, seconds, params["max_megabytes"] * 1_000_000)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -161,10 +162,12 @@ class Profiles(Storable, base.Base):
         self._check_names({*table.columns, *table.sparse.names})
         times = frames.read_each(table, self._time, partial(read_time, self._time))
         keys = [
-            frames.read_each(table, name, partial(read_key, column))
+            frames.read_each(table, name, partial(read_key, name, column))
             for column, name in enumerate(self._entities)
         ]
-        amounts = [frames.read_each(table, name, read_amount) for name in self._amounts]
+        amounts = [
+            frames.read_each(table, name, partial(read_amount, name)) for name in self._amounts
+        ]
         delay = None if label_delay is None else read_span("label_delay", label_delay)
         classes, labels = table.read_labels([None] * len(times) if y is None else y, optional=True)
         frames.warn_if_unsorted(self._time, times)
@@ -179,11 +182,11 @@ class Profiles(Storable, base.Base):
 
     def forget(self, feature: Any, value: object) -> int:
         """Remove an entity, also from others' distinct values. Count the profiles that had it."""
-        if (known := plain(feature, value)) is None:
+        if plain(feature, value) in (None, ""):
             raise InputError(feature, "needs a value to forget, not an unknown one")
-        if feature not in self._entities or known == "":
+        if feature not in self._entities:
             return 0
-        key = read_key(self._entities.index(feature), known)
+        key = read_key(feature, self._entities.index(feature), value)
         with self._lock:
             self._delays.forget(key)
             return self._records.forget(key)
@@ -193,13 +196,13 @@ class Profiles(Storable, base.Base):
             raise InputError("features", f"is a {type(event).__name__}; expected a dict")
         get, keys, amounts = event.get, [], []
         for column, name in enumerate(self._entities):
-            keys.append(read_key(column, plain(name, get(name))))
+            keys.append(read_key(name, column, get(name)))
         for name in self._amounts:
-            amounts.append(read_amount(plain(name, get(name))))
-        return read_time(self._time, plain(self._time, get(self._time))), tuple(keys), amounts
+            amounts.append(read_amount(name, get(name)))
+        return read_time(self._time, get(self._time)), tuple(keys), amounts
 
     def _check_names(self, own: Collection[Any]) -> None:
-        if not self._unknown.keys().isdisjoint(own):
+        if not self._definitions.keys().isdisjoint(own):
             name = next(name for name in self._names if name in own)
             raise InputError(name, "is the name of a derived feature; rename it or leave it out")
 
@@ -229,19 +232,14 @@ class Profiles(Storable, base.Base):
         else:
             self._delays.add(time + delay, time, keys, label)
 
-    def _join(self, event: Features, features: list[float]) -> dict[Any, Any]:
-        x = {**event, **self._unknown}
-        for name, value in zip(self._names, features, strict=True):
-            if value == value:
-                x[name] = value
+    def _join(self, event: Features, features: list[Any]) -> dict[Any, Any]:
+        x = dict(event)
+        if math.isnan(sum(features)):
+            features = [value if value == value else None for value in features]
+        x.update(zip(self._names, features, strict=True))
         for name in self._dropped:
             x.pop(name, None)
         return x
-
-    def _new_records(self) -> Records:
-        spans = [read_span("spans", span) for span in self._params["spans"]]
-        n_features, cap = len(self._names) - 2, self._params["max_megabytes"] * 1_000_000
-        return Records(len(self._entities), len(self._amounts), spans, n_features, cap)
 
     def _get_params(self) -> dict[str, Any]:
         return self.params  # for River's `clone` and `repr`

@@ -6,10 +6,10 @@ import datetime as dt
 import hashlib
 import math
 import re
-from typing import Any
+import struct
 
-from yails_stream.data.times import Duration, Moment, parse_time
-from yails_stream.data.values import Value, as_category, as_number, plain
+from yails_stream.data.times import Moment, parse_time, to_seconds
+from yails_stream.data.values import DURATION, as_category, as_number, plain, unit_of
 from yails_stream.errors import InputError
 from yails_stream.profiles.kernels import MAX_ENTITIES, NO_KEY
 
@@ -19,6 +19,7 @@ _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _SPAN = re.compile(r"(\d+(?:\.\d+)?)([smhdw])", re.ASCII)
 _MAX_SECONDS = 1e11  # the year 5138; as milliseconds, 1973
 _MAX_AMOUNT = 1e100  # so that no sum overflows
+_first_bits = struct.Struct("<Q").unpack_from
 
 
 def read_span(name: str, span: Span) -> float:
@@ -44,32 +45,42 @@ def format_span(seconds: int) -> str:
     return f"{seconds // _UNITS[unit]}{unit}"
 
 
-def read_time(name: Any, value: Value) -> float:
+def read_time(name: str, given: object) -> float:
     """Return seconds since 1970, or NaN if the time is missing."""
+    if type(given) is dt.datetime:
+        return float(to_seconds(given))
+    if type(given) is str and type(parsed := parse_time(given)) is Moment:
+        return float(parsed)
+    value = plain(name, given)
     if value is None or value == "":
         return math.nan
-    if type(value) is str and (parsed := parse_time(value)) is not None:
-        value = parsed
-    if type(value) is Moment:
-        return float(value)
-    number = None if type(value) in (bool, Duration) else as_number(value)
-    for ticks in (1.0, 1e3, 1e6, 1e9):
-        if number is not None and abs(number) < _MAX_SECONDS * ticks:
-            return number / ticks
-    raise InputError(name, f"is {value!r}; expected a time such as 2024-02-25T10:30:00Z")
+    number = as_number(value)
+    if number is not None and type(value) is not bool and unit_of(value) != DURATION:
+        for ticks in (1.0, 1e3, 1e6, 1e9):
+            if abs(number) < _MAX_SECONDS * ticks or type(value) is Moment:
+                return number / ticks
+    raise InputError(name, f"is {given!r}; expected a time such as 2024-02-25T10:30:00Z")
 
 
-def read_key(column: int, value: Value) -> int:
+def read_key(name: str, column: int, given: object) -> int:
     """Return the key of an entity: a hash that a float64 holds exactly, ending in its column."""
-    if value is None or value == "":
+    if type(given) is str:
+        text = given
+    else:
+        value = plain(name, given)
+        text = (
+            "" if value is None else str(int(value) if type(value) is bool else as_category(value))
+        )
+    if not text:
         return NO_KEY
-    if type(value) is not str:
-        value = str(int(value) if type(value) is bool else as_category(value))
-    digest = hashlib.blake2b(value.encode("utf-8", "surrogatepass"), digest_size=7).digest()
-    return (int.from_bytes(digest) >> 6) * MAX_ENTITIES + column
+    digest = hashlib.blake2s(text.encode("utf-8", "surrogatepass")).digest()
+    bits: int = _first_bits(digest)[0]
+    return (bits >> 14) * MAX_ENTITIES + column
 
 
-def read_amount(value: Value) -> float:
+def read_amount(name: str, given: object) -> float:
     """Return a number, or NaN for whatever cannot be added up."""
-    number = value if value is None or type(value) is float else as_number(value)
-    return number if number is not None and abs(number) < _MAX_AMOUNT else math.nan
+    if type(given) is not float:
+        value = plain(name, given)
+        given = None if value is None else as_number(value)
+    return given if given is not None and abs(given) < _MAX_AMOUNT else math.nan

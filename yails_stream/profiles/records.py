@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import struct
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -21,15 +22,17 @@ class Records:
     """`by_key` is in the order in which the entities were last seen."""
 
     def __init__(
-        self, n_entities: int, n_amounts: int, spans: Sequence[float], n_features: int, cap: int
+        self, n_entities: int, n_amounts: int, n_features: int, spans: Sequence[float], cap: int
     ) -> None:
         self.by_key: dict[int, bytes] = {}
-        self.size, self._cap = 0, cap
+        self.size, self._cap, self._moves_left = 0, cap, 0
         self._spans, self._longest = np.array(spans, float), float(spans[-1])
         self._event_width = kernels.event_width(n_amounts)
         self._max_length = kernels.max_length(n_entities, n_amounts)
         self._event, self._features = np.zeros(1 + n_entities + n_amounts), np.zeros(n_features)
-        self._pack_event = struct.Struct(f"{len(self._event)}d").pack_into
+        self._pack_event = partial(
+            struct.Struct(f"{len(self._event)}d").pack_into, self._event.data, 0
+        )
         # Kernels work on copies, so a stored record is small and never half changed. The room is
         # doubled so that not even a record from an altered file can outgrow it.
         self._open = np.zeros((n_entities, 2 * self._max_length))
@@ -41,19 +44,24 @@ class Records:
         self, time: float, keys: Sequence[int], amounts: Sequence[float], rare: int
     ) -> list[float]:
         """Return the features of an event's entities, and count it."""
-        by_key, opened = self.by_key, list(zip(keys, self._views, strict=True))
-        for key, (view, _) in opened:
+        by_key, views = self.by_key, self._views
+        for column, key in enumerate(keys):
             record = by_key.get(key, EMPTY)
-            view[: len(record)] = record
-        self._pack_event(self._event, 0, time, *keys, *amounts)
+            views[column][0][: len(record)] = record
+        self._pack_event(time, *keys, *amounts)
         kernels.observe(self._open, self._ends, self._event, self._spans, rare, self._features)
-        for key, (view, ends) in opened:
+        for column, key in enumerate(keys):
             if key != NO_KEY:
+                view, ends = views[column]
                 old = by_key.pop(key, None)
                 by_key[key] = record = view[: 8 * ends[PARTNERS]].tobytes()
                 self.size += len(record) - (len(old) if old else -_OVERHEAD)
         if self.size > self._cap:
             self._evict()
+        self._moves_left -= len(keys)
+        if self._moves_left < 0:
+            # Each move leaves a hole. Left to fill up with them, a dict would double its size.
+            self.by_key, self._moves_left = dict(by_key), max(len(by_key) // 6, 100_000)
         features: list[float] = self._features.tolist()
         return features
 
