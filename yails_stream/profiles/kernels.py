@@ -23,7 +23,8 @@ from yails_stream.compiled.compiling import cached_jit
 Floats = NDArray[np.float64]
 Ends = NDArray[np.uint16]
 
-MAX_ENTITIES, MAX_AMOUNTS, MAX_SPANS = 8, 16, 8
+MAX_ENTITIES = 8  # a power of two, as a key's last bits are its column
+MAX_AMOUNTS, MAX_SPANS = 16, 8
 MAX_ROWS = 256  # of events, and of labels
 MAX_PARTNERS = 100  # from each other column
 NO_KEY = -1
@@ -35,6 +36,7 @@ EMPTY = np.array([1, 1, 1, 0], np.uint16).tobytes()
 _FEW_ROWS = 16  # too few for their middle to be a time to trust
 _TINY = 1e-100  # dividing by less could overflow
 
+# Constants are passed as `np.int64`, or numba would compile a helper again for each of them.
 _entry = partial(cached_jit, nopython=True, error_model="numpy", _nrt=False)
 _helper = partial(_entry, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
@@ -54,7 +56,7 @@ def without_partner(record: bytes, key: int) -> bytes:
     partners = floats[ends[LABELS] :].reshape(-1, PARTNER_WIDTH)
     kept = partners[partners[:, 1] != key]
     ends[PARTNERS] = ends[LABELS] + kept.size
-    return ends.tobytes() + floats[1 : ends[LABELS]].tobytes() + kept.tobytes()
+    return ends.tobytes() + record[8 : 8 * int(ends[LABELS])] + bytes(kept.tobytes())
 
 
 @_entry
@@ -180,8 +182,8 @@ def _sum_spans(
 @_helper
 def _row_at(record: Floats, end: Ends, table: int, width: int, time: float) -> int:
     """Find a table's row for this time, or make one."""
-    start = end[table - 1] if table else 1
-    row = start + _last_row(record[start : end[table]], width, time)
+    start: int = end[table - 1] if table else 1
+    row: int = start + _last_row(record[start : end[table]], width, time)
     if row < start or record[row] != time:
         row += width
         _resize(record, end, table, row, width)

@@ -28,6 +28,11 @@ from yails_stream.storage.model_file import Arrays, Storable
 Keys = tuple[int, ...]
 
 
+def _parameter(name: str) -> Any:
+    """River reads parameters as attributes. None can change, as the records depend on them."""
+    return property(lambda profiles: profiles.params[name])
+
+
 class Profiles(Storable, base.Base):
     """Derives features for each entity of an event log, from its earlier events and labels.
 
@@ -58,6 +63,9 @@ class Profiles(Storable, base.Base):
     """
 
     _file_kind = "profiles"
+    time, entities, amounts, spans = map(_parameter, ["time", "entities", "amounts", "spans"])
+    positive, timezone = map(_parameter, ["positive", "timezone"])
+    keep_ids, max_megabytes = map(_parameter, ["keep_ids", "max_megabytes"])
 
     def __init__(
         self,
@@ -240,9 +248,6 @@ class Profiles(Storable, base.Base):
         for name in self._dropped:
             x.pop(name, None)
         return x
-
-    def _get_params(self) -> dict[str, Any]:
-        return self.params  # for River's `clone` and `repr`
 
     def _dump(self) -> tuple[dict[str, Any], Arrays]:
         with self._lock:
