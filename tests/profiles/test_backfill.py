@@ -140,5 +140,5 @@ def test_a_model_learns_a_burst_that_no_one_row_shows():
     model = ProfiledClassifier(Profiles("ts", ["user"]), YAILSClassifier())
     assert evaluate.progressive_val_score(log, model, metrics.F1(), delay=100).get() > 0.9
     assert model.clone().profiles.n_entities == 0
-    assert "entities=['user']" in repr(model)
+    assert "entities=['user']" in repr(model.profiles)
     assert pickle.loads(pickle.dumps(model)).profiles.to_bytes() == model.profiles.to_bytes()
