@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import datasets, metrics
+from benchmarks import datasets, frozen, metrics
 from benchmarks.field import online, protocols
 from benchmarks.markdown import print_table
 from benchmarks.streams.protocols import LABEL_DELAY, Figures
@@ -58,6 +58,8 @@ ABLATIONS = [
     Ablation("Pairs of categories", "rare", {"max_paired": 0}),
     Ablation("The margin for words", "text", {"word_margin": 0}),
     Ablation("Dropping some words in replay", "text", {"word_dropout": 0}),
+    Ablation("Earlier reviews after a drift", "frozen", {"haste": 0}),
+    Ablation("Fewer points for weak rules", "frozen-rare", {"flattery": 0}),
 ]
 
 load, load_field = functools.cache(datasets.load), functools.cache(datasets.load_field)
@@ -117,6 +119,15 @@ def in_one_file(name: str, data: Path, seed: int) -> Figures:
     return {"ROC-AUC": roc_auc_score([y == stream.positive for y in stream.labels[cut:]], scores)}
 
 
+def frozen_often(name: str, data: Path, seed: int) -> Figures:
+    return {"accuracy": frozen.refreeze(load(name, data, 12_000), seed)[1] / 100}
+
+
+def frozen_once(name: str, data: Path, seed: int) -> Figures:
+    figures = frozen.by_yails(*frozen.load_rare(name, data)[1:], seed)[0]["freeze()"]
+    return {"stated over delivered": figures[2]}
+
+
 def on_clean_cause(name: str, data: Path, seed: int) -> Figures:
     """Learn made-up rows, of which the 1% with the highest amounts are a class of their own."""
     model, draw = YAILSClassifier(seed=seed), random.Random(seed).random
@@ -131,9 +142,10 @@ def benchmark_of(name: str, data: Path) -> tuple[Callable[[str, Path, int], Figu
         return functools.partial(on_table, is_sorted=name == "sorted"), datasets.table_names(data)
     if name == "clean":
         return on_clean_cause, ["amounts"]
-    if name == "streams":
-        return on_stream, [s for s in datasets.stream_names(data) if s not in datasets.KEPT_ASIDE]
-    by_order = {"files": in_files, "one-file": in_one_file}
+    if name in ("streams", "frozen"):
+        streams = [s for s in datasets.stream_names(data) if s not in datasets.KEPT_ASIDE]
+        return on_stream if name == "streams" else frozen_often, streams
+    by_order = {"files": in_files, "one-file": in_one_file, "frozen-rare": frozen_once}
     measure, job = (by_order[name], "rare") if name in by_order else (on_field, name)
     return measure, [stream for stream, own in datasets.field_jobs(data).items() if own == job]
 

@@ -159,6 +159,10 @@ def field_jobs(folder: Path) -> dict[str, str]:
     return {name: entry["job"] for name, entry in entries if entry["job"] in JOBS}
 
 
+def field_file(name: str, folder: Path) -> Path:
+    return folder / str(_manifest(folder, "field.json")[name]["file"])
+
+
 def load_field(name: str, folder: Path, n_rows: int | None = None) -> FieldStream:
     entry = _manifest(folder, "field.json")[name]
     details = {key: entry[key] for key in ("positive", "text", "span", "concepts") if key in entry}

@@ -1,28 +1,30 @@
-"""The frozen rules on their own, beside small trees: python -m benchmarks.frozen DATA"""
+"""The frozen scorecard alone, beside other readable models: python -m benchmarks.frozen DATA"""
 
 import argparse
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks import datasets, metrics
-from benchmarks.datasets import Dataset, FieldStream
-from benchmarks.field.retrained import with_categories
+from benchmarks import datasets, hand_made, metrics
+from benchmarks.datasets import Dataset
 from benchmarks.markdown import print_table
-from yails_stream import RuleSet, YAILSClassifier
+from yails_stream import YAILSClassifier
 
 FREEZE_EVERY = 250
 TREE_MEMORY = 2_000
-TRAIN_SHARE = 0.7
-RARE_TREE_LEAVES = 15
+TRAIN_SHARE, TOP_SHARE = 0.7, 0.05
+N_RULES, N_TEXT_RULES = 15, 3_000
+N_SEEDS = 3
 
 
-def refreeze(stream: Dataset) -> tuple[float, float, float]:
+def refreeze(stream: Dataset, seed: int = 0) -> tuple[float, float, float]:
     """Return the mean number of rules, and the accuracy % of the rules and of a tree.
 
     Both are made anew every `FREEZE_EVERY` rows and answer the rows until the next time. The tree
@@ -30,7 +32,7 @@ def refreeze(stream: Dataset) -> tuple[float, float, float]:
     """
     frame, labels = stream.frame()
     encoded = pd.get_dummies(frame, columns=stream.nominal).to_numpy(np.float32)
-    model = YAILSClassifier()
+    model = YAILSClassifier(seed=seed)
     sizes, by_rules, by_tree = [], [], []
     for start in range(FREEZE_EVERY, len(stream), FREEZE_EVERY):
         for x, y in stream.take(range(start - FREEZE_EVERY, start)):
@@ -60,53 +62,104 @@ def report_streams(streams: Iterable[Dataset]) -> None:
     print_table(f"Frozen every {FREEZE_EVERY} rows", header, rows)
 
 
-def report_rare(streams: Iterable[FieldStream]) -> None:
-    rows, scores = [], []
-    for stream in streams:
-        cut = round(TRAIN_SHARE * len(stream))
-        model = YAILSClassifier()
-        for x, y in stream.take(range(cut)):
-            model.learn_one(x, y)
-        rules = model.freeze()
-        is_positive = np.array(stream.labels) == stream.positive
-        matches = np.array([rules.match_one(x) for x in stream.rows[cut:]])
-        stated = rules.probabilities[:, rules.classes.index(stream.positive)]
-        print_promises(stream, rules, stated, matches, is_positive[cut:])
-        by_tree = tree_scores(with_categories(stream), is_positive, cut)
-        scores.append([roc_auc_score(is_positive[cut:], s) for s in (stated[matches], by_tree)])
-        n_rare = sum(rule.label == stream.positive for rule in rules.rules)
-        rows.append([stream.name, len(rules.rules), n_rare, *map("{:.3f}".format, scores[-1])])
-    rows.append(["**Mean**", "", "", *map("{:.3f}".format, np.mean(scores, axis=0))])
-    header = ["Stream", "Rules", "For the rare class", "ROC-AUC"]
-    header.append(f"One LightGBM tree of {RARE_TREE_LEAVES} leaves")
-    print_table(f"Frozen at {TRAIN_SHARE:.0%} of each rare stream, on the rest", header, rows)
+def score(is_rare: np.ndarray, chances: np.ndarray) -> list[float]:
+    """Return ROC-AUC, average precision, and stated over delivered on the highest-scored rows."""
+    top = np.argsort(-chances, kind="stable")[: round(TOP_SHARE * len(chances))]
+    ranking = [metric(is_rare, chances) for metric in (roc_auc_score, average_precision_score)]
+    return [*ranking, chances[top].mean() / is_rare[top].mean()]
 
 
-def tree_scores(frame: pd.DataFrame, is_positive: np.ndarray, cut: int) -> np.ndarray:
+def by_yails(X: pd.DataFrame, y: pd.Series, rare: str, seed: int) -> tuple[dict[str, Any], Any]:
+    """Return the figures of the scorecard, of one fitted anew and of the whole model."""
+    cut, model = round(TRAIN_SHARE * len(y)), YAILSClassifier(seed=seed)
+    model.learn_many(X[:cut], y[:cut])
+    forms = {"freeze()": model.freeze(), f"freeze(max_rules={N_RULES})": model.freeze(N_RULES)}
+    is_rare = (y[cut:] == rare).to_numpy()
+    figures = {
+        name: score(is_rare, each.predict_proba_many(X[cut:])[rare].to_numpy())
+        for name, each in (forms | {"The whole model": model}).items()
+    }
+    return figures, forms["freeze()"]
+
+
+def by_peers(X: pd.DataFrame, y: pd.Series, rare: str) -> dict[str, list[float]]:
+    """FIGS takes only numbers, so it gets each category's cross-fitted rate of the rare class."""
+    from imodels import FIGSClassifier
+    from interpret.glassbox import ExplainableBoostingClassifier
     from lightgbm import LGBMClassifier
+    from sklearn.compose import make_column_selector, make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.preprocessing import TargetEncoder
 
-    tree = LGBMClassifier(n_estimators=1, num_leaves=RARE_TREE_LEAVES, n_jobs=1, verbose=-1)
-    return np.asarray(tree.fit(frame[:cut], is_positive[:cut]).predict_proba(frame[cut:]))[:, 1]
+    cut, is_rare = round(TRAIN_SHARE * len(y)), (y == rare).to_numpy()
+    encoder = make_column_transformer(
+        (TargetEncoder(), make_column_selector(dtype_exclude="number")), remainder=SimpleImputer()
+    )
+    encoded = np.vstack([encoder.fit_transform(X[:cut], is_rare[:cut]), encoder.transform(X[cut:])])
+    texts = X.select_dtypes(exclude="number").columns
+    tree = LGBMClassifier(n_estimators=1, learning_rate=1, num_leaves=N_RULES, verbose=-1)
+    peers = {
+        f"A tree of {N_RULES} leaves": (tree, X.astype(dict.fromkeys(texts, "category"))),
+        f"FIGS, {N_RULES} splits": (FIGSClassifier(max_rules=N_RULES), encoded),
+        "EBM": (ExplainableBoostingClassifier(outer_bags=2, n_jobs=1), X),
+    }
+    figures = {}
+    for name, (peer, rows) in peers.items():
+        peer.fit(rows[:cut], is_rare[:cut].astype(int))
+        figures[name] = score(is_rare[cut:], peer.predict_proba(rows[cut:])[:, 1])
+    return figures
 
 
-def print_promises(
-    stream: FieldStream,
-    rules: RuleSet,
-    stated: np.ndarray,
-    matches: np.ndarray,
-    is_positive: np.ndarray,
-) -> None:
-    """For each rule, the rare class's stated share, and its share of the rows that it decided."""
+def report_rare(logs: Iterable[tuple[str, pd.DataFrame, pd.Series, str]], *, peers: bool) -> None:
+    found = {}
+    for name, X, y, rare in logs:
+        runs, scorecards = zip(
+            *(by_yails(X, y, rare, seed) for seed in range(N_SEEDS)), strict=True
+        )
+        found[name] = {form: np.mean([run[form] for run in runs], axis=0) for form in runs[0]}
+        found[name] |= by_peers(X, y, rare) if peers else {}
+        cut = round(TRAIN_SHARE * len(y))
+        by_seed = ", ".join(f"{run['freeze()'][1]:.3f}" for run in runs)
+        sizes = ", ".join(str(len(each)) for each in scorecards)
+        print(f"### {name}\n\nBy seed: {sizes} rules, and an average precision of {by_seed}.")
+        checked = scorecards[0].validate(X[cut:], y[cut:]).drop(columns="text").round(3)
+        print(f"\n```\n{scorecards[0]}\n\n{checked}\n```\n")
+    forms = list(next(iter(found.values())))
+    tables: dict[str, Callable[..., str]] = {
+        "ROC-AUC / average precision": lambda auc, precision, _: f"{auc:.3f} / {precision:.3f}",
+        f"stated over delivered, on the top {TOP_SHARE:.0%}": lambda *own: f"{own[2]:.2f}",
+    }
+    if rare_streams := [own for name, own in found.items() if name != "payments"]:
+        means = {form: np.mean([own[form] for own in rare_streams], axis=0) for form in forms}
+        found["**Mean, but for payments**"] = means
+    for title, cell in tables.items():
+        rows = [[name, *(cell(*own[form]) for form in forms)] for name, own in found.items()]
+        print_table(f"Frozen at {TRAIN_SHARE:.0%}: {title}", ["Stream", *forms], rows)
+
+
+def report_text(names: Iterable[str], data: Path) -> None:
     rows = []
-    for position, text in enumerate([*(rule.summary for rule in rules.rules), "ELSE"]):
-        decided = is_positive[matches == position]
-        cells = [f"`{text}`", f"{100 * stated[position]:.2f}", f"{len(decided):,}", "-", "-"]
-        if len(decided):
-            low, high = binomtest(int(decided.sum()), len(decided)).proportion_ci()
-            cells[3:] = f"{100 * decided.mean():.2f}", f"{100 * low:.2f} to {100 * high:.2f}"
-        rows.append(cells)
-    header = ["Rule", "Stated %", "Rows decided", "Delivered %", "95% interval"]
-    print_table(f"{stream.name}: the share of class {stream.positive}", header, rows)
+    for name in names:
+        stream = datasets.load_field(name, data)
+        (X, y), cut = stream.frame(), round(TRAIN_SHARE * len(stream))
+        model = YAILSClassifier(text_attributes=stream.text)
+        model.learn_many(X[:cut], y[:cut])
+        began = time.process_time()
+        large = model.freeze(N_TEXT_RULES)
+        seconds, forms = time.process_time() - began, (model.freeze(), large, model)
+        accuracies = (100 * (each.predict_many(X[cut:]) == y[cut:]).mean() for each in forms)
+        rows.append([name, *map("{:.1f}".format, [*accuracies, seconds])])
+        print(f"### {name}\n\n```\n{forms[0]}\n```\n")
+    large_name = f"freeze(max_rules={N_TEXT_RULES})"
+    header = ["Stream", "freeze()", large_name, "The whole model", "Seconds to fit"]
+    print_table(f"Text, frozen at {TRAIN_SHARE:.0%}: accuracy %", header, rows)
+
+
+def load_rare(name: str, data: Path) -> tuple[str, pd.DataFrame, pd.Series, str]:
+    if name == "payments":
+        return name, *hand_made.payments(data), "fraud"
+    stream = datasets.load_field(name, data)
+    return name, *stream.frame(), str(stream.positive)
 
 
 def main() -> None:
@@ -114,15 +167,18 @@ def main() -> None:
     datasets.add_data_argument(parser, required=True)
     parser.add_argument("--streams", nargs="+", metavar="NAME", help="default: all")
     parser.add_argument("--rows", type=int, help="of each stream that is frozen again and again")
+    parser.add_argument("--no-peers", action="store_true", help="on the rare streams")
     args = parser.parse_args()
 
-    plain = datasets.stream_names(args.data)
-    rare = [name for name, job in datasets.field_jobs(args.data).items() if job == "rare"]
-    wanted = datasets.choose(parser, args.streams, plain + rare)
+    plain, jobs = datasets.stream_names(args.data), datasets.field_jobs(args.data)
+    rare, text = ([name for name in jobs if jobs[name] == job] for job in ("rare", "text"))
+    wanted = datasets.choose(parser, args.streams, [*plain, *rare, "payments", *text])
     if names := [name for name in plain if name in wanted]:
         report_streams(datasets.load(name, args.data, args.rows) for name in names)
-    if names := [name for name in rare if name in wanted]:
-        report_rare(datasets.load_field(name, args.data) for name in names)
+    if names := [name for name in [*rare, "payments"] if name in wanted]:
+        report_rare((load_rare(name, args.data) for name in names), peers=not args.no_peers)
+    if names := [name for name in text if name in wanted]:
+        report_text(names, args.data)
 
 
 if __name__ == "__main__":

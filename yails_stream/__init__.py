@@ -9,12 +9,15 @@ from yails_stream.paper import calls as _paper_calls
 from yails_stream.paper.classifier import PaperClassifier
 from yails_stream.profiles import ProfiledClassifier, Profiles
 from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
+from yails_stream.rules.explanations import Contribution, Explanation
 from yails_stream.rules.parsing import parse_rule
-from yails_stream.rules.rule import Contribution, Explanation, Rule
+from yails_stream.rules.reasons import Reason
+from yails_stream.rules.rule import Rule
 from yails_stream.rules.rule_set import RuleSet
 from yails_stream.yails.classifier import YAILSClassifier
 from yails_stream.yails.forgetting import Forgotten
 from yails_stream.yails.kernels import calls as _calls
+from yails_stream.yails.kernels.scorecard.calls import steps as _scorecard_steps
 from yails_stream.yails.reading.answers import (
     SOURCES,
     Answer,
@@ -45,6 +48,7 @@ __all__ = [
     "PaperClassifier",
     "ProfiledClassifier",
     "Profiles",
+    "Reason",
     "Rule",
     "RuleSet",
     "RuleSyntaxError",
@@ -66,6 +70,7 @@ def compile_kernels() -> None:
     """Load every kernel now, not at its first use. Once per install, this compiles them."""
     _calls.calls.load_all()
     _calls.shared.load_all()
+    _scorecard_steps.load_all()
     _paper_calls.calls.load_all()
     bexa.compile_kernels()
     _decimals.compile_kernel()
@@ -74,4 +79,4 @@ def compile_kernels() -> None:
 
 def kernels_are_cached() -> bool:
     """Tell whether YAILS's kernels have been compiled already, so that loading them is quick."""
-    return _calls.calls.are_cached() and _paper_calls.calls.are_cached()
+    return all(each.are_cached() for each in (_calls.calls, _scorecard_steps, _paper_calls.calls))

@@ -1,12 +1,16 @@
 """A River classifier whose model lives in a running service."""
 
+import json
+from collections.abc import Callable
 from typing import Any, Self
+from urllib.parse import urlencode
 from uuid import uuid4
 
 from river import base
 
 from yails_service.connection import Connection, RemoteError
 from yails_service.schemas.traffic import Prediction
+from yails_stream import Reason, RuleSet
 from yails_stream.data.values import Moment, as_category, check_features, check_label, check_weight
 
 __all__ = ["RemoteClassifier", "RemoteError"]
@@ -73,17 +77,39 @@ class RemoteClassifier(base.Classifier):
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         return {item["label"]: item["probability"] for item in self._predict(x)["probabilities"]}
 
-    def _predict(self, x: dict[Any, Any]) -> Prediction:
+    def reasons_one(self, x: dict[Any, Any], n: int = 3, label: Any = None) -> list[Reason]:
+        """Return the `n` strongest reasons: for a label, or the rare class, or the answer."""
+        target = None if label is None else check_label(label)
+        return [Reason(**each) for each in self._predict(x, reasons=n, target=target)["reasons"]]
+
+    def freeze(
+        self, max_rules: int | None = None, monotone: dict[Any, int] | None = None
+    ) -> RuleSet:
+        """Return the remote model's rules, as `YAILSClassifier.freeze` does."""
+        signs = None if monotone is None else json.dumps(monotone)
+        options = {"max_rules": max_rules, "monotone": signs}
+        query = {name: value for name, value in options.items() if value is not None}
+        saved = self._read(
+            lambda seq: self._connection.call("GET", f"/export?{urlencode(query | seq)}")
+        )
+        return RuleSet.from_json(json.dumps(saved))
+
+    def _predict(self, x: dict[Any, Any], **options: Any) -> Prediction:
+        query = {"features": _features(x), **options}
+        prediction: Prediction = self._read(
+            lambda seq: self._connection.call("POST", "/predict", query | seq)
+        )
+        return prediction
+
+    def _read(self, call: Callable[[dict[str, Any]], Any]) -> Any:
         # With `min_seq`, any replica answers from a model that holds this client's events.
-        query = {"features": _features(x), "min_seq": self._seq}
         try:
-            prediction: Prediction = self._connection.call("POST", "/predict", query)
+            return call({"min_seq": self._seq})
         except RemoteError as error:
             if (error.status, error.field) != (409, "min_seq"):
                 raise
             self._seq = 0  # the log is shorter than it was, so the model was made again
-            return self._predict(x)
-        return prediction
+            return self._read(call)
 
     def _note(self, before: int, seq: int) -> None:
         """Another thread may have got further. A write that goes back is to a model made again."""

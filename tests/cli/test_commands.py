@@ -220,8 +220,9 @@ def test_rules_lists_the_models_own_rules(yails, trips):
         lines = yails("rules", "model", *options).stdout.splitlines()
         return [line[line.index("IF ") :] for line in lines if "IF " in line]
 
-    assert printed() == list(map(str, model.foreground))
-    assert printed("--all") == list(map(str, model.foreground + model.background))
+    premises = [str(rule).partition(" THEN ")[0] for rule in model.foreground]
+    assert printed() == premises
+    assert printed("--all") == premises + list(map(str, model.background))
     assert printed("--distill") == list(map(str, model.distill().rules))
 
 

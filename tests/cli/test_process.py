@@ -10,6 +10,7 @@ from contextlib import suppress
 import pytest
 
 from tests.service.live import Server
+from yails_stream import YAILSClassifier
 
 YAILS = (sys.executable, "-m", "yails_service.cli")
 HEAVY = {"numpy", "numba", "pandas", "pyarrow", "river", "fastapi", "httpx"}
@@ -65,6 +66,18 @@ def test_a_reader_that_leaves_early_causes_no_noise(yails, write, trips):
         assert run.stdout.readline() == b"prediction\n"
         run.stdout.close()
         assert run.stderr.read() == b""
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_model_is_saved_though_nobody_reads_the_report(write, trips, tmp_path, unbuffered):
+    rows = [*trips, (trips[0][0], "")]  # the last gets a note
+    command = [*YAILS, "evaluate", write(rows), "--label", "class", "--save", tmp_path / "model"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    subprocess.run(command, stdout=writer, stderr=writer, env=environment, check=False)
+    os.close(writer)
+    assert YAILSClassifier.load(tmp_path / "model").n_learned == len(trips)
 
 
 def test_bad_settings_are_named(yails, monkeypatch):

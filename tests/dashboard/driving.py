@@ -75,4 +75,5 @@ def share(text):
 def words(rule):
     """A rule as the page words it, if none of its lists is long enough to be folded."""
     conditions = " and ".join(condition["text"] for condition in rule["conditions"])
-    return f"if {conditions} then {rule['label']}"
+    then = "then" if rule["points"] is None else "then points for"
+    return f"if {conditions} {then} {rule['label']}"

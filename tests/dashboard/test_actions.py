@@ -43,7 +43,7 @@ def test_preview_add_edit_and_remove_a_rule(page, either_server):
     panel.get_by_label("Rule").fill(RULE)
     press(panel, "Preview")
     support = model.post("/rules/preview", text=RULE)["support"]
-    expect(panel).to_contain_text(f"It takes {support:,.0f} remembered examples")
+    expect(panel).to_contain_text(f"It fits {support:,.0f} remembered examples")
     assert expert_texts(model) == []
     press(panel, "Add the rule")
     expect(page.locator(".foreground tbody tr").first).to_contain_text("Expert if colour = green")
@@ -68,7 +68,7 @@ def test_pin_ban_and_allow(page, either_server):
     first, second, *_ = model.get("/rules")["foreground"]
     alone = model.post("/rules/preview", text=first["text"])["support"]
     dialog = review(page, first)
-    expect(dialog.locator(".alone")).to_contain_text(f"It takes {alone:,.0f} remembered")
+    expect(dialog.locator(".alone")).to_contain_text(f"It fits {alone:,.0f} remembered")
     press(dialog, "Pin")
     expect(page.locator(".foreground .badge")).to_have_count(1)
     assert expert_texts(model) == [first["text"]]
@@ -117,7 +117,7 @@ def test_download_the_rules_and_look_up_a_decision(page, either_server):
         assert database.execute(query).fetchone() == ("big",)
 
     id = "order 1/2?#"
-    answer = model.post("/predict", id=id, features={"size": 9, "colour": None})
+    answer = model.post("/predict", id=id, features={"size": 9, "colour": None}, reasons=1)
     model.post("/label", id=id, label="plain")
     page.get_by_role("link", name="History").click()
     page.get_by_label("Decision id").fill(id)
@@ -126,6 +126,7 @@ def test_download_the_rules_and_look_up_a_decision(page, either_server):
     expect(decision.locator(".verdict")).to_have_text(f"It said {answer['label']}")
     expect(decision.locator(".truth")).to_have_text("Its label came: plain.")
     expect(decision.locator(".leader .sentence")).to_have_text(answer["rule"]["text"])
+    expect(decision.locator(".why li")).to_contain_text([answer["reasons"][0]["text"]])
     expect(decision.locator("dd")).to_have_text(["unknown", "9"])
     page.get_by_label("Decision id").fill("never-asked")
     press(page, "Look up")
@@ -156,7 +157,7 @@ def test_a_read_only_key_is_offered_no_change(page, server):
     model = Model(server, ROWS)
     model.call("PUT", "/banned-features/other")
     model.post("/checkpoints")
-    model.post("/predict", id="order-1", features={"size": 9})
+    model.post("/predict", id="order-1", features={"size": 9}, reasons=1)
     visit(page, model, "rules")
     expect(page.locator(".new-rule")).to_contain_text("Changes need a read-write key")
     expect(page.locator(".bans li")).to_have_text(["the feature other"])
@@ -172,4 +173,4 @@ def test_a_read_only_key_is_offered_no_change(page, server):
     page.get_by_label("Decision id").fill("order-1")
     press(page, "Look up")
     expect(page.locator(".decision .verdict")).to_have_text("It said big")
-    expect(page.locator(".decision")).to_contain_text("features of a decision need a read-write")
+    expect(page.locator(".decision")).to_contain_text("reasons of a decision need a read-write")

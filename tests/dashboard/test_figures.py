@@ -28,7 +28,9 @@ def test_the_overview(page, trips):
     rules = trips.get("/rules")["foreground"][:8]
     rows = page.locator(".foreground tbody tr")
     expect(rows.locator(".sentence")).to_have_text([words(rule) for rule in rules])
-    support, right, lift, record = rows.first.locator(".figure").all_inner_texts()
+    points, support, right, lift, record = rows.first.locator(".figure").all_inner_texts()
+    assert float(points) == close_to(rules[0]["points"])
+    expect(page.locator(".base")).to_contain_text("Every rule that fits adds its points")
     assert support == f"{rules[0]['support']:,.0f}"
     assert share(right) == close_to(rules[0]["consistency"])
     assert float(lift[:-1]) == pytest.approx(rules[0]["lift"], abs=0.051)

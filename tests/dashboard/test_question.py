@@ -159,16 +159,30 @@ def test_the_reasons_agree_with_the_answer_during_the_bus_strike(page, trips):
     expect(page.locator(".leader .label")).to_have_text(answer)
     for condition in page.locator(".leader .condition").all_inner_texts():
         assert condition[2:] in reply["rule"]["text"]
+    for_it = tuple(f"{then} {answer}" for then in ("then", "then points for", "then more likely"))
     for text in page.locator(":is(.leader, .for) .sentence").all_text_contents():
-        assert text.endswith((f"then {answer}", f"then more likely {answer}"))
+        assert text.endswith(for_it)
     for text in page.locator(".against .sentence").all_text_contents():
-        assert not text.endswith((f"then {answer}", f"then more likely {answer}"))
+        assert not text.endswith(for_it)
     others = [
         c for c in reply["explanation"]["contributions"] if c["rule"]["id"] != reply["rule"]["id"]
     ]
     assert others
     expect(page.locator(".for li")).to_have_count(min(25, sum(c["share"] > 0 for c in others)))
     expect(page.locator(".against li")).to_have_count(min(25, sum(c["share"] < 0 for c in others)))
+
+
+def test_an_answer_shows_its_reasons_for_the_rare_class(page, payments):
+    visit(page, payments)
+    for name, text in {"card_age_days": "10", "hour": "3", "amount": "20"}.items():
+        field(page, name).fill(text)
+    reasons = payments.post("/predict", features=ask(page), reasons=99)["reasons"]
+    expect(page.locator(".why h3")).to_have_text("Points for fraud over ok")
+    lines = [
+        f"{each['points']:+.2f}".replace("-", "\N{MINUS SIGN}") + each["text"] for each in reasons
+    ]
+    assert lines
+    expect(page.locator(".why li")).to_have_text(lines)
 
 
 def test_markup_stays_text_and_the_keyboard_is_enough(page, server):

@@ -51,6 +51,27 @@ def rule(text, number=0, **figures):
     return make_rule(*parse_rule(text), number, **figures)
 
 
+def scorecard(points, base, costs=None, **options):
+    """`points` has each rule's text and its points, or None for an expert's."""
+    rules = [rule(text, i, points=p, expert=p is None) for i, (text, p) in enumerate(points)]
+    return RuleSet.scorecard(rules, base, base, costs, **options)
+
+
+def text_scorecard(n_rules=3000, n_classes=77, n_rows=60):
+    """Return a scorecard of words and a long list of ids, and rows for it."""
+    rng = np.random.default_rng(0)
+    points = [
+        (f'IF text contains "w{i}" THEN c{i % n_classes}', round(rng.normal(), 2))
+        for i in range(n_rules)
+    ]
+    points.append((f"IF id in {{{', '.join(f'u{i}' for i in range(0, 9000, 3))}}} THEN c1", 1.5))
+    rows = [
+        {"text": ", ".join(f"W{i}" for i in rng.integers(n_rules, size=12)), "id": f"u{row}"}
+        for row in range(n_rows)
+    ]
+    return scorecard(points, {f"c{i}": round(rng.normal() / 9, 2) for i in range(n_classes)}), rows
+
+
 def telling(*conjunctions):
     """A rule set whose answer is the position of the rule that decided, or -1."""
     rules = [

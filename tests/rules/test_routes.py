@@ -126,10 +126,8 @@ async def test_odd_rules_are_kept_in_the_log_and_the_history(url):
 
 
 async def test_a_bad_export_is_refused(taught):
-    assert (
-        "excel"
-        in (await send(taught, "GET", "/export", 422, format="sql", dialect="excel"))["detail"]
-    )
+    refusal = await send(taught, "GET", "/export", 422, format="sql", dialect="mysql")
+    assert "sqlite, postgres, duckdb, spark" in refusal["detail"]
     await send(taught, "GET", "/export", 404, format="sql", probability_of="spam")
     await send(taught, "GET", "/export", 422, dialect="postgres")
     await send(taught, "GET", "/export", 422, format="xml")
@@ -163,7 +161,8 @@ def test_the_command_line_lists_and_exports(yails, file):
     chance = rules.to_sql("postgres", probability_of="fraud")
     assert printed("--sql", "postgres", "--probability-of", "fraud") == chance
     assert RuleSet.from_json(printed("--frozen")) == rules
-    assert "not an SQL dialect" in printed("--sql", "excel", status=1)
+    assert printed("--sql", "duckdb") == rules.to_sql("duckdb")
+    assert "sqlite, postgres, duckdb, spark" in printed("--sql", "mysql", status=1)
     assert "go with --sql" in printed("postgres", status=1)
 
 

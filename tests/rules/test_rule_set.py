@@ -107,6 +107,7 @@ def test_json_and_pickle_keep_everything():
         lambda text: text[:-9],
         lambda text: "[]",
         lambda text: text.replace('"format": 1', '"format": 2'),
+        lambda text: text.replace('"answer": "ok"', '"answer": "fraud"'),
         lambda text: text.replace('"default"', '"other"'),
         lambda text: text.replace("0.99", "1.99"),
         lambda text: text.replace('"label": "fraud"', '"label": "spam"'),

@@ -103,7 +103,9 @@ def test_the_clients_errors_name_their_cause(server):
 
 
 def test_events_tell_of_rules_and_metrics(server, name):
-    events, path = make_events(900), f"/models/{name}"
+    events, path = make_events(2000), f"/models/{name}"
+    for event in events[500:]:  # a new concept, which the first rules cannot serve
+        event["label"] = "up" if event["features"]["g"] > 0.5 else "down"
     with server.http.stream("GET", f"{path}/events") as response:
         assert response.headers["content-type"].startswith("text/event-stream")
         lines = (line.partition(": ")[2] for line in response.iter_lines() if line)
@@ -111,7 +113,7 @@ def test_events_tell_of_rules_and_metrics(server, name):
         assert next(messages)[1]["seq"] == 0
         assert server.http.get(f"{path}/events").status_code == 429
         foreground, kinds = set(), set()
-        for start, end in ((0, 100), (100, 900)):
+        for start, end in ((0, 500), (500, 2000)):
             server.http.post(f"{path}/learn-batch", json={"events": events[start:end]})
             for event, data in messages:
                 kinds.add(event)

@@ -17,6 +17,8 @@ def test_the_walk_through(sqlite, tmp_path):
     assert challenger["n"] == champion["n"] + 2000  # it was not rolled back
     assert page["chosen"]["recall"] > 0.6
     assert page["decision"]["true_label"] == page["served"][page["stopped"]]["label"]
+    assert page["decision"]["reasons"][0]["feature"] in ("merchant", "abroad", "amount")
+    assert 0 < len(page["scorecard"]) <= 10
     assert (page["restored"]["n_learned"], rules[0]["expert"]) == (25_000, True)
     assert page["restored"]["params"]["costs"]["fraud"] > 1
     email = page["decision"]["features"]["email"].encode()

@@ -70,6 +70,9 @@ async def test_an_old_database_opens_whole(url, format):
         await api.call("predict", 409, id="labelled", features={})
         waiting = (await api.get("/models/default/decisions/waiting")).json()
         assert (waiting["features"], waiting["status"]) == ({"a": 0.2}, "waiting")
+        assert (waiting["reasons"] is None) == (format < 3)
+        again = await api.call("predict", id="waiting", features={"a": 0.2}, reasons=2)
+        assert format < 3 or again["reasons"] == waiting["reasons"]
         await api.call("label", 422, id="waiting", label=True)
         assert (await api.call("label", id="waiting", label="up"))["seq"] == info["seq"] + 1
         await api.put("/models/new", json={"follows": "default"})

@@ -23,7 +23,7 @@ from benchmarks.cluster import local_spark
 from tests.service.live import Server
 from tests.spark import query
 from tests.spark.query import ROLES
-from tests.support import require
+from tests.support import QUICK_JAVA, require
 from yails_stream import YAILSClassifier, compile_kernels
 from yails_stream.spark import parcels, predict_then_learn, read_models, score, train
 
@@ -92,8 +92,7 @@ def java():
     require(shutil.which("java"), "Java")
     compile_kernels()  # Once here, not in every worker.
     with pytest.MonkeyPatch.context() as patch:
-        # Java's slower compiler never pays for itself in so short a run.
-        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        patch.setenv("JAVA_TOOL_OPTIONS", QUICK_JAVA)
         yield
 
 
@@ -308,3 +307,13 @@ def test_score_names_its_mistakes(df):
         score(df, knowing("a", 1), features="price")
     with pytest.raises(ValueError, match="'prediction' column already"):
         score(df.withColumn("Prediction", sf.lit(1)), knowing("a"), features="price")
+
+
+def test_score_takes_a_scorecard(df, events, models):
+    rules = YAILSClassifier.from_bytes(models["south"]).freeze()
+    expected = [e | {"prediction": rules.predict_one(e)} for e in events]
+    assert len({e["prediction"] for e in expected}) > 1
+    assert collected(score(df, rules)) == expected
+    assert collected(df.withColumn("prediction", sf.expr(rules.to_sql("spark")))) == expected
+    empty = YAILSClassifier().freeze()
+    assert score(df, empty).select("prediction").distinct().collect() == [(None,)]

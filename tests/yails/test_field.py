@@ -166,4 +166,5 @@ def test_endless_ids_keep_a_bound_and_are_never_shown():
         sizes.append(model.memory_used)
     assert sizes[-1] <= 1.05 * sizes[2] < 48e6
     shown = [model.features, model.foreground, model.background, model.distill().rules]
-    assert "@" not in repr([*shown, model.explain_one({"email": "u499999@x.org", "a": 0.9})])
+    explanation = model.explain_one({"email": "u499999@x.org", "a": 0.9})
+    assert "@" not in repr([*shown, explanation.rule, explanation.contributions])

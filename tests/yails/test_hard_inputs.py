@@ -105,7 +105,7 @@ def test_numbers_as_text_and_what_is_no_value():
     assert model.predict_proba_one({"days": "21"}) == model.predict_proba_one({"days": 21})
     assert model.predict_one({"days": "n/a"}) == "none"
     before = model.to_bytes()
-    for bad in ([21], {"n": 21}, b"21", 10**400, np.array([21, 22])):
+    for bad in ([21], {"n": [21]}, b"21", 10**400, np.array([21, 22])):
         with pytest.raises(InputError, match="days"):
             model.learn_one({"new": 1, "days": bad}, "new class")
         with pytest.raises(InputError, match="days"):

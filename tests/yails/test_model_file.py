@@ -41,7 +41,7 @@ def stored(name):
 def test_a_stored_file_opens_whole(name):
     model, expected = stored(name)
     assert model.n_learned == expected["n_learned"]
-    assert [str(rule) for rule in model.foreground] == expected["foreground"]
+    assert sorted(map(str, model.foreground)) == sorted(expected["foreground"])
     assert len(model.background) >= expected["n_background"]
     assert {str(rule) for rule in model.background} >= set(expected.get("background", ()))
     for x, probabilities in expected["answers"]:
@@ -75,7 +75,7 @@ def test_an_old_file_keeps_its_experts_bans_and_examples():
 def test_an_old_model_gives_the_answers_that_it_gave_and_learns_on(kind):
     model, expected = stored(f"format-2-{kind}")
     assert (model.n_learned, model.classes) == (expected["n_learned"], expected["classes"])
-    assert [str(rule) for rule in model.foreground] == expected["foreground"]
+    assert sorted(map(str, model.foreground)) == sorted(expected["foreground"])
     assert {str(rule) for rule in model.background} >= set(expected["background"])
     data = model.to_bytes()
     assert stored(f"format-2-{kind}")[0].to_bytes() == data

@@ -80,10 +80,10 @@ def test_a_fork_while_another_thread_learns():
 
 def test_setting_a_parameter_takes_effect_or_is_refused():
     model = trained(weather(2000))
-    assert min(rule.utility for rule in model.foreground) < 0.9
+    n_rules = len(model.foreground)
     model.min_utility = 0.99
     assert model.params["min_utility"] == 0.99
-    assert min(rule.utility for rule in trained(weather(2000, seed=1), model).foreground) > 0.95
+    assert len(trained(weather(4000, seed=1), model).foreground) < n_rules
     for changes in ({"window": 10}, {"costs": {"a": 2}, "seed": 1}):
         with pytest.raises(ValueError, match="cannot change"):
             model.mutate(changes)

@@ -17,12 +17,13 @@ from yails_stream.bexa.selection import Pruning
 from yails_stream.bexa.theory import Theory
 from yails_stream.data.cells import Cells
 from yails_stream.data.frames import Frame, Series, Table, chunks
-from yails_stream.data.values import MAX_FEATURES, Features, Label
+from yails_stream.data.values import MAX_FEATURES, Features, Label, flatten
 from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.errors import InputError
 from yails_stream.rules import tables
+from yails_stream.rules.explanations import Explanation
 from yails_stream.rules.literals import format_value
-from yails_stream.rules.rule import Contribution, Explanation, Rule
+from yails_stream.rules.rule import Rule, Source
 from yails_stream.rules.rule_set import RuleSet
 from yails_stream.storage.model_file import Arrays, Storable
 
@@ -179,15 +180,13 @@ class BEXAClassifier(Storable, ScikitLearnMethods, base.Estimator):
         table, probabilities = self._probabilities(X)
         return table.probability_frame(self.classes, probabilities)
 
-    def explain_one(self, x: Features) -> Explanation:
+    def explain_one(self, x: Features, label: Label | None = None) -> Explanation:
         theory = self._theory
         index = theory.match_one(x)
-        label, probabilities = theory.labels[index], theory.distribution(index)
-        if index == len(theory.rules):
-            return Explanation(label, probabilities, "prior", None, ())
-        rule = theory.rules[index]
-        contribution = Contribution.of(rule, x, matching_score=1.0, share=1.0)
-        return Explanation(label, probabilities, "foreground", rule, (contribution,))
+        rule = theory.rules[index] if index < len(theory.rules) else None
+        source: Source = "foreground" if rule else "prior"
+        answer = theory.labels[index], theory.distribution(index), source
+        return Explanation.outright(answer, rule, flatten(x), label)
 
     def debug_one(self, x: Features) -> str:
         return str(self.explain_one(x))

@@ -66,6 +66,11 @@ def shift_down(context: Any, builder: Any, signature: Any, word: Any, count: Any
 
 
 @small_kernel
+def next_up(number: float) -> float:
+    return bits_float(float_bits(number + 0.0) + (1 if number >= 0 else -1))
+
+
+@small_kernel
 def has(bits: Bits, index: int) -> bool:
     return bits[index >> 6] >> (index & 63) & 1 == 1
 

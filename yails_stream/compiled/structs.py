@@ -60,7 +60,7 @@ class Array(Field):
         self.numba_type = types.Array(numba.from_dtype(self.dtype), len(dimensions), "C")
 
     def shape(self, sizes: Mapping[str, int]) -> tuple[int, ...]:
-        return tuple(sizes[dimension] for dimension in self.dimensions)
+        return tuple(map(sizes.__getitem__, self.dimensions))
 
 
 class Part(Field):
@@ -135,9 +135,11 @@ class Struct:
         """Return a struct of only arrays, which it takes as they are."""
         struct = cls.__new__(cls)
         struct.table = np.zeros(cls.n_slots, np.int64)
+        struct.numbers = {"i": struct.table.data}
         struct.address, struct._made = struct.table.ctypes.data, []
         for name, field in cls.arrays.items():
-            struct._hold(name, field, np.ascontiguousarray(arrays[name], field.dtype))
+            held = np.ascontiguousarray(arrays[name], field.dtype)
+            struct._hold(name, field, held, _address(held))
         return struct
 
     @classmethod
@@ -176,24 +178,25 @@ class Struct:
         ]
 
     def _allocate(self, name: str, field: Array) -> NDArray[Any]:
-        return self._hold(name, field, _aligned_zeros(field.shape(self.sizes), field.dtype))
+        """Return zeros that start on a cache line."""
+        shape = field.shape(self.sizes)
+        memory = np.zeros(math.prod(shape) * field.dtype.itemsize + _CACHE_LINE, np.uint8)
+        address = _address(memory)
+        start = -address % _CACHE_LINE
+        return self._hold(
+            name, field, np.ndarray(shape, field.dtype, memory, start), address + start
+        )
 
-    def _hold(self, name: str, field: Array, held: NDArray[Any]) -> NDArray[Any]:
+    def _hold(self, name: str, field: Array, held: NDArray[Any], address: int) -> NDArray[Any]:
         vars(self)[name] = held
-        self.table[field.slot : field.slot + field.n_slots] = (_address(held), *held.shape)
+        for slot, number in enumerate((address, *held.shape), field.slot):
+            self.numbers["i"][slot] = number
         return held
 
 
 def _address(array: NDArray[Any]) -> int:
     address: int = array.__array_interface__["data"][0]
     return address
-
-
-def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    size = math.prod(shape) * dtype.itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -_address(memory) % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 register_model(StructType)(models.OpaqueModel)

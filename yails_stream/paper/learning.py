@@ -96,7 +96,7 @@ def generalise(theory: Theory, slot: int, cells: Doubles) -> bool:
 def adapt(theory: Theory, slot: int, cells: Doubles, must_cover: bool) -> bool:
     """Search from a rule, which keeps its id. It goes if it becomes another, or a banned one."""
     pool, was_in_foreground = theory.state.pool, theory.in_foreground[slot]
-    conditions.copy_rule(pool, slot, theory.draft, DRAFT, NONE)
+    conditions.copy_rule(pool, slot, theory.draft, DRAFT)
     theory.must_cover = must_cover
     if not climb(theory, cells):
         return False
@@ -185,7 +185,7 @@ def _may_add_draft(theory: Theory) -> bool:
 @kernel
 def add_draft(theory: Theory, slot: int, version: int, in_foreground: int) -> None:
     state = theory.state
-    conditions.copy_rule(theory.draft, DRAFT, state.pool, slot, NONE)
+    conditions.copy_rule(theory.draft, DRAFT, state.pool, slot)
     conditions.start_record(state, state.pool, slot, version)
     index_rule(state, slot, True)
     weigh_conditions(theory, slot)

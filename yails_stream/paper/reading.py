@@ -11,6 +11,7 @@ from yails_stream.errors import UnknownRuleError
 from yails_stream.paper.calls import calls
 from yails_stream.paper.engine import PaperEngine
 from yails_stream.rules.rule import Rule
+from yails_stream.rules.rule_set import RuleSet
 from yails_stream.yails.kernels.calls import shared
 from yails_stream.yails.kernels.records import IN_POOL, IN_VALUES, Doubles, Longs
 from yails_stream.yails.reading.rules import RuleReader, reader_of
@@ -50,6 +51,13 @@ class PaperReader(RuleReader):
         figures["consistency"] = theory.correct[slots] / np.maximum(theory.covered[slots], 1)
         n_of_class = np.maximum(memory.class_size[figures["label"]], 1)
         figures["lift"] = figures["consistency"] * memory.n_rows / n_of_class
+
+    def freeze(self) -> RuleSet:
+        """The first rule that matches decides."""
+        classes, experts, learned = self._engine.classes, self.experts(), self.learned_foreground()
+        certain = [[float(label == rule.label) for label in classes] for rule in experts]
+        stated = [row.tolist() for row in self._stated_in_order(learned)]
+        return RuleSet([*experts, *learned], classes, [*certain, *stated], self._costs())
 
     def _stated_in_order(self, learned: list[Rule]) -> list[Doubles]:
         """Each rule states the classes' shares of the examples that the rules before it leave."""

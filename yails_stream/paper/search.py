@@ -21,6 +21,7 @@ from yails_stream.yails.kernels.conditions import (
     append_condition,
     codes_of,
     condition_on,
+    copy_condition,
     copy_rule,
     is_among,
     is_known,
@@ -162,7 +163,10 @@ def _consider(
 def _make_move(theory: Theory, column: int, low: int, high: int) -> None:
     bins, draft = theory.state.bins, theory.draft
     index = condition_on(draft, DRAFT, column)
-    copy_rule(draft, DRAFT, draft, MOVED, index)
+    draft.n_conditions[MOVED], draft.label[MOVED] = 0, draft.label[DRAFT]
+    for other in range(draft.n_conditions[DRAFT]):
+        if other != index:
+            copy_condition(draft, DRAFT, other, draft, MOVED)
     length, first_range = draft.n_conditions[MOVED], bins.start[column] + bins.first_range[column]
     n_codes = draft.conditions[MOVED, length - 1].stop if length else 0
     if low >= first_range:
@@ -182,7 +186,7 @@ def _make_move(theory: Theory, column: int, low: int, high: int) -> None:
     elif low != NONE:
         append_condition(draft, MOVED, column, AMONG, n_codes)
         list_code(draft, MOVED, length, bits.float_bits(bins.cells[low]))
-    copy_rule(draft, MOVED, draft, DRAFT, NONE)
+    copy_rule(draft, MOVED, draft, DRAFT)
     find_condition_rows(theory, draft, DRAFT)
 
 

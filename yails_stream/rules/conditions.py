@@ -129,14 +129,19 @@ class ValueSet(_OnFeature):
 
     values: tuple[Category, ...] = field(compare=False)
     negated: bool = False
-    _members: frozenset[object] = field(init=False, repr=False)
-    _lists_times: bool = field(init=False, repr=False)
+    keys: frozenset[object] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         values = tuple(v if isinstance(v, str | Time) else as_category(v) for v in self.values)
         object.__setattr__(self, "values", values)
-        object.__setattr__(self, "_members", frozenset(map(_member, values)))
-        object.__setattr__(self, "_lists_times", any(isinstance(v, Time) for v in values))
+        object.__setattr__(self, "keys", frozenset(map(_key, values)))
+
+    @staticmethod
+    def keys_of(value: Category) -> list[object]:
+        """Return the keys by which a list may hold this plain value."""
+        time = parse_time(value) if isinstance(value, str) else value
+        category = as_category(value)
+        return [category, _key(time)] if isinstance(time, Time) else [category]
 
     @property
     def operator(self) -> str:
@@ -148,11 +153,7 @@ class ValueSet(_OnFeature):
         known = plain(self.feature, value)
         if known is None:
             return None
-        listed = _member(as_category(known)) in self._members
-        if self._lists_times and not listed:
-            time = parse_time(known) if isinstance(known, str) else known
-            listed = time is not None and _member(time) in self._members
-        return listed != self.negated
+        return self.keys.isdisjoint(self.keys_of(known)) == self.negated
 
     @property
     def summary(self) -> str:
@@ -179,6 +180,14 @@ class Contains(_OnFeature):
     def __post_init__(self) -> None:
         if words(self.word) != [self.word]:
             raise ValueError(f"{self.word!r} is not one word in lower case")
+
+    @property
+    def keys(self) -> frozenset[object]:
+        return frozenset([self.word])
+
+    @staticmethod
+    def keys_of(value: Category) -> list[str]:
+        return words_of(value)
 
     @property
     def operator(self) -> str:
@@ -220,6 +229,8 @@ class Known(_OnFeature):
 
 
 Condition = Interval | ValueSet | Contains | Known
+# These look for one of their `keys` among the `keys_of` a value, so many can share one reading.
+Lookup = ValueSet | Contains
 
 
 def words_of(value: Category) -> list[str]:
@@ -231,6 +242,6 @@ def _less(or_equal: bool) -> str:
     return "<=" if or_equal else "<"
 
 
-def _member(value: Category) -> object:
+def _key(value: Category) -> object:
     """Return a key that keeps a time apart from its number of seconds, as a set would not."""
     return (type(value), value) if isinstance(value, Time) else value

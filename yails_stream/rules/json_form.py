@@ -58,6 +58,7 @@ class RuleJSON(TypedDict):
     lift: float
     n_matched: int
     n_right: int
+    points: NotRequired[float | None]  # rules stored before there were points lack it
 
 
 def rule_to_json(rule: Rule, *, cut: bool = False) -> RuleJSON:
@@ -78,6 +79,7 @@ def rule_to_json(rule: Rule, *, cut: bool = False) -> RuleJSON:
         "lift": rule.lift,
         "n_matched": rule.n_matched,
         "n_right": rule.n_right,
+        "points": rule.points,
     }
 
 
@@ -86,6 +88,7 @@ def rule_from_json(saved: Mapping[str, Any]) -> Rule:
         conditions=tuple(map(condition_from_json, saved["conditions"])),
         label=label_from_json(saved["label"]),
         expert=bool(saved["expert"]),
+        points=saved.get("points"),
         **{key: saved[key] for key in ("id", "version", "support", "n_matched", "n_right")},
         **{key: saved[key] for key in ("quality", "consistency", "utility", "lift")},
     )

@@ -1,9 +1,11 @@
-"""A frozen model: an ordered list of rules with a default, which predicts on its own."""
+"""A frozen model, which predicts on its own: rules that decide, or else a sum of points."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,17 +14,26 @@ from numpy.typing import ArrayLike
 from yails_stream.data.frames import NO_LABEL, Frame, Indices, Series
 from yails_stream.data.values import Features, Label, flatten
 from yails_stream.errors import ModelFileError
-from yails_stream.rules.batches import match_frame
+from yails_stream.rules import printing, sql, validation
+from yails_stream.rules.batches import Batch
+from yails_stream.rules.explanations import Explanation, contributions_of, points_for
 from yails_stream.rules.json_form import label_from_json, rule_from_json, rule_to_json
 from yails_stream.rules.literals import format_value
+from yails_stream.rules.matcher import Matcher
 from yails_stream.rules.parsing import parse_rule
-from yails_stream.rules.rule import Rule
+from yails_stream.rules.reasons import Reason, check_n_reasons, odds_of, of_points
+from yails_stream.rules.rule import Rule, Source
+from yails_stream.rules.scores import TICKS_PER_POINT, Scores, Sum, is_between, softmax
 
-JSON_FORMAT = 1
+LIST_FORMAT, SCORECARD_FORMAT = 1, 2
+_LEAST_PROBABILITY = 1e-12  # keeps the base of an ordered list finite
 
 
 class RuleSet:
-    """The first rule that a row meets decides, or else the default.
+    """The first rule without points that a row meets decides. Otherwise the points add up.
+
+    The constructor makes an ordered list, in which no rule has points and the sum is a fixed
+    default. `RuleSet.scorecard` makes the other kind.
 
     An unknown or absent value meets only `is unknown`. The answer is the class with the highest
     probability times cost, so a rule that only raises a rare class's chance may answer with
@@ -38,7 +49,20 @@ class RuleSet:
         One row for each rule, and a last one for the default.
     costs
         The cost of missing each class, 1 if not named.
+
+    Attributes
+    ----------
+    probabilities, labels
+        What a row gets that meets one rule and no other, for each rule, and last for no rule.
+    base
+        Each class's points before any rule adds to them.
     """
+
+    #: For each rule of a scorecard, the share of examples that met each of its conditions.
+    shares: list[tuple[float, ...]] | None = None
+    #: A scorecard's rare class.
+    rare: Label | None = None
+    _usually_open: Sequence[int] = ()
 
     def __init__(
         self,
@@ -47,14 +71,60 @@ class RuleSet:
         probabilities: ArrayLike,
         costs: Mapping[Label, float] | None = None,
     ) -> None:
-        self.rules = list(rules)
-        self.classes = list(classes)
+        self._set_rules(rules, classes, costs, LIST_FORMAT)
+        if any(rule.points is not None for rule in self.rules):
+            raise ValueError("rules with points need RuleSet.scorecard")
         self.probabilities = np.array(probabilities, float)
-        self.costs = {label: float(cost) for label, cost in (costs or {}).items()}
-        self._check()
-        self._answers = self._choose_answers()
-        #: The answer of each rule, and last the default's.
-        self.labels = [self.classes[i] if self.classes else None for i in self._answers.tolist()]
+        if self.probabilities.shape != (len(self.rules) + 1, len(self.classes)):
+            raise ValueError(
+                "probabilities needs a column per class, and a row per rule and default"
+            )
+        if not np.all((self.probabilities >= 0) & (self.probabilities <= 1)):
+            raise ValueError("a probability must be from 0 to 1")
+        self._set_base(np.log(self.probabilities[-1].clip(_LEAST_PROBABILITY)))
+        weighed = self.probabilities * [self.costs.get(label, 1.0) for label in self.classes]
+        answers = weighed.argmax(axis=1) if self.classes else np.array([NO_LABEL])
+        self._set_answers(answers, [i for i, rule in enumerate(self.rules) if rule.expert])
+
+    @classmethod
+    def scorecard(
+        cls,
+        rules: Iterable[Rule],
+        classes: Iterable[Label],
+        base: Mapping[Label, float],
+        costs: Mapping[Label, float] | None = None,
+        *,
+        shares: Iterable[Sequence[float]] | None = None,
+        rare: Label | None = None,
+    ) -> Self:
+        """Make a rule set whose probabilities are the softmax of each class's points.
+
+        `rules` has first those without points, which are certain of their label and decide in
+        order, and then those with points. `base` has the starting points of every class.
+        """
+        self = cls.__new__(cls)
+        self._set_rules(rules, classes, costs, SCORECARD_FORMAT)
+        deciding = [i for i, rule in enumerate(self.rules) if rule.points is None]
+        if deciding != list(range(len(deciding))):
+            raise ValueError("the rules that decide must come before those with points")
+        if set(base) != set(self.classes):
+            raise ValueError("base needs points for each class, and for no other label")
+        if rare is not None and rare not in self.classes:
+            raise ValueError(f"the rare class {format_value(rare)} is not one of the classes")
+        self._set_base([base[label] for label in self.classes])
+        self.rules[len(deciding) :] = map(_with_plain_figures, self.rules[len(deciding) :])
+        self.shares = None if shares is None else _checked_shares(shares, self.rules)
+        self._usually_open = [at for at, own in enumerate(self.shares or ()) if all(own)]
+        self.rare = None if rare is None else self.classes[self._columns[rare]]
+
+        scores = np.tile(self._sum.base, (len(self.rules) + 1, 1))
+        for position, (column, ticks) in self._sum.terms.items():
+            scores[position, column] += ticks
+        self.probabilities = softmax(scores)
+        for position in deciding:
+            self.probabilities[position] = [c == self.rules[position].label for c in self.classes]
+        self._set_answers(self._sum.answers(scores), deciding)
+        return self
 
     @property
     def default_label(self) -> Label | None:
@@ -62,73 +132,121 @@ class RuleSet:
         return self.labels[-1]
 
     def match_one(self, x: Features) -> int:
-        """Return the position of the rule that decides, or `len(rules)` for the default."""
-        x = flatten(x)
-        for position, rule in enumerate(self.rules):
-            for condition in rule.conditions:
-                if not condition.holds(x):
-                    break
-            else:
-                return position
-        return len(self.rules)
+        """Return the position of the rule that decides outright, or else `len(rules)`."""
+        return self._outcome_one(x)[0]
 
     def predict_one(self, x: Features) -> Label | None:
-        return self.labels[self.match_one(x)]
+        position, scores = self._outcome_one(x)
+        if scores is None:
+            return self.labels[position]
+        return self.classes[int(self._sum.answers(scores))]
 
     def predict_proba_one(self, x: Features) -> dict[Label, float]:
-        row = self.probabilities[self.match_one(x)]
+        position, scores = self._outcome_one(x)
+        row = self.probabilities[position] if scores is None else softmax(scores)
         return dict(zip(self.classes, row.tolist(), strict=True))
 
     def match_many(self, X: Frame) -> Indices:
         """Return `match_one` of every row, as a NumPy array."""
-        return match_frame(self.rules, X)[1]
+        return Batch(X, self.rules).deciding_rules()
 
     def predict_many(self, X: Frame) -> Series:
-        table, matches = match_frame(self.rules, X)
-        return table.label_series(self.classes, self._answers[matches])
+        batch = Batch(X, self.rules)
+        positions, summed, scores = self._outcome_many(batch)
+        answers = self._answers[positions]
+        answers[summed] = self._sum.answers(scores)
+        return batch.table.label_series(self.classes, answers)
 
     def predict_proba_many(self, X: Frame) -> Frame:
-        table, matches = match_frame(self.rules, X)
-        return table.probability_frame(self.classes, self.probabilities[matches])
+        batch = Batch(X, self.rules)
+        positions, summed, scores = self._outcome_many(batch)
+        probabilities = self.probabilities[positions]
+        probabilities[summed] = softmax(scores)
+        return batch.table.probability_frame(self.classes, probabilities)
+
+    def explain_one(self, x: Features, label: Label | None = None) -> Explanation:
+        """Return the answer with its reasons: for a label, or the rare class, or the answer."""
+        x = flatten(x)
+        answer, probabilities = self.predict_one(x), self.predict_proba_one(x)
+        met = list(self._matcher.rules_met(x))
+        label = self.rare if label is None else label
+        if answer is None or not self._sum.terms or (met and met[0] not in self._sum.terms):
+            rule = self.rules[met[0]] if met else None
+            source: Source = "prior" if not rule else "expert" if rule.expert else "foreground"
+            return Explanation.outright((answer, probabilities, source), rule, x, label)
+        rules, beside = [self.rules[at] for at in met], odds_of(probabilities, answer, answer).rival
+        parts = contributions_of([(r, 1.0, points_for(r, answer, beside)) for r in rules], x)
+        leader = max(rules, key=lambda rule: (rule.label == answer, rule.points), default=None)
+        target, rival, _ = odds_of(probabilities, label, answer)
+        reasons = of_points(self._terms(met, target, rival), x)
+        scores = self._sum.scores(met)
+        log_odds = (
+            int(scores[self._columns[target]] - scores[self._columns[rival]]) / TICKS_PER_POINT
+        )
+        base = log_odds - sum(reason.points for reason in reasons)
+        explained = answer, probabilities, "foreground" if met else "prior", leader, tuple(parts)
+        return Explanation(*explained, 0.0, target, rival, base, tuple(reasons))  # type: ignore[arg-type]
+
+    def reasons_one(
+        self, x: Features, n: int | None = 3, label: Label | None = None
+    ) -> list[Reason]:
+        """Return the `n` strongest of the reasons that `explain_one` gives."""
+        return list(self.explain_one(x, label).reasons[: check_n_reasons(n)])
+
+    def reasons_many(
+        self, X: Frame, n: int | None = 3, label: Label | None = None
+    ) -> list[list[Reason]]:
+        table = Batch(X, self.rules).table
+        return [self.reasons_one(table.row(row), n, label) for row in range(table.n_rows)]
+
+    def validate(self, X: Frame, y: Series) -> Frame:
+        """Return a pandas frame of each rule's `text`, `n_matched`, `stated` and `delivered`.
+
+        A rule with points is judged on the labelled rows that meet it, and states its
+        `consistency`. Any other is judged on those that it decides, and states its probability.
+        """
+        stated = [
+            row[self._columns[rule.label]] if rule.points is None else rule.consistency
+            for rule, row in zip(self.rules, self.probabilities[:-1], strict=True)
+        ]
+        return validation.validate(self.rules, self.classes, stated, X, y)
 
     def to_sql(self, dialect: str = "sqlite", *, probability_of: Label | None = None) -> str:
-        """Return one SQL expression that gives the label, or one class's probability."""
-        from yails_stream.rules import sql  # sqlglot is slow to import
+        """Return one SQL expression that gives the label, or one class's probability.
 
+        The dialects are "sqlite", "postgres", "duckdb" and "spark".
+        """
+        query = sql.Query(dialect, self.rules, self._sum)
         if probability_of is None:
-            return sql.first_match(self.rules, self.labels, dialect)
+            return query.label(self.classes, self._answers.tolist())
         if probability_of not in self.classes:
             classes = ", ".join(map(format_value, self.classes[:20]))
             raise ValueError(f"{format_value(probability_of)} is not one of the classes: {classes}")
-        column = self.probabilities[:, self.classes.index(probability_of)]
-        return sql.first_match(self.rules, column.tolist(), dialect)
+        column = self._columns[probability_of]
+        return query.probability(self.classes, column, self.probabilities[:, column].tolist())
 
     def to_json(self) -> str:
-        saved = {
-            "format": JSON_FORMAT,
+        saved: dict[str, Any] = {
+            "format": self._format,
             "classes": self.classes,
             "costs": [{"label": label, "cost": cost} for label, cost in self.costs.items()],
-            "rules": [
-                {**rule_to_json(rule), **self._outcome(position)}
-                for position, rule in enumerate(self.rules)
-            ],
-            "default": self._outcome(len(self.rules)),
         }
-        return json.dumps(saved)
+        rules = [dict(rule_to_json(rule)) for rule in self.rules]
+        if self._format == SCORECARD_FORMAT:
+            saved |= {"base": list(self.base.values()), "rare": self.rare}
+            return json.dumps(saved | {"rules": rules, "shares": self.shares})
+        *outcomes, default = (
+            {"answer": label, "probabilities": row}
+            for label, row in zip(self.labels, self.probabilities.tolist(), strict=True)
+        )
+        rules = [rule | outcome for rule, outcome in zip(rules, outcomes, strict=True)]
+        return json.dumps(saved | {"rules": rules, "default": default})
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         """Read what `to_json` wrote, or raise a `ModelFileError`."""
         try:
-            saved = json.loads(text)
-            if saved["format"] != JSON_FORMAT:
-                raise ValueError(f"its format is {saved['format']!r}, not {JSON_FORMAT}")
-            return cls(
-                map(_read_rule, saved["rules"]),
-                map(label_from_json, saved["classes"]),
-                [entry["probabilities"] for entry in (*saved["rules"], saved["default"])],
-                {label_from_json(entry["label"]): entry["cost"] for entry in saved["costs"]},
-            )
+            return cls._read(json.loads(text))
         except KeyError as error:
             raise ModelFileError(f"not a rule set: {error} is missing") from None
         except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
@@ -146,51 +264,124 @@ class RuleSet:
     def __str__(self) -> str:
         if not self.classes:
             return "No rules: nothing has been learned yet."
-        lines = [f"{rule}  {self._note(i, rule.label)}" for i, rule in enumerate(self.rules)]
-        default = self.default_label
-        return "\n".join([*lines, f"ELSE {format_value(default)}  {self._note(-1, default)}"])
+        if self._format == SCORECARD_FORMAT:
+            return printing.format_scorecard(self.rules, self.base, self.costs)
+        return printing.format_list(self.rules, self.classes, self.probabilities, self.labels)
 
-    def _note(self, position: int, label: Label) -> str:
-        notes = [f"{self.probabilities[position, self.classes.index(label)]:.1%}"]
-        if position >= 0 and self.rules[position].expert:
-            notes.append("expert")
-        if self.labels[position] != label:
-            notes.append(f"answers {format_value(self.labels[position])}")
-        return f"[{'; '.join(notes)}]"
+    def _terms(
+        self, met: list[int], target: Label, rival: Label
+    ) -> Iterator[tuple[Rule, Sequence[float], float]]:
+        """Failing a rule is a reason too, unless the usual example has no chance of meeting it."""
+        for position in sorted({*met, *self._usually_open}):
+            rule = self.rules[position]
+            if points := points_for(rule, target, rival):
+                shares = self.shares[position] if self.shares else [0.0] * len(rule.conditions)
+                yield rule, shares, points
 
-    def _outcome(self, position: int) -> dict[str, Any]:
-        probabilities = self.probabilities[position].tolist()
-        return {"answer": self.labels[position], "probabilities": probabilities}
+    def _outcome_one(self, x: Features) -> tuple[int, Scores | None]:
+        """Return the row's place in `probabilities`, and its scores if points move it from that."""
+        met = self._matcher.rules_met(x)
+        first = next(met, len(self.rules))
+        if first not in self._sum.terms:
+            return first, None
+        return len(self.rules), self._sum.scores([first, *met])
 
-    def _check(self) -> None:
-        if self.probabilities.shape != (len(self.rules) + 1, len(self.classes)):
-            raise ValueError(
-                "probabilities needs a column per class, and a row per rule and default"
-            )
-        if not np.all((self.probabilities >= 0) & (self.probabilities <= 1)):
-            raise ValueError("a probability must be from 0 to 1")
-        if not all(0 <= cost < np.inf for cost in self.costs.values()):
+    def _outcome_many(self, batch: Batch) -> tuple[Indices, Indices, Scores]:
+        """Return each row's place in `probabilities`, the rows to sum, and their scores."""
+        positions = batch.deciding_rules()
+        summed = np.flatnonzero((positions == len(self.rules)) & bool(self._sum.terms))
+        places = np.empty_like(positions)
+        places[summed] = np.arange(len(summed))
+        scores = np.tile(self._sum.base, (len(summed), 1))
+        for position, (column, ticks) in self._sum.terms.items():
+            scores[places[batch.rows_meeting(self.rules[position], summed)], column] += ticks
+        return positions, summed, scores
+
+    def _set_rules(
+        self,
+        rules: Iterable[Rule],
+        classes: Iterable[Label],
+        costs: Mapping[Label, float] | None,
+        json_format: int,
+    ) -> None:
+        self.rules = list(rules)
+        self.classes = list(classes)
+        self.costs = {label: float(cost) for label, cost in (costs or {}).items()}
+        self._format = json_format
+        self._columns = {label: column for column, label in enumerate(self.classes)}
+        self._matcher = Matcher(self.rules)
+        if not all(0 <= cost < math.inf for cost in self.costs.values()):
             raise ValueError("a cost must be finite and not negative")
-        if len(set(self.classes)) < len(self.classes):
+        if len(self._columns) < len(self.classes):
             raise ValueError("a class is repeated")
         for rule in self.rules:
-            if rule.label not in self.classes:
+            if rule.label not in self._columns:
                 raise ValueError(f"the label of rule {rule.id} is not one of the classes")
 
-    def _choose_answers(self) -> Indices:
-        if not self.classes:
-            return np.array([NO_LABEL])
-        costs = [self.costs.get(label, 1.0) for label in self.classes]
-        answers: Indices = np.argmax(self.probabilities * costs, axis=1)
-        for position, rule in enumerate(self.rules):
-            if rule.expert:
-                answers[position] = self.classes.index(rule.label)
-        return answers
+    def _set_base(self, points: Iterable[float]) -> None:
+        base = dict(zip(self.classes, points, strict=True))
+        self._sum = Sum(self.rules, base, self.costs)
+        self.base = {label: float(each) for label, each in base.items()}
+
+    def _set_answers(self, answers: Indices, experts: Iterable[int]) -> None:
+        for position in experts:
+            answers[position] = self._columns[self.rules[position].label]
+        self._answers = answers
+        self.labels = [self.classes[i] if self.classes else None for i in answers.tolist()]
+
+    @classmethod
+    def _read(cls, saved: Mapping[str, Any]) -> Self:
+        if saved["format"] not in (LIST_FORMAT, SCORECARD_FORMAT):
+            raise ValueError(f"its format is {saved['format']!r}, and this release reads 1 and 2")
+        rules = [_read_rule(each) for each in saved["rules"]]
+        classes = [label_from_json(each) for each in saved["classes"]]
+        costs = {label_from_json(entry["label"]): entry["cost"] for entry in saved["costs"]}
+        if saved["format"] == SCORECARD_FORMAT:
+            if len(saved["base"]) != len(classes):
+                raise ValueError("its base needs points for each class")
+            base = dict(zip(classes, saved["base"], strict=True))
+            rare = _read_answer(saved["rare"])
+            return cls.scorecard(rules, classes, base, costs, shares=saved["shares"], rare=rare)
+        outcomes = [*saved["rules"], saved["default"]]
+        self = cls(rules, classes, [each["probabilities"] for each in outcomes], costs)
+        if self.labels != [_read_answer(each["answer"]) for each in outcomes]:
+            raise ValueError("an answer does not follow from its probabilities and the costs")
+        return self
+
+
+def _read_answer(saved: Any) -> Label | None:
+    return None if saved is None else label_from_json(saved)
 
 
 def _read_rule(saved: Mapping[str, Any]) -> Rule:
-    """A reviewer reads the text, so it must be what runs."""
+    """A reviewer reads the text or the summary, so they must be what runs."""
     rule, text = rule_from_json(saved), saved["text"]
-    if text != str(rule) and parse_rule(text) != (rule.conditions, rule.label):
+    if text == str(rule):
+        agrees = saved["summary"] == rule.summary
+    else:  # another release may have spelt it differently
+        agrees = parse_rule(text) == (rule.conditions, rule.label)
+    if not agrees:
         raise ValueError(f"the text of rule {rule.id} does not say what its other fields do")
     return rule
+
+
+def _with_plain_figures(rule: Rule) -> Rule:
+    """Check the figures that a scorecard states, and give them the types that JSON has."""
+    if not is_between(rule.support, 0, 2**63) or not is_between(rule.consistency, 0, 1):
+        raise ValueError(
+            f"rule {rule.id} needs a support of 0 or more, and a consistency of 0 to 1"
+        )
+    assert rule.points is not None
+    support, consistency = int(rule.support), float(rule.consistency)
+    return replace(rule, points=float(rule.points), support=support, consistency=consistency)
+
+
+def _checked_shares(
+    shares: Iterable[Sequence[float]], rules: Sequence[Rule]
+) -> list[tuple[float, ...]]:
+    given = [tuple(each) for each in shares]
+    if list(map(len, given)) != [len(rule.conditions) for rule in rules]:
+        raise ValueError("shares needs a tuple for each rule, with a share for each condition")
+    if not all(is_between(share, 0, 1) for each in given for share in each):
+        raise ValueError("a share must be from 0 to 1")
+    return [tuple(map(float, each)) for each in given]

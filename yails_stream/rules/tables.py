@@ -9,8 +9,9 @@ from typing import Any
 from yails_stream.data.frames import Frame
 from yails_stream.rules.rule import Rule
 
-_FIGURES = ("quality", "consistency", "support", "utility", "lift", "n_matched", "n_right")
-_COLUMNS = (*_FIGURES, "version", "expert")
+_RECORD = ("quality", "consistency", "support", "utility", "lift", "n_matched", "n_right")
+_FIGURES = ("points", *_RECORD)
+_COLUMNS = (*_RECORD, "version", "expert", "points")
 
 
 def to_dataframe(tiers: Mapping[str, Sequence[Rule]]) -> Frame:
@@ -21,14 +22,15 @@ def to_dataframe(tiers: Mapping[str, Sequence[Rule]]) -> Frame:
         for tier, rules in tiers.items()
         for rule in rules
     ]
-    return pd.DataFrame(rows, columns=["id", "tier", "rule", "label", "conditions", *_COLUMNS])
+    frame = pd.DataFrame(rows, columns=["id", "tier", "rule", "label", "conditions", *_COLUMNS])
+    return frame.astype({"points": float})
 
 
 def to_html(caption: str, rules: Sequence[Rule]) -> str:
     header = "".join(f"<th>{name}</th>" for name in ("id", "rule", *_FIGURES))
     rows = "".join(
         f'<tr><td>{rule.id}</td><td style="text-align:left">{_escape(rule.summary)}</td>'
-        + "".join(f"<td>{round(figure, 3)}</td>" for figure in _figures(rule, _FIGURES))
+        + "".join(map(_cell, _figures(rule, _FIGURES)))
         + "</tr>"
         for rule in rules
     )
@@ -37,6 +39,10 @@ def to_html(caption: str, rules: Sequence[Rule]) -> str:
 
 def _figures(rule: Rule, names: Sequence[str]) -> list[Any]:
     return [getattr(rule, name) for name in names]
+
+
+def _cell(figure: float | None) -> str:
+    return f"<td>{'' if figure is None else round(figure, 3)}</td>"
 
 
 def _escape(text: str) -> str:

@@ -7,26 +7,26 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_type
 
-from yails_stream import YAILSClassifier
+from yails_stream import RuleSet, YAILSClassifier
 from yails_stream.spark import columns
 from yails_stream.spark.columns import PREDICTION, Names
 
 
-def score(df: DataFrame, model: YAILSClassifier, *, features: Names | None = None) -> DataFrame:
+def score(
+    df: DataFrame, model: YAILSClassifier | RuleSet, *, features: Names | None = None
+) -> DataFrame:
     """The rows of a batch or streaming DataFrame, each with the model's `prediction`.
 
-    The model is sent as it is now. `features` defaults to the columns that it has learned from;
-    every other column is only passed on.
+    The model is sent as it is now. `features` defaults to the columns that it has learned from,
+    or that a `RuleSet` tests; every other column is only passed on.
     """
     used = columns.checked(df, "feature", _known(df, model) if features is None else features)
     kind = columns.class_type(model.classes)
     schema, arrow_kind = columns.with_prediction(df, kind), to_arrow_type(kind)
-    # If queries promoted rules, a row's answer would depend on the rest of its partition.
-    fixed = model.clone({"promote_on": "label"}, include_attributes=True)
-    names, saved = df.columns, df.sparkSession.sparkContext.broadcast(fixed.to_bytes())
+    names, saved = df.columns, df.sparkSession.sparkContext.broadcast(_packed(model))
 
     def score_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        copy = YAILSClassifier.from_bytes(saved.value)
+        copy = _unpacked(saved.value)
         for batch in batches:
             rows = pa.table(batch.rename_columns(names))
             answers = copy.predict_many(rows.select(used)).cast(arrow_kind)
@@ -35,8 +35,22 @@ def score(df: DataFrame, model: YAILSClassifier, *, features: Names | None = Non
     return columns.by_position(df).mapInArrow(score_partition, schema)
 
 
-def _known(df: DataFrame, model: YAILSClassifier) -> list[str]:
-    learned = [feature.name for feature in model.features]
+def _packed(model: YAILSClassifier | RuleSet) -> bytes | str:
+    if isinstance(model, RuleSet):
+        return model.to_json()
+    # If queries promoted rules, a row's answer would depend on the rest of its partition.
+    return model.clone({"promote_on": "label"}, include_attributes=True).to_bytes()
+
+
+def _unpacked(saved: bytes | str) -> YAILSClassifier | RuleSet:
+    return RuleSet.from_json(saved) if isinstance(saved, str) else YAILSClassifier.from_bytes(saved)
+
+
+def _known(df: DataFrame, model: YAILSClassifier | RuleSet) -> list[str]:
+    if isinstance(model, RuleSet):
+        learned = list({each.feature: 0 for rule in model.rules for each in rule.conditions})
+    else:
+        learned = [feature.name for feature in model.features]
     if not learned:  # It gives every row the same answer, whichever column it is shown.
         return [f.name for f in df.schema if isinstance(f.dataType, columns.VALUE_TYPES)][:1]
     known = [name for name in df.columns if name in learned]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from yails_stream.yails import binning, columns, dormant, removal, sizes, storage
+from yails_stream.yails import binning, columns, dormant, foreground, removal, sizes, storage
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels import records
 
@@ -32,11 +32,14 @@ _CHORES: dict[int, Callable[[Engine], None]] = {
     records.PRUNE: storage.prune_values,
     records.KEEP_CONCEPT: dormant.keep,
     records.TRY_CONCEPTS: dormant.try_concepts,
+    records.REVIEW: foreground.review,
+    records.RECOUNT: foreground.recount,
 }
 
 
 def do_chores(engine: Engine) -> None:
-    due, engine.state.chores = engine.state.chores, 0
-    for chore, do in _CHORES.items():
-        if due & chore:
+    """One chore may call for a later one, or call it off."""
+    for chore, do in _CHORES.items() if engine.state.chores else ():
+        if engine.state.chores & chore:
+            engine.state.chores &= ~chore
             do(engine)

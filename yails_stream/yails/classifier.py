@@ -12,9 +12,11 @@ from river import base
 from yails_stream.arguments import read_only
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.data.frames import Frame, Series, Table
-from yails_stream.data.values import Features, Label, check_label, check_weight
+from yails_stream.data.values import Features, Label, check_label, check_weight, flatten
 from yails_stream.rules import tables
-from yails_stream.rules.rule import Explanation, Rule
+from yails_stream.rules.explanations import Explanation
+from yails_stream.rules.reasons import Reason, check_n_reasons
+from yails_stream.rules.rule import Rule
 from yails_stream.rules.rule_set import RuleSet
 from yails_stream.storage.model_file import Arrays, Migration, Storable
 from yails_stream.yails import (
@@ -22,6 +24,7 @@ from yails_stream.yails import (
     experts,
     foreground,
     forgetting,
+    freezing,
     learning,
     parameters,
     with_bexa,
@@ -36,6 +39,7 @@ from yails_stream.yails.kernels.records import NONE
 from yails_stream.yails.learning import DICTS
 from yails_stream.yails.reading import features
 from yails_stream.yails.reading.answers import Answer, Answered, AnsweredMany, AnswerReader, Score
+from yails_stream.yails.reading.explanations import Explainer
 from yails_stream.yails.reading.features import Feature
 from yails_stream.yails.reading.rules import RuleReader, reader_of
 from yails_stream.yails.storing import dumping, format_1, format_2, loading
@@ -51,23 +55,23 @@ class YAILSClassifier(Storable, base.Classifier):
     """An online classifier whose model is a short list of rules.
 
     A class's score is a base plus the points of every rule that matches. Rules are found one
-    example at a time, and overlap. A few of them, the foreground, sum the model up, and are
-    promoted from the redundant rest. Calls from several threads are safe.
+    example at a time, and overlap. A few of them, the foreground, make a scorecard that sums
+    the model up, and are promoted from the redundant rest. Calls from several threads are safe.
 
     Parameters
     ----------
     nominal_attributes
         Features whose numbers are codes, not quantities. Text and booleans are nominal anyway.
     redundancy
-        `"dynamic"` answers by all the rules, and names a foreground rule where one agrees.
+        `"dynamic"` answers by all the rules, and tells whether the foreground agrees.
         `"static"` answers by the foreground alone. `"full"` keeps no tiers apart.
     promote_on
         `"label"` promotes once the label shows that the background was needed and right.
         `"predict"` promotes as the query is answered, so predicting changes the model.
     min_utility
-        The share of its examples that a foreground rule must be the one to decide.
+        The higher it is, the more a rule must add to be in the foreground.
     min_reliability
-        How often a foreground rule must have been right lately to be named as the answer's source.
+        How often a rule must have been right, to be promoted where it stood in for the foreground.
     window
         The model remembers up to 16 times this many examples. `distill` sums up this many.
     max_rules
@@ -120,6 +124,7 @@ class YAILSClassifier(Storable, base.Classifier):
 
     def _start(self, engine: Engine) -> None:
         self._engine, self._answers = engine, AnswerReader(engine)
+        self._explainer = Explainer(engine, self._answers)
         self._importances: tuple[int, dict[Any, float]] = NONE, {}
         vars(self).update(read_only(self.params))  # River reads parameters from attributes
 
@@ -182,9 +187,20 @@ class YAILSClassifier(Storable, base.Classifier):
         """Return the label, probabilities, source and rule. This never changes the model."""
         return learning.ask(self._engine, x, LEADER, False, self._answers.answer)
 
-    def explain_one(self, x: Features) -> Explanation:
-        """Return the answer with each rule's part in it. This never changes the model."""
-        return learning.ask(self._engine, x, LEADER, False, lambda: self._answers.explanation(x))
+    def explain_one(self, x: Features, label: Label | None = None) -> Explanation:
+        """Return the answer with its reasons and its rules. This never changes the model.
+
+        The reasons are for a label: by default the rare class if there is one, or else the answer.
+        """
+        read, x = self._explainer.explanation, flatten(x)
+        return learning.ask(self._engine, x, LEADER, False, lambda: read(x, label))
+
+    def reasons_one(
+        self, x: Features, n: int | None = 3, label: Label | None = None
+    ) -> list[Reason]:
+        """Return the `n` strongest of the reasons that `explain_one` gives, in less time."""
+        read, x, n = self._explainer.reasons, flatten(x), check_n_reasons(n)
+        return learning.ask(self._engine, x, PROBABILITIES, False, lambda: read(x, label, n))
 
     def debug_one(self, x: Features) -> str:
         """Return `explain_one` as text."""
@@ -225,6 +241,15 @@ class YAILSClassifier(Storable, base.Classifier):
         found = self._change(batches.predict_table, table, PROBABILITIES).probabilities
         return table.probability_frame(self.classes[: found.shape[1]], found)
 
+    def reasons_many(
+        self, X: Frame, n: int | None = 3, label: Label | None = None
+    ) -> list[list[Reason]]:
+        """Return `reasons_one` of every row."""
+        table = self._table(X)
+        with self._engine.lock:
+            table.check(self._engine.schema.vocabulary)
+            return [self.reasons_one(table.row(row), n, label) for row in range(table.n_rows)]
+
     # BEXA
 
     def warm_start(self, X: Frame, y: Series) -> None:
@@ -241,7 +266,7 @@ class YAILSClassifier(Storable, base.Classifier):
 
     @property
     def foreground(self) -> list[Rule]:
-        """The experts' rules and then the learned ones, in the order in which they decide."""
+        """The experts' rules, in the order in which they decide, and then the scorecard's."""
         return self._read(RuleReader.foreground)
 
     @property
@@ -264,9 +289,18 @@ class YAILSClassifier(Storable, base.Classifier):
         """Return a rule of either tier, or raise an `UnknownRuleError`."""
         return self._read(lambda reader: reader.rule(*reader.find(rule_id)))
 
-    def freeze(self) -> RuleSet:
-        """Return the foreground as a list with a default, which predicts on its own."""
-        return self._read(RuleReader.freeze)
+    def freeze(
+        self, max_rules: int | None = None, monotone: Mapping[Any, int] | None = None
+    ) -> RuleSet:
+        """Return the experts' rules and the scorecard, which predict on their own.
+
+        With either argument, a scorecard is fitted anew to all the remembered examples. It has at
+        most `max_rules`. Where `monotone` gives a feature +1, the probability of the rare class, or
+        else of the second class, never falls as that feature rises; where -1, it never rises.
+        """
+        if max_rules is None and monotone is None:
+            return self._read(lambda reader: reader.freeze())
+        return self._change(freezing.freeze_anew, max_rules, monotone)
 
     def to_dataframe(self) -> Frame:
         """Return one row per rule, as a pandas frame."""
@@ -476,13 +510,16 @@ class YAILSClassifier(Storable, base.Classifier):
     def _change(self, change: Callable[..., Result], *arguments: Any) -> Result:
         def run() -> Result:
             do_chores(self._engine)
-            return change(self._engine, *arguments)
+            result = change(self._engine, *arguments)
+            do_chores(self._engine)
+            return result
 
         return uninterrupted(self._engine.lock, run)
 
     def _erase(self, erase: Callable[..., Result], *arguments: Any) -> Result:
         result = self._change(erase, *arguments)
         self._answers.clear()
+        self._explainer.clear()
         return result
 
     def _replace_foreground(self, rules: Sequence[Rule]) -> None:

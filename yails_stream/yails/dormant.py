@@ -12,7 +12,7 @@ from yails_stream.yails import foreground, removal, storage, tables
 from yails_stream.yails.engine import Concept, Engine
 from yails_stream.yails.kernels.alarm import LONGEST_TRIAL
 from yails_stream.yails.kernels.calls import calls
-from yails_stream.yails.kernels.records import BASE, Points
+from yails_stream.yails.kernels.records import BASE, REVIEW, Points
 from yails_stream.yails.kernels.tuning import TUNING
 
 MAX_CONCEPTS, MIN_CONCEPTS, MAX_BYTES = 8, 2, 2 << 20
@@ -20,7 +20,7 @@ MAX_CONCEPTS, MIN_CONCEPTS, MAX_BYTES = 8, 2, 2 << 20
 
 def keep(engine: Engine) -> None:
     """Copy the present concept's rules, over any earlier copy."""
-    state, concepts, listed = engine.state, engine.concepts, engine.state.foreground
+    state, concepts = engine.state, engine.concepts
     if state.is_concept_kept:
         concepts.pop()
     slots = np.r_[BASE, np.flatnonzero(state.pool.n_conditions)]
@@ -31,8 +31,7 @@ def keep(engine: Engine) -> None:
     )
     points.blend[:] = state.points.blend
     pool = tables.packed(state.pool, slots)
-    members = tables.packed(listed.rules, listed.order[: listed.n_members])
-    concepts.append(Concept(pool, points, members, state.error_rate))
+    concepts.append(Concept(pool, points, foreground.copy_of(engine), state.error_rate))
     n_bytes = len(slots) * (200 + 16 * len(engine.classes))
     del concepts[: -min(max(MAX_BYTES // n_bytes, MIN_CONCEPTS), MAX_CONCEPTS)]
     state.is_concept_kept = True
@@ -57,6 +56,7 @@ def try_concepts(engine: Engine) -> None:
         return
     elif nats_saved(concepts[-1], TUNING.change_loss) < -TUNING.change_loss:  # it is a new concept
         state.is_concept_kept = False
+        state.chores |= REVIEW
         _forget_before(engine, n_rows)
     state.alarm, state.concept_start = 0.0, state.memory.n_added
     state.calm_at = state.memory.n_added

@@ -15,16 +15,16 @@ from yails_stream.rules.rule import Rule
 from yails_stream.yails import guards, parameters, sizes, spelling, tables
 from yails_stream.yails.kernels import atoms
 from yails_stream.yails.kernels.calls import calls, shared
-from yails_stream.yails.kernels.foreground.tallies import MAX_HORIZON
 from yails_stream.yails.kernels.records import (
     BASE,
+    RECOUNT,
     Bins,
-    Foreground,
     Longs,
     Memory,
     Points,
     Query,
     Rules,
+    Scorecard,
     Search,
     State,
     Values,
@@ -35,6 +35,7 @@ from yails_stream.yails.schema import Schema
 from yails_stream.yails.sizes import Params, Sizes
 
 FIRST_TOKENS = 64
+UNSEEN = -30.0  # the scorecard's base for a class that has had no example
 FIRST_BLEND = (0.5, 0.1, 0.2, 0.3)
 
 
@@ -44,7 +45,7 @@ class Concept:
 
     pool: Rules
     points: Points
-    foreground: Rules
+    foreground: Scorecard
     error_rate: float
 
 
@@ -53,6 +54,7 @@ class Engine:
 
     calls = calls  # those that learn or answer take `addresses`
     pool_gives_points = True
+    n_rebins = 0  # so that what was worked out from the examples is known to be stale
 
     def __init__(self, params: Params) -> None:
         self.params = params
@@ -68,7 +70,7 @@ class Engine:
         self.addresses = state.address, self.query.address, self.spare.address
         state.roles = id(self.schema.roles)
         state.seed = secrets.randbits(63) if params["seed"] is None else params["seed"]
-        state.max_conditions, state.foreground.horizon = params["max_conditions"], MAX_HORIZON
+        state.max_conditions = params["max_conditions"]
         state.bins.in_use[0] = 1 << BASE
         state.points.blend[:] = FIRST_BLEND
         np.fill_diagonal(state.covariance, TUNING.blend_variance)
@@ -118,12 +120,13 @@ class Engine:
         state = self.state
         yield from (state, state.memory, state.values, state.bins, state.points, state.search)
         yield from (state.foreground, self.query, self.spare)
-        yield from (concept.points for concept in self.concepts)
+        for concept in self.concepts:
+            yield from (concept.points, concept.foreground)
 
     def learned_tables(self) -> Iterator[Rules]:
         yield from (self.state.pool, self.state.foreground.rules)
         for concept in self.concepts:
-            yield from (concept.pool, concept.foreground)
+            yield from (concept.pool, concept.foreground.rules)
 
     @property
     def nbytes(self) -> int:
@@ -132,14 +135,12 @@ class Engine:
 
     def bytes_needed(self, n_columns: int, n_classes: int) -> int:
         """Return the bytes of a model that has grown, but for its values and its dormant rules."""
-        limits, n_listed = self.limits_at(n_columns, n_classes), sizes.foreground_slots(n_classes)
+        limits = self.limits_at(n_columns, n_classes)
         common = sizes.shared(n_columns, n_classes) | sizes.of_rows(limits.rows)
         n_bins = 2 * TUNING.total_cuts + 20 * n_columns
         pool = sizes.of_rules(limits.slots, self.params["max_conditions"], MAX_STEPS)
         pool |= sizes.of_pool(limits.slots) | {"bins": n_bins}
         n_bytes = sum(kind.bytes_needed(common | pool) for kind in (Rules, Points, Bins, Memory))
-        listed = common | {"slots": n_listed, "positions": n_listed + 1}
-        n_bytes += 4 * Foreground.bytes_needed(listed)  # with its tallies
         return n_bytes + 2 * Query.bytes_needed(common | pool)
 
     def resize(self, changes: Sizes) -> None:
@@ -161,14 +162,14 @@ class Engine:
         state.revision += 1
 
     def fit_foreground(self) -> None:
-        """Give the list its slots for the present classes, each with room for any rule of the pool
-        and, where there are ids, for many of those."""
+        """Give the scorecard its slots for the present classes, each with room for any rule of the
+        pool and, where there are ids, for many of those."""
         state, n_slots = self.state, sizes.foreground_slots(len(self.classes))
         has_ids = state.columns["is_many_valued"][: state.n_columns].any()
         tables.grow_table(
             state.foreground.rules, n_slots, sizes.LISTED_IDS if has_ids else sizes.LISTED_VALUES
         )
-        state.foreground.resize({"slots": n_slots, "positions": n_slots + 1})
+        state.foreground.resize({"slots": n_slots})
 
     def add_classes(self, labels: Sequence[Label]) -> None:
         """Name new classes. The kernels count each in as its first example comes."""
@@ -179,6 +180,8 @@ class Engine:
                 query.steps[:] = query.fading[:] = 0
         costs = parameters.class_costs(self.params["costs"], labels)
         self.state.costs[len(self.classes) : needed] = costs
+        for card in (self.state.foreground, *(concept.foreground for concept in self.concepts)):
+            card.base[len(self.classes) : needed] = UNSEEN
         for label in labels:
             self.class_index[label] = len(self.classes)
             self.classes.append(label)
@@ -202,20 +205,18 @@ class Engine:
     def rebin_memory(self) -> None:
         """The bins, the pool or the remembered examples have changed. This changes no result."""
         self.state.memory.is_binned[:] = False
+        self.n_rebins += 1
 
     def after_refit(self) -> None:
         """The bins have been fitted to the stream, just after an example was learned."""
         calls.relabel(self.state.address, self.spare.address)
 
     def note_reworded(self, rules: Rules, slots: Longs) -> None:
-        state, listed = self.state, self.state.foreground
-        if rules is listed.rules:
-            state.foreground_version += int(listed.is_member[slots].any())
-            listed.first_known[slots] = state.memory.n_added
+        self.state.foreground_version += rules is self.state.foreground.rules and len(slots) > 0
 
     def recount(self) -> None:
-        """Judge the foreground anew, after someone has taken rules or examples away."""
-        calls.recount_list(self.state.address)
+        """Judge the foreground anew, after someone has moved rules or taken examples away."""
+        self.state.chores |= RECOUNT
 
     # The value table
 
@@ -259,7 +260,7 @@ def _new_state(limits: sizes.Limits, max_conditions: int) -> State:
         pool=tables.new_table(n_slots, max_conditions, MAX_STEPS),
         points=Points(of_pool),
         search=Search(common, draft=tables.new_table(2, max_conditions, MAX_STEPS**2)),
-        foreground=Foreground(of_rows, rules=tables.new_table(0, max_conditions)),
+        foreground=Scorecard(common, rules=tables.new_table(0, max_conditions)),
         experts=tables.new_table(),
         bans=tables.new_table(),
     )

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from yails_stream.data.cells import to_code
+from yails_stream.data.values import as_number
 from yails_stream.errors import InputError
 from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.rule import Rule
@@ -25,6 +27,7 @@ from yails_stream.yails.kernels.records import (
     NEGATIVE,
     NONE,
     NOT_AMONG,
+    NUMERIC,
     OPEN,
     POSITIVE,
     STRAY,
@@ -141,9 +144,25 @@ def fill(engine: Engine, target: Rules, rules: Sequence[Rule]) -> None:
         write(target, slot, compiled[slot], engine.class_index.get(rule.label, NONE))
 
 
+def as_read(engine: Engine, condition: Condition) -> Condition:
+    """A feature of numbers reads "1" as 1. A rule that lists the text must say that it does."""
+    if not isinstance(condition, ValueSet) or engine.schema.reading(condition.feature) != NUMERIC:
+        return condition
+    numbers = (as_number(value) for value in condition.values if isinstance(value, str))
+    unlisted = [number for number in numbers if number is not None and number not in condition.keys]
+    return replace(condition, values=(*condition.values, *dict.fromkeys(unlisted)))
+
+
 def compile_experts(engine: Engine) -> None:
     """Compile the added and the banned rules for the present columns."""
     state = engine.state
+    for place, rule in enumerate(engine.expert_rules):
+        conditions = tuple(as_read(engine, each) for each in rule.conditions)
+        if conditions != rule.conditions:
+            engine.expert_rules[place] = replace(
+                rule, conditions=conditions, version=rule.version + 1
+            )
+            state.foreground_version += 1
     if engine.expert_rules or len(state.experts.label):
         fill(engine, state.experts, engine.expert_rules)
     if engine.banned_rules or len(state.bans.label):

@@ -25,7 +25,7 @@ MAX_VALUES = 1_000_000  # in all of either
 def parse(engine: Engine, text: str) -> Rule:
     conditions, label = parse_rule(text, features.describe(engine), engine.classes)
     _check_conditions(engine, conditions)
-    conditions = tuple(_as_count(engine, condition) for condition in conditions)
+    conditions = tuple(exact_form.as_read(engine, _as_count(engine, each)) for each in conditions)
     return _new_rule(0, conditions, label)
 
 
@@ -226,17 +226,14 @@ def _value_rule_codes(engine: Engine, rule: Rule) -> list[int]:
 
 
 def promote(engine: Engine, rule_id: int) -> bool:
-    reader, state = reader_of(engine), engine.state
+    reader = reader_of(engine)
     try:
         kept_in, place = reader.find(rule_id)
     except UnknownRuleError:
         return False
-    if kept_in == IN_EXPERTS or (kept_in == IN_FOREGROUND and state.foreground.is_member[place]):
+    if kept_in in (IN_EXPERTS, IN_FOREGROUND):
         return False
-    if not foreground.promote_worded(engine, reader.rule(kept_in, place), keeps_id=True):
+    if not foreground.promote(engine, reader.rule(kept_in, place)):
         return False
-    if kept_in != IN_FOREGROUND:
-        _release_id(engine, kept_in, place)
-    elif not state.foreground.is_member[place]:
-        engine.calls.drop_slot(state.address, place)
+    _release_id(engine, kept_in, place)
     return True

@@ -1,68 +1,167 @@
-"""Promote rules that Python names: a background rule by its id, dormant ones, or BEXA's."""
+"""Promotion and demotion: keep the scorecard fitted to the stream, and count what moves."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+import random
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from yails_stream.data.cells import is_category
 from yails_stream.rules.rule import Rule
-from yails_stream.yails import exact_form, tables
+from yails_stream.yails import exact_form, sizes, tables
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.calls import calls
-from yails_stream.yails.kernels.foreground.listing import N_CANDIDATES
-from yails_stream.yails.kernels.records import Rules
+from yails_stream.yails.kernels.records import DYNAMIC, RECOUNT, REVIEW, TEXT, Longs, Scorecard
+from yails_stream.yails.kernels.scorecard.card import GRACE, n_rules_wanted
+from yails_stream.yails.kernels.tuning import TUNING
+from yails_stream.yails.scorecard import N_LAST_SWEEPS, Fitter
+
+REVIEWED_COLUMNS = 64  # drawn at random, beside those that the rules test
+MOST_TRIES, SHORTEST_WAIT = 12, 8
 
 
-def promote_worded(engine: Engine, rule: Rule, *, keeps_id: bool) -> bool:
-    """Put a rule at the end of the list. Return False if it is too long, or names a rare value."""
+def review(engine: Engine) -> None:
+    """Search a few rules anew, and try a few more. Each change earns another try."""
+    state = engine.state
+    with _counting_moves(engine):
+        fitter = _fitter(engine)
+        fitter.drop_weak()
+        slots, n_tries = fitter.open_slots(), TUNING.revisions
+        for slot in fitter.random.sample(slots, min(len(slots), MOST_TRIES)):
+            n_tries -= n_tries and not fitter.revise(slot)
+        n_tries = TUNING.proposals
+        for _ in range(MOST_TRIES):
+            n_tries -= n_tries and not fitter.propose()
+        fitter.relist()
+        fitter.finish()
+        for slot, twin in fitter.from_pool.items():
+            _take_id(engine, slot, twin)
+    state.foreground.wait = max(fitter.n_examples / TUNING.reviews_per_sample, SHORTEST_WAIT)
+    state.chores &= ~RECOUNT
+
+
+def recount(engine: Engine) -> None:
+    """Fit the points and the counts anew, and move no rule."""
+    card = engine.state.foreground
+    card.support[:] = card.n_agreeing[:] = 0
+    if engine.state.memory.n_rows:
+        fitter = _fitter(engine)
+        fitter.settle(N_LAST_SWEEPS)
+        fitter.finish()
+
+
+def _fitter(engine: Engine) -> Fitter:
+    state, card, n_common = engine.state, engine.state.foreground, engine.state.classes.n_common
+    columns = searched_columns(engine)
+    if len(columns) > REVIEWED_COLUMNS:
+        drawn = random.Random(state.n_learned).sample(columns.tolist(), REVIEWED_COLUMNS)
+        tested = card.rules.conditions["column"][tables.in_use(card.rules)]
+        columns = np.intersect1d(columns, [*drawn, *tested])
+    n_latest = max(TUNING.sample_windows * engine.params["window"], TUNING.per_class * n_common)
+    if n_common < 2:  # the rare examples cannot be spared, and a run of them is no drift
+        n_latest = state.memory.n_rows
+    return Fitter(engine, card, n_rules_wanted(state.n_classes), n_latest, columns)
+
+
+def searched_columns(engine: Engine) -> Longs:
+    return np.flatnonzero(engine.state.columns["reading"][: engine.state.n_columns] != TEXT)
+
+
+def _take_id(engine: Engine, slot: int, twin: int) -> None:
+    """A rule that was adapted from the pool takes its id. Its twin there gets another."""
+    state, rules, pool = engine.state, engine.state.foreground.rules, engine.state.pool
+    rules.rule_id[slot], rules.version[slot] = pool.rule_id[twin], pool.version[twin] + 1
+    pool.rule_id[twin] = state.last_id = state.last_id + 1
+
+
+def give_ids(card: Scorecard, last_id: int) -> int:
+    """Number the rules that are new. Return the last id."""
+    new = np.flatnonzero((card.rules.n_conditions > 0) & (card.rules.rule_id == 0))
+    card.rules.rule_id[new], card.rules.version[new] = last_id + 1 + np.arange(len(new)), 1
+    return last_id + len(new)
+
+
+@contextlib.contextmanager
+def _counting_moves(engine: Engine) -> Iterator[None]:
     state, rules = engine.state, engine.state.foreground.rules
+
+    def versions() -> dict[int, int]:
+        slots = rules.n_conditions > 0
+        return dict(zip(rules.rule_id[slots].tolist(), rules.version[slots].tolist(), strict=True))
+
+    before = versions()
+    yield
+    state.last_id = give_ids(state.foreground, state.last_id)
+    after = versions()
+    if state.redundancy == DYNAMIC:  # the other strategies have one tier
+        state.n_promotions += len(after.keys() - before.keys())
+        state.n_demotions += len(before.keys() - after.keys())
+    state.foreground_version += before != after
+
+
+# Rules that Python names
+
+
+def promote(engine: Engine, rule: Rule) -> bool:
+    """Put a background rule in the scorecard. Return False if it is too long to be held."""
+    with _counting_moves(engine):
+        slot = _place(engine, rule)
+        if slot is not None:
+            rules = engine.state.foreground.rules
+            rules.rule_id[slot], rules.version[slot] = rule.id, rule.version
+            rules.n_matched[slot], rules.n_right[slot] = rule.n_matched, rule.n_right
+    return slot is not None
+
+
+def replace(engine: Engine, rules: Sequence[Rule]) -> None:
+    with _counting_moves(engine):
+        engine.state.foreground.rules.n_conditions[:] = 0
+        for rule in rules[: len(engine.state.foreground.points) - 1]:
+            _place(engine, rule)
+
+
+def _place(engine: Engine, rule: Rule) -> int | None:
+    """Word a rule in a free slot, at the cost of the weakest rule if need be."""
+    state, card, rules = engine.state, engine.state.foreground, engine.state.foreground.rules
     conditions, codes = compiled = exact_form.compile_conditions(engine, rule.conditions)
     spelled = np.array(codes, np.int64)
     may_show = engine.find_values(spelled[is_category(spelled.view(np.float64))])[1]
     fits = len(conditions) <= rules.conditions.shape[1] and len(codes) <= tables.code_room(rules)
     if not (fits and may_show.all() and all(codes)):
-        return False
-    slot = calls.free_slot(state.address)
+        return None
+    if np.count_nonzero(rules.n_conditions == 0) < 2:  # reviews need one
+        strength = np.where(rules.n_conditions > 0, card.points * card.support, np.inf)
+        rules.n_conditions[strength.argmin()] = 0
+    slot = int(rules.n_conditions.argmin())
     exact_form.write(rules, slot, compiled, engine.class_index[rule.label])
-    if keeps_id:
-        rules.rule_id[slot], rules.version[slot] = rule.id, rule.version
-        rules.n_matched[slot], rules.n_right[slot] = rule.n_matched, rule.n_right
-    else:
-        rules.rule_id[slot] = state.last_id = state.last_id + 1
-    calls.promote_slot(state.address, slot)
-    state.revision += 1
-    return True
+    rules.rule_id[slot] = rules.n_matched[slot] = rules.n_right[slot] = 0
+    rules.born[slot] = state.memory.n_added
+    card.points[slot], card.safe_until[slot] = 0.0, state.memory.n_added + GRACE
+    engine.recount()
+    return slot
 
 
-def replace(engine: Engine, rules: Sequence[Rule]) -> None:
-    _clear(engine)
-    for rule in rules[: len(engine.state.foreground.order) - N_CANDIDATES]:
-        promote_worded(engine, rule, keeps_id=False)
+# Dormant scorecards
 
 
-def bring_back(engine: Engine, dormant: Rules) -> None:
-    """Make a concept's list the foreground again. A rule that both have has not moved."""
-    state, listed = engine.state, engine.state.foreground
-    before, counts = _member_ids(engine), (state.n_promotions, state.n_demotions)
-    _clear(engine)
-    tables.unpack(dormant, listed.rules)
-    listed.first_known[:] = state.memory.n_added
-    for slot in np.flatnonzero(listed.rules.n_conditions).tolist():
-        calls.promote_slot(state.address, slot)
-    calls.recount_list(state.address)
-    after = _member_ids(engine)
-    state.n_promotions = counts[0] + len(after - before)
-    state.n_demotions = counts[1] + len(before - after)
-    state.foreground_version += 1
+def copy_of(engine: Engine) -> Scorecard:
+    card = engine.state.foreground
+    slots = np.flatnonzero(card.rules.n_conditions)
+    copy = Scorecard(card.sizes | {"slots": len(slots)}, rules=tables.packed(card.rules, slots))
+    copy.base[:] = card.base
+    for name in sizes.BY_MEMBER:
+        getattr(copy, name)[:] = getattr(card, name)[slots]
+    return copy
 
 
-def _clear(engine: Engine) -> None:
-    for slot in np.flatnonzero(engine.state.foreground.rules.n_conditions).tolist():
-        calls.drop_slot(engine.state.address, slot)
-
-
-def _member_ids(engine: Engine) -> set[int]:
-    listed = engine.state.foreground
-    return set(listed.rules.rule_id[listed.order[: listed.n_members]].tolist())
+def bring_back(engine: Engine, dormant: Scorecard) -> None:
+    """Make a concept's scorecard the foreground again, with the counts that it had then."""
+    state, card = engine.state, engine.state.foreground
+    with _counting_moves(engine):
+        tables.unpack(dormant.rules, card.rules)
+    card.base[:] = dormant.base
+    for name in sizes.BY_MEMBER:
+        getattr(card, name)[: len(dormant.points)] = getattr(dormant, name)
+    card.wait = float(TUNING.concept_span)  # until the memory has enough of the concept again
+    state.chores &= ~REVIEW

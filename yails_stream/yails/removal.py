@@ -10,14 +10,15 @@ import numpy as np
 from yails_stream.yails import binning, storage, tables
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.calls import shared
-from yails_stream.yails.kernels.records import NONE, Longs, Rules
+from yails_stream.yails.kernels.records import DYNAMIC, NONE, Longs, Rules
 
 
 def remove_slots(engine: Engine, rules: Rules, slots: Any) -> None:
     """The caller reindexes."""
     state = engine.state
-    for slot in slots.tolist() if rules is state.foreground.rules else ():
-        engine.calls.drop_slot(state.address, slot)
+    if rules is state.foreground.rules and len(slots):
+        state.n_demotions += len(slots) * (state.redundancy == DYNAMIC)
+        state.foreground_version += 1
     rules.n_conditions[slots] = 0
     if rules is state.pool:
         state.points.weights[slots] = state.points.squares[slots] = 0

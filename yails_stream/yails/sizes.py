@@ -9,8 +9,6 @@ from yails_stream.compiled.bits import n_words
 from yails_stream.compiled.lanes import WIDTH
 from yails_stream.yails.kernels.alarm import SPAN
 from yails_stream.yails.kernels.atoms import TYPES
-from yails_stream.yails.kernels.foreground.listing import N_CANDIDATES
-from yails_stream.yails.kernels.foreground.tallies import MAX_HORIZON
 from yails_stream.yails.kernels.records import (
     ENTRY,
     MAX_LEARNED_TOKENS,
@@ -33,6 +31,7 @@ SPELLING_BYTES = 32  # per entry
 VERY_WIDE = 256  # columns past which the pool stays small
 BASE_MEMBERS, MAX_MEMBERS = 32, 128  # of the foreground, which gains one for each class
 LISTED_VALUES, LISTED_IDS = 64, 4096  # by one rule of the foreground
+BY_MEMBER = ("points", "support", "n_agreeing")
 
 
 class Limits(NamedTuple):
@@ -83,12 +82,7 @@ def of_columns(n_columns: int) -> Sizes:
 
 
 def of_rows(n_rows: int) -> Sizes:
-    return {
-        "rows": n_rows,
-        "row words": n_words(n_rows),
-        "judged rows": min(n_rows, MAX_HORIZON),
-        "class places": 2 * n_rows + 4096,
-    }
+    return {"rows": n_rows, "class places": 2 * n_rows + 4096}
 
 
 def of_rules(n_slots: int, n_conditions: int, codes_per_rule: int) -> Sizes:
@@ -100,7 +94,7 @@ def of_pool(n_slots: int) -> Sizes:
 
 
 def foreground_slots(n_classes: int) -> int:
-    return min(BASE_MEMBERS + lanes(n_classes), MAX_MEMBERS) + N_CANDIDATES
+    return min(BASE_MEMBERS + 2 * lanes(n_classes), MAX_MEMBERS) + 1  # and one for a candidate
 
 
 def of_values(n_entries: int, n_bytes: int) -> Sizes:
@@ -117,11 +111,10 @@ def shared(n_columns: int, n_classes: int) -> Sizes:
         "object types": len(TYPES),
         "donors": N_DONORS,
         "span": SPAN,
+        "listed": MAX_MEMBERS + 1,
         "hard examples": SAMPLE_SIZE,
         "sample": 2 * SAMPLE_SIZE,
         "sample and ends": 2 * SAMPLE_SIZE + 2,
     }
-    empty = dict.fromkeys(
-        ("tokens", "bins", "bin words", "slots", "conditions", "codes", "positions"), 0
-    )
+    empty = dict.fromkeys(("tokens", "bins", "bin words", "slots", "conditions", "codes"), 0)
     return fixed | empty | of_columns(n_columns) | of_classes(n_classes)

@@ -62,7 +62,6 @@ def write_memory(engine: Engine, rows: Rows, n_more_tokens: int = 0) -> None:
     capacity = min(max(2 * n_rows, len(memory.labels), sizes.FIRST_ROOM), memory.row_limit)
     memory.resize({"rows": 0, "tokens": 0})  # so that nothing is left of the rows that go
     memory.resize({"tokens": token_room} | sizes.of_rows(capacity))
-    state.foreground.resize(sizes.of_rows(capacity))
 
     memory.cells[:n_rows, : state.n_columns] = rows["cells"]
     for name in (*_BY_ROW, "tokens"):
@@ -90,7 +89,6 @@ def recount_columns(engine: Engine) -> None:
     state.columns["n_unknown"][: state.n_columns] = (np.isnan(held) & ~cells.is_category(held)).sum(
         axis=0
     )
-    state.foreground.first_known[:] = state.memory.n_added
 
 
 def fit_memory(engine: Engine) -> None:

@@ -31,7 +31,9 @@ async def decision(
 ) -> Response:
     """The query with this id, as it was first answered, and its label if that has come."""
     found = await audit.decision(caller.service.database, live, id)
-    return json_response(found if caller.may_write else {**found, "features": None})
+    return json_response(
+        found if caller.may_write else {**found, "features": None, "reasons": None}
+    )
 
 
 @router.get("/history", response_model=HistoryPage)

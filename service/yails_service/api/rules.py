@@ -1,9 +1,11 @@
 """Routes that show a model's rules, export them, and let an expert change them."""
 
+import asyncio
 from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Path, Query, Response
+from pydantic import TypeAdapter, ValidationError
 
 from yails_service.api.dependencies import Called, Model, Name
 from yails_service.api.responses import json_response
@@ -11,8 +13,11 @@ from yails_service.core import rule_views
 from yails_service.errors import InvalidError
 from yails_service.schemas.rules import ChangedRule, Distilled, RuleChange, RuleDraft, Rules
 from yails_service.schemas.values import MAX_TEXT
+from yails_stream.yails.freezing import MAX_RULES
 
 SQL_TYPE = "text/plain; charset=utf-8"
+_SIGNS = TypeAdapter(dict[str, int])
+_SOME_SIGNS = '{"amount": 1, "age": -1}'
 
 RuleId = Annotated[int, Path(ge=0, lt=2**63)]
 Version = Annotated[
@@ -53,25 +58,56 @@ async def distill(live: Model, caller: Called) -> Response:
 )
 async def export_rules(
     live: Model,
+    caller: Called,
     format: Literal["json", "sql"] = "json",
-    dialect: Annotated[str | None, Query(max_length=40, examples=["sqlite", "postgres"])] = None,
+    dialect: Annotated[
+        str | None,
+        Query(
+            max_length=40,
+            description="sqlite (the default), postgres, duckdb or spark",
+            examples=["postgres"],
+        ),
+    ] = None,
     probability_of: Annotated[
         str | None, Query(description="A class, whose probability the SQL gives instead")
     ] = None,
+    max_rules: Annotated[
+        int | None, Query(ge=1, le=MAX_RULES, description="Fit a scorecard of this size anew")
+    ] = None,
+    monotone: Annotated[
+        str | None,
+        Query(
+            description="Fit one anew in which the rare or second class only rises (1) or only "
+            "falls (-1) with these features, given as a JSON object",
+            examples=[_SOME_SIGNS],
+        ),
+    ] = None,
 ) -> Response:
     """The frozen rule set: as `RuleSet.to_json` writes it, or as one SQL expression."""
-    if format == "sql":
-        seq, text = await rule_views.export_sql(live, dialect or "sqlite", probability_of)
-    elif dialect is None and probability_of is None:
-        seq, text = await rule_views.export_json(live)
-    else:
+    if format != "sql" and (dialect is not None or probability_of is not None):
         raise InvalidError("dialect and probability_of go with format=sql", field="format")
+    signs = None if monotone is None else _read_signs(monotone)
+    seq, rules = await caller.service.freeze(live, max_rules, signs)
+    if format == "sql":
+        text = await asyncio.to_thread(
+            rule_views.to_sql, rules, dialect or "sqlite", probability_of
+        )
+    else:
+        text = await asyncio.to_thread(rules.to_json)
     headers = {
         "Yails-Seq": str(seq),
         "Content-Disposition": f'attachment; filename="{live.name}.{format}"',
         "X-Content-Type-Options": "nosniff",
     }
     return Response(text, 200, headers, SQL_TYPE if format == "sql" else "application/json")
+
+
+def _read_signs(text: str) -> dict[str, int]:
+    try:
+        return _SIGNS.validate_json(text, strict=True)
+    except ValidationError:
+        detail = f"monotone must be a JSON object of features and signs, such as {_SOME_SIGNS}"
+        raise InvalidError(detail, field="monotone") from None
 
 
 @router.post("/rules", response_model=ChangedRule, status_code=201)

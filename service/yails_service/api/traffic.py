@@ -57,6 +57,9 @@ async def predict_batch(
     """Answer queries, in order."""
     service, may_write = caller.service, caller.may_write
     queries, min_seq = body["queries"], body.get("min_seq")
+    if (n_reasons := body.get("reasons")) is not None:
+        for query in queries:
+            query.setdefault("reasons", n_reasons)
     return {"predictions": await service.predict_batch(name, queries, min_seq, may_write)}
 
 

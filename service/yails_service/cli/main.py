@@ -190,6 +190,17 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Add each answer's probability, source and rule.")
     ] = False,
+    reasons: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=1000, help="Add each answer's N strongest reasons."),
+    ] = None,
+    target: Annotated[
+        str | None,
+        Option(
+            metavar="LABEL",
+            help="The class that the reasons are for. Default: the rare class, or else the answer.",
+        ),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON Lines.")] = False,
     unknown: options.Unknown = None,
     no_header: options.NoHeader = False,
@@ -202,17 +213,19 @@ def predict(
 ) -> None:
     """Print a saved model's answer to each row of a file, as CSV."""
     with reported():
+        if target is not None and reasons is None:
+            raise CommandError("--target goes with --reasons")
         from yails_service.cli.commands.predict import run
 
         source = Source.from_options(locals())
-        run(model, source, explain=explain, as_json=as_json)
+        run(model, source, explain=explain, n_reasons=reasons, target=target, as_json=as_json)
 
 
 @app.command()
 def rules(
     model: options.ModelFile,
     dialect: Annotated[
-        str | None, Argument(help="With --sql: sqlite (the default), postgres, duckdb, spark...")
+        str | None, Argument(help="With --sql: sqlite (the default), postgres, duckdb or spark.")
     ] = None,
     background: Annotated[
         bool, Option("--all", help="List the background rules too, and long lists whole.")
@@ -220,28 +233,80 @@ def rules(
     distill: Annotated[
         bool, Option("--distill", help="Take the few rules that BEXA finds in the model's window.")
     ] = False,
+    max_rules: Annotated[
+        int | None, Option(metavar="N", min=1, help="Fit a scorecard of at most N rules anew.")
+    ] = None,
+    monotone: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FEATURE=SIGN",
+            help="Fit one anew in which the rare or second class only rises (+1) or only falls "
+            "(-1) with this feature. Repeat for more.",
+        ),
+    ] = None,
+    path: Annotated[
+        Path | None,
+        Option(
+            "--validate",
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="Compare what each rule states with what it delivers on this file.",
+        ),
+    ] = None,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="With --validate: the column of true labels.")
+    ] = None,
     sql: Annotated[bool, Option("--sql", help="Print the frozen rules as SQL.")] = False,
     probability_of: Annotated[
         str | None, Option(metavar="LABEL", help="Make the SQL give this class's probability.")
     ] = None,
     frozen: Annotated[bool, Option("--frozen", help="Print the frozen rules as JSON.")] = False,
     as_json: options.AsJson = False,
+    unknown: options.Unknown = None,
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
+    format: options.FileFormat = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    date_format: options.DateFormat = None,
+    encoding: options.FileEncoding = "utf-8",
 ) -> None:
-    """List a saved model's rules in the order in which they decide, or export them."""
+    """List a saved model's rules, fit its scorecard anew, validate the rules or export them."""
     with reported():
         if not sql and (dialect is not None or probability_of is not None):
             raise CommandError("a dialect and --probability-of go with --sql")
-        if (sql and (frozen or as_json)) or ((sql or frozen) and background):
+        if (sql and (frozen or as_json)) or ((sql or frozen) and (background or path)):
             raise CommandError(
                 "--sql and --frozen each print one thing; leave the other options out"
             )
-        from yails_service.cli.commands.rules import export, run
+        if (path is None) != (label is None):
+            raise CommandError("--validate FILE and --label COLUMN go together")
+        is_fitted = max_rules is not None or bool(monotone)
+        if is_fitted and distill:
+            raise CommandError("--max-rules and --monotone fit a scorecard, and --distill a list")
+        if background and (is_fitted or path):
+            raise CommandError("--all does not go with --max-rules, --monotone or --validate")
+        source = Source.from_options(locals()) if path else None
+        from yails_service.cli.commands import rules as command
+        from yails_service.cli.commands import validation
+        from yails_service.cli.commands.models import load_model
 
-        if sql or frozen:
+        loaded = load_model(model)
+        freeze = partial(
+            command.freeze, loaded, distill=distill, max_rules=max_rules, monotone=monotone or ()
+        )
+        if source:
+            validation.run(loaded, freeze(), source, as_json=as_json)
+        elif sql or frozen:
             dialect = (dialect or "sqlite") if sql else None
-            export(model, distill=distill, dialect=dialect, probability_of=probability_of)
+            command.export(freeze(), dialect=dialect, probability_of=probability_of)
+        elif is_fitted:
+            command.show_fitted(freeze(), as_json=as_json)
+        elif distill:
+            command.show_distilled(loaded.distill(), as_json=as_json)
         else:
-            run(model, background=background, distill=distill, as_json=as_json)
+            command.show_model(loaded, background=background, as_json=as_json)
 
 
 app.add_typer(editing.rule, name="rule")

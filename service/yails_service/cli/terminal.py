@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import orjson
@@ -14,7 +14,8 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    with suppress(BrokenPipeError):  # a note that nobody reads must not end the work
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,6 +13,7 @@ from yails_stream import InputError
 
 MAX_PROBABILITIES = 2_000_000  # in one reply: queries times classes
 MANY_PROBABILITIES = 20_000
+MANY_REASONS = 10_000
 MAX_EXPLANATIONS = 1000
 MAX_REPLY_BYTES = 128 * 2**20
 MAX_EXPLAINED_BYTES = 32 * 2**20
@@ -20,16 +21,19 @@ MAX_EXPLAINED_BYTES = 32 * 2**20
 
 def answer(state: State, query: Query, position: int | None = None) -> Prediction:
     try:
-        if query.get("explain"):
-            return views.explained_prediction(state, query["features"])
+        if query.get("explain") or query.get("reasons") is not None:
+            return views.explained_prediction(state, query)
         return views.prediction(state, query["features"])
     except InputError as error:
+        if error.field == "label" and query.get("target") is not None:  # the library's name for it
+            error = InputError("target", error.problem)
         raise validation.refusal(error, position) from None
 
 
 async def answer_batch(live: LiveModel, queries: Sequence[Query]) -> list[Prediction]:
     n_probabilities = len(queries) * len(live.state.model.classes)
     n_explanations = sum(query.get("explain", False) for query in queries)
+    n_reasons = sum(query.get("reasons") or 0 for query in queries)
     if n_probabilities > MAX_PROBABILITIES:
         raise TooLargeError(f"a reply holds at most {MAX_PROBABILITIES} probabilities")
     if n_explanations > MAX_EXPLANATIONS:
@@ -48,7 +52,9 @@ async def answer_batch(live: LiveModel, queries: Sequence[Query]) -> list[Predic
         predictions.extend(answers)
 
     # Until it is written, a reply takes several times its size. So large ones take turns.
-    is_large = n_explanations > 1 or n_probabilities > MANY_PROBABILITIES
+    is_large = (
+        n_explanations > 1 or n_probabilities > MANY_PROBABILITIES or n_reasons > MANY_REASONS
+    )
     async with live.share.large_reply if is_large else nullcontext():
         if n_explanations:
             await live.share.in_threaded_slices(queries, answer_part)

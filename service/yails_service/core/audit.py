@@ -35,14 +35,16 @@ async def decision(database: Database, live: LiveModel, id: str) -> DecisionInfo
     return {
         "id": id,
         "features": asked["features"],
-        **_given(asked["answer"]),
+        **given_answer(asked["answer"]),
         "rule": asked["rule"],
+        "target": asked.get("target"),
+        "reasons": asked.get("reasons"),
         "seq": asked["seq"],
         "time": None if asked["seq"] is None else _moment(found.time),
         "true_label": decode(found.label) if found.label else None,
         "status": status if found.closed else "waiting",
         "followers": [
-            {"name": name, **_given(answer)} for name, _, answer in asked.get("followers", ())
+            {"name": name, **given_answer(answer)} for name, _, answer in asked.get("followers", ())
         ],
     }
 
@@ -90,7 +92,7 @@ def _past(seq: int, foreground: list[Any]) -> PastForeground:
     return {"seq": seq, "foreground": foreground}
 
 
-def _given(answer: Answer) -> GivenAnswer:
+def given_answer(answer: Answer) -> GivenAnswer:
     label, source, classes, probabilities = answer
     pairs = zip(classes or (), probabilities or (), strict=True)
     shown: list[Any] = [{"label": name, "probability": p} for name, p in pairs]

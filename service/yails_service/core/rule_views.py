@@ -1,13 +1,12 @@
 """A model's rules in the shapes of the schemas, and as exports."""
 
-import asyncio
 from collections.abc import Sequence
 
 from yails_service.core import validation
 from yails_service.core.live_model import LiveModel
 from yails_service.schemas.audit import PastForeground
-from yails_service.schemas.rules import ChangedRule, Distilled, Novelty, Rules
-from yails_stream import BEXAClassifier, Rule, RuleSet
+from yails_service.schemas.rules import ChangedRule, Distilled, Novelty, Rules, base_of
+from yails_stream import BEXAClassifier, PaperClassifier, Rule, RuleSet
 from yails_stream.rules.json_form import rule_to_json
 
 
@@ -20,6 +19,7 @@ async def rules(live: LiveModel, most_background: int | None) -> Rules:
         background = model.best_background(wanted)
         reply: Rules = {
             "seq": state.seq,
+            "base": None if isinstance(model, PaperClassifier) else base_of(model.freeze()),
             "foreground": list(map(rule_to_json, model.foreground)),
             "background": [],
             "n_background": len(background) if len(background) < wanted else model.n_background,
@@ -38,7 +38,14 @@ async def rules(live: LiveModel, most_background: int | None) -> Rules:
 
 
 def past_rules(past: PastForeground) -> Rules:
-    return {**past, "background": [], "n_background": 0, "banned_rules": [], "banned_features": []}
+    return {
+        **past,
+        "base": None,
+        "background": [],
+        "n_background": 0,
+        "banned_rules": [],
+        "banned_features": [],
+    }
 
 
 def changed_rule(seq: int, rule: Rule, novelty: Novelty) -> ChangedRule:
@@ -65,22 +72,9 @@ def distilled(seq: int, summary: BEXAClassifier) -> Distilled:
     }
 
 
-async def export_json(live: LiveModel) -> tuple[int, str]:
-    seq, frozen = await _freeze(live)
-    return seq, await asyncio.to_thread(frozen.to_json)
-
-
-async def export_sql(live: LiveModel, dialect: str, spelling: str | None) -> tuple[int, str]:
-    seq, frozen = await _freeze(live)
-    label = (
-        None
-        if spelling is None
-        else validation.find_class(frozen.classes, spelling, "probability_of")
-    )
+def to_sql(frozen: RuleSet, dialect: str, probability_of: str | None) -> str:
+    label = None
+    if probability_of is not None:
+        label = validation.find_class(frozen.classes, probability_of, "probability_of")
     with validation.refusing():
-        return seq, await asyncio.to_thread(frozen.to_sql, dialect, probability_of=label)
-
-
-async def _freeze(live: LiveModel) -> tuple[int, RuleSet]:
-    state = live.state
-    return await live.share.in_thread(lambda: (state.seq, state.model.freeze()))
+        return frozen.to_sql(dialect, probability_of=label)

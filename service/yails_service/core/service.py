@@ -7,9 +7,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple, cast
 
-from yails_service.core import actions, audit, rule_views, validation
+from yails_service.core import actions, audit, fitting, rule_views, validation
 from yails_service.core.committer import Committer
-from yails_service.core.distilling import Distiller
 from yails_service.core.forgetting import Purger
 from yails_service.core.live_model import LiveModel
 from yails_service.core.manager import Manager
@@ -34,7 +33,7 @@ from yails_service.settings import Settings
 from yails_service.store import catalog
 from yails_service.store.database import Database
 from yails_service.store.records import Act, Action, Forget, GiveLabels, Learn
-from yails_stream import Rule, YAILSClassifier, compile_kernels, kernels_are_cached
+from yails_stream import Rule, RuleSet, YAILSClassifier, compile_kernels, kernels_are_cached
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +60,7 @@ class Service:
         self._traffic = Traffic(database, registry, committer)
         self._purger = Purger(database, registry, settings)
         self._upkeep = Upkeep(database, registry, committer, self._purger, settings)
-        self._distiller = Distiller(lambda: self.is_stopping)
+        self._fitter = fitting.Fitter(lambda: self.is_stopping)
         self._background = Background()
 
     async def start(self) -> None:
@@ -133,7 +132,17 @@ class Service:
     async def distill(self, live: LiveModel) -> Distilled:
         if not live.state.model.n_learned:
             return {"seq": live.state.seq, "rules": [], "n_conditions": 0, "default_label": None}
-        return rule_views.distilled(*await self._distiller.distill(live))
+        return rule_views.distilled(*await self._fitter.run(live, fitting.distill))
+
+    async def freeze(
+        self, live: LiveModel, max_rules: int | None, monotone: dict[str, int] | None
+    ) -> tuple[int, RuleSet]:
+        """Returns the `seq` of the model that was frozen, and its rules."""
+        if max_rules is None and monotone is None:
+            state = live.state
+            return await live.share.in_thread(lambda: (state.seq, state.model.freeze()))
+        with validation.refusing():
+            return await self._fitter.run(live, fitting.Freeze(max_rules, monotone))
 
     async def foreground_at(self, name: str, at: datetime) -> PastForeground:
         return await audit.foreground_at(self.database, await self.registry.get(name), at)

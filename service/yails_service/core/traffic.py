@@ -3,16 +3,17 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from yails_service.core.answering import answer, answer_batch
+from yails_service.core.audit import given_answer
 from yails_service.core.committer import Committer
 from yails_service.core.live_model import LiveModel
 from yails_service.core.registry import Registry
 from yails_service.errors import ForbiddenError, InvalidError, ServiceError, StaleError
 from yails_service.schemas.traffic import Prediction, Query, Receipt
 from yails_service.store.database import Database
-from yails_service.store.records import Answer, Ask, Asked, GiveLabels, Learn
+from yails_service.store.records import Answer, Ask, Asked, AskReceipt, GiveLabels, Learn
 from yails_stream import InputError
 
 VALUES_PER_EVENT = 16  # in a queue, a wider event counts as several
@@ -90,11 +91,13 @@ class Traffic:
                 await _admit(follower, kept, is_batch)
                 await _ask_follower(follower, [asked for _, _, asked in ask.stored])
             try:
-                await self._committer.submit(live, ask, head, _size(kept))
+                receipt = await self._committer.submit(live, ask, head, _size(kept))
             except StaleError:
                 await self._registry.refresh(live.name)
                 live = await self._registry.get(live.name)
             else:
+                for position, first in cast(AskReceipt, receipt)["repeats"].items():
+                    _repeat(predictions[position], first, queries[position].get("reasons"))
                 return predictions
 
     async def _followers(self, live: LiveModel) -> list[LiveModel]:
@@ -133,12 +136,25 @@ async def _ask_follower(follower: LiveModel, queries: list[Asked]) -> None:
 def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:
     classes = [item["label"] for item in prediction["probabilities"]]
     probabilities = [item["probability"] for item in prediction["probabilities"]]
-    return {
+    asked: Asked = {
         "features": query["features"],
         "answer": (prediction["label"], prediction["source"], classes, probabilities),
         "rule": prediction["rule"],
         "seq": prediction["seq"],
     }
+    if "reasons" in prediction:
+        asked["target"], asked["reasons"] = prediction["target"], prediction["reasons"]
+    return asked
+
+
+def _repeat(prediction: Prediction, first: Asked, n_reasons: int | None) -> None:
+    """A customer is told the reasons that are on record, with the answer that they explain."""
+    assert first["seq"] is not None
+    given = given_answer(first["answer"])
+    prediction["label"], prediction["probabilities"] = given["label"], given["probabilities"]
+    prediction["source"], prediction["rule"] = given["source"], first["rule"]
+    prediction["seq"] = first["seq"]
+    prediction["target"], prediction["reasons"] = first["target"], first["reasons"][:n_reasons]
 
 
 def _size(items: Sequence[Mapping[str, Any]]) -> int:

@@ -1,15 +1,17 @@
 """The library's objects in the shapes of the schemas."""
 
+import math
 from functools import partial
 
 from yails_service.core.live_model import LiveModel
 from yails_service.core.state import State
 from yails_service.schemas.metrics import Metrics
 from yails_service.schemas.models import ModelInfo
-from yails_service.schemas.traffic import Prediction
+from yails_service.schemas.rules import ExplanationInfo, ReasonInfo
+from yails_service.schemas.traffic import Prediction, Query
 from yails_service.schemas.values import Features
 from yails_service.settings import Settings
-from yails_stream import RuleText
+from yails_stream import Explanation, Reason, RuleText
 from yails_stream.rules.json_form import condition_to_json, rule_to_json
 
 # Every answer carries its rule's text, and so does every stored decision.
@@ -44,25 +46,43 @@ def _brief(state: State, rule: RuleText) -> str:
     return state.summaries[rule.text]
 
 
-def explained_prediction(state: State, features: Features) -> Prediction:
-    explanation = state.model.explain_one(features)
+def explained_prediction(state: State, query: Query) -> Prediction:
+    """With the reasons, the explanation or both, as the query asks."""
+    reply = prediction(state, query["features"])
+    explanation = state.model.explain_one(query["features"], query.get("target"))
+    if (n_reasons := query.get("reasons")) is not None:
+        reply["target"] = explanation.target
+        reply["reasons"] = list(map(_reason, explanation.reasons[:n_reasons]))
+    if query.get("explain"):
+        reply["explanation"] = _explanation(explanation)
+    return reply
+
+
+def _reason(reason: Reason) -> ReasonInfo:
+    feature, value, points, text = reason
+    return {"feature": feature, "value": value, "points": points, "text": text}
+
+
+def _explanation(explanation: Explanation) -> ExplanationInfo:
     return {
-        **prediction(state, features),
-        "explanation": {
-            "text": str(explanation),
-            "withheld": explanation.withheld,
-            "contributions": [
-                {
-                    "rule": rule_to_json(contribution.rule, cut=True),
-                    "matching_score": contribution.matching_score,
-                    "share": contribution.share,
-                    "met": list(map(_cut_condition, contribution.met)),
-                    "failed": list(map(_cut_condition, contribution.failed)),
-                    "unknown": list(map(_cut_condition, contribution.unknown)),
-                }
-                for contribution in explanation.contributions
-            ],
-        },
+        "text": str(explanation),
+        "target": explanation.target,
+        "rival": explanation.rival,
+        "base": explanation.base if math.isfinite(explanation.base) else None,
+        "reasons": list(map(_reason, explanation.reasons)),
+        "withheld": explanation.withheld,
+        "contributions": [
+            {
+                "rule": rule_to_json(contribution.rule, cut=True),
+                "points": contribution.points,
+                "matching_score": contribution.matching_score,
+                "share": contribution.share,
+                "met": list(map(_cut_condition, contribution.met)),
+                "failed": list(map(_cut_condition, contribution.failed)),
+                "unknown": list(map(_cut_condition, contribution.unknown)),
+            }
+            for contribution in explanation.contributions
+        ],
     }
 
 

@@ -72,7 +72,7 @@ async def _feed_payments(service: Service) -> None:
         queries: list[Query] = []
         for features, label in islice(payments, PAYMENTS_PER_TICK):
             id = f"payment-{next(numbers)}"
-            queries.append({"id": id, "features": features})
+            queries.append({"id": id, "features": features, "reasons": 3})
             waiting.append({"id": id, "label": label})
         due = [waiting.popleft() for _ in range(len(waiting) - LABEL_DELAY)]
         with suppress(ServiceError):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, with_config
 from typing_extensions import TypedDict
 
-from yails_service.schemas.rules import RuleText
+from yails_service.schemas.rules import ReasonInfo, RuleText
 from yails_service.schemas.traffic import ClassProbability
 from yails_service.schemas.values import Features, Label, Source, Text, Value, request_config
 from yails_stream.rules.json_form import RuleJSON
@@ -48,13 +48,16 @@ class FollowerAnswer(GivenAnswer):
 class DecisionInfo(GivenAnswer):
     """A query as it was first answered. `defaulted` and `expired` mean that no label came in time.
 
-    `features` is null for a read-only key. A query from before the database's upgrade
-    to format 2 has no `seq`, `time` or `rule`.
+    `target` and `reasons` are null unless the query asked for reasons. `features` and `reasons`
+    hold a customer's values, so they are null for a read-only key. A query from before the
+    database's upgrade to format 2 has no `seq`, `time` or `rule`.
     """
 
     id: str
     features: Features | None
     rule: RuleText | None
+    target: Label | None
+    reasons: list[ReasonInfo] | None
     seq: int | None
     time: datetime | None
     true_label: Label | None

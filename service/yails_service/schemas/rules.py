@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from yails_service.schemas.values import Label, request_config
 from yails_stream.rules.json_form import ConditionJSON, RuleJSON
 from yails_stream.rules.parsing import MAX_RULE_LENGTH
+from yails_stream.rules.rule_set import RuleSet
 
 
 class RuleText(TypedDict):
@@ -15,8 +16,20 @@ class RuleText(TypedDict):
     text: str
 
 
+class ReasonInfo(TypedDict):
+    """The log-odds that one feature's value, or one word, added for the target over its rival."""
+
+    feature: Any
+    value: Any
+    points: float
+    text: str
+
+
 class ContributionInfo(TypedDict):
+    """`points` are what the rule added for the answer, or null if it decided outright."""
+
     rule: RuleJSON
+    points: float | None
     matching_score: float
     share: float
     met: list[ConditionJSON]
@@ -25,20 +38,42 @@ class ContributionInfo(TypedDict):
 
 
 class ExplanationInfo(TypedDict):
-    """The rules behind an answer, largest share first.
+    """The reasons for an answer, strongest first, and its rules, largest share first.
 
+    `base` and the points of all `reasons` add up to the log of the probability of `target` over
+    that of `rival`. It is null where that is infinite, as when an expert's rule decides.
     `withheld` is the share of values that were seen too seldom to be shown.
     """
 
     text: str
+    target: Label | None
+    rival: Label | None
+    base: float | None
+    reasons: list[ReasonInfo]
     withheld: float
     contributions: list[ContributionInfo]
 
 
+class ClassPoints(TypedDict):
+    label: Label
+    points: float
+
+
+def base_of(rules: RuleSet) -> list[ClassPoints]:
+    """A list, since the keys of a JSON object would lose the labels' types."""
+    base: dict[Any, float] = rules.base
+    return [{"label": label, "points": points} for label, points in base.items()]
+
+
 class Rules(TypedDict):
-    """The foreground is in the order in which it decides, with experts' rules first."""
+    """The foreground is the experts' rules, which decide in order, and then the scorecard's.
+
+    Each class starts at its `base`, and each scorecard rule that matches adds its `points`.
+    `base` is null for the paper's learner, whose rules have no points, and for a past time.
+    """
 
     seq: int
+    base: list[ClassPoints] | None
     foreground: list[RuleJSON]
     background: list[RuleJSON]
     n_background: int

@@ -5,7 +5,7 @@ from typing import Annotated, NotRequired
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
-from yails_service.schemas.rules import ExplanationInfo, RuleText
+from yails_service.schemas.rules import ExplanationInfo, ReasonInfo, RuleText
 from yails_service.schemas.values import (
     MAX_BATCH,
     Finite,
@@ -18,6 +18,9 @@ from yails_service.schemas.values import (
 )
 
 MAX_BATCH_IDS = 10_000
+MAX_REASONS = 1000
+
+NReasons = Annotated[int, Field(ge=0, le=MAX_REASONS)]
 
 _WEATHER = {"outlook": "sunny", "temp": 24.5}
 
@@ -40,19 +43,28 @@ class EventBatch(TypedDict):
     id: NotRequired[Id | None]
 
 
-@with_config(request_config({"features": _WEATHER, "id": "day-2", "explain": True}))
+@with_config(request_config({"features": _WEATHER, "id": "day-2", "reasons": 3}))
 class Query(TypedDict):
-    """A question. With an `id` it is stored until its label comes."""
+    """A question. With an `id` it is stored until its label comes.
+
+    `reasons` asks for so many of the strongest. They, and an explanation's, are for the class
+    `target`: by default the rare class if there is one, or else the answer.
+    """
 
     features: NestedFeatures
     id: NotRequired[Id | None]
     explain: NotRequired[bool]
+    reasons: NotRequired[NReasons | None]
+    target: NotRequired[Label | None]
     min_seq: NotRequired[Seq | None]
 
 
 @with_config(request_config({"queries": [{"features": _WEATHER}]}))
 class QueryBatch(TypedDict):
+    """`reasons` holds for each query that does not give its own."""
+
     queries: Annotated[list[Query], Field(max_length=MAX_BATCH, fail_fast=True)]
+    reasons: NotRequired[NReasons | None]
     min_seq: NotRequired[Seq | None]
 
 
@@ -92,6 +104,7 @@ class Prediction(TypedDict):
     """`label` is null until the model has seen one.
 
     `unknown_features` are the query's names that the model does not know, if there are any.
+    `target` comes with `reasons`, and is the class that their points are for.
     """
 
     label: Label | None
@@ -100,6 +113,8 @@ class Prediction(TypedDict):
     rule: RuleText | None
     seq: int
     unknown_features: NotRequired[list[str]]
+    target: NotRequired[Label | None]
+    reasons: NotRequired[list[ReasonInfo]]
     explanation: NotRequired[ExplanationInfo]
 
 

@@ -24,6 +24,7 @@ from yails_service.store.records import (
     Act,
     Ask,
     Asked,
+    AskReceipt,
     EndWaits,
     Forget,
     GiveLabels,
@@ -173,23 +174,28 @@ class _Appender:
 
     # Queries and their labels
 
-    def _ask(self, write: Ask) -> Receipt:
+    def _ask(self, write: Ask) -> AskReceipt:
         decisions = self._decisions
         new: dict[bytes, tuple[bytes, Asked]] = {}
+        repeats: dict[int, Asked] = {}
         for position, id, asked in write.stored:
             key, content = decisions.keys[id], digest(asked["features"])
             if (known := decisions.known.get(key)) and decisions.is_final(known):
                 first_content = known.digest
+                first = asked_of(known) if "reasons" in asked and known.body else asked
             else:
-                first_content, _ = new.setdefault(key, (content, asked))
+                first_content, first = new.setdefault(key, (content, asked))
             if first_content != content:
                 raise reused(id, position)
+            if first is not asked and "reasons" in asked and "reasons" in first:
+                repeats[position or 0] = first
         for key, (content, asked) in new.items():
             if self._row.options.banned_features:
                 asked = {**asked, "features": self._log.without_banned(asked["features"])}
             decisions.add(key, content, asked)
         self._log.add(write.promotions)
-        return {"seq": self._row.seq, "learned": 0, "duplicates": len(write.stored) - len(new)}
+        n_repeated = len(write.stored) - len(new)
+        return {"seq": self._row.seq, "learned": 0, "duplicates": n_repeated, "repeats": repeats}
 
     def _give_labels(self, write: GiveLabels) -> Receipt:
         decisions, classes = self._decisions, self._log.classes

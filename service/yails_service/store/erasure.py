@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from yails_service.schemas.rules import ReasonInfo
 from yails_service.schemas.values import Features, Value
+from yails_service.store.records import Asked
 from yails_stream import Condition, Contains, ValueSet
 from yails_stream.data.text import words
 from yails_stream.data.values import as_category
@@ -50,11 +52,25 @@ class Erasure(NamedTuple):
         past = rule_from_json(rule)
         return rule_to_json(replace(past, conditions=tuple(map(self._mask, past.conditions))))
 
+    def mask_decision(self, asked: Asked) -> Asked:
+        """For one whose features lack the value. Its rule and its reasons may still name it."""
+        masked = asked.copy()
+        if rule := asked["rule"]:
+            masked["rule"] = {**rule, "text": self.mask_text(rule["text"])}
+        if "reasons" in asked:
+            masked["reasons"] = list(map(self._mask_reason, asked["reasons"]))
+        return masked
+
     def mask_text(self, text: str) -> str:
         """For a decision's rule, which does not parse if a long list in it was cut short."""
         if format_name(self.feature) not in text:
             return text
         return _printed(self.spelling, _key(self.value)).sub(MARK, text)
+
+    def _mask_reason(self, reason: ReasonInfo) -> ReasonInfo:
+        """A reason names the query's own value, or a word that its text may lack."""
+        text = self.mask_text(reason["text"])
+        return reason if text == reason["text"] else {**reason, "value": MARK, "text": text}
 
     def _mask(self, condition: Condition) -> Condition:
         if condition.feature != self.feature:

@@ -41,14 +41,13 @@ def find_decisions(
     for row, may_be in zip(rows, erasure.may_be_in([row.body for row in rows]), strict=True):
         if may_be:
             asked = decode(row.body)
-            text = asked["rule"] and asked["rule"]["text"]
-            if erasure.is_in(asked["features"]) or (text and erasure.mask_text(text) != text):
+            if erasure.is_in(asked["features"]) or erasure.mask_decision(asked) != asked:
                 keys.append(row.key)
     return keys, rows[-1].key if rows else None
 
 
 def purge_decisions(connection: Connection, name: str, erasure: Erasure, keys: list[bytes]) -> int:
-    """Delete those that hold the value, and mask it in the rules of the others."""
+    """Delete those that hold the value, and mask it in the rules and reasons of the others."""
     row = lock_model(connection, name)
     gone = []
     for decision in (Decision(*stored) for stored in select_decisions(connection, keys)):
@@ -56,10 +55,9 @@ def purge_decisions(connection: Connection, name: str, erasure: Erasure, keys: l
         if erasure.is_in(asked["features"]):
             gone.append(decision.key)
             row.counts.waiting -= not decision.closed
-        elif rule := asked["rule"]:
-            rule["text"] = erasure.mask_text(rule["text"])
+        else:
             update = tables.decisions.update().filter_by(key=decision.key)
-            connection.execute(update.values(body=encode(asked)))
+            connection.execute(update.values(body=encode(erasure.mask_decision(asked))))
     delete_decisions(connection, gone)
     save_progress(connection, row)
     return len(gone)

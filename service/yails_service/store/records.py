@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 from pydantic_core import from_json, to_json
 
 from yails_service.schemas.models import ModelOptions
-from yails_service.schemas.rules import RuleText
-from yails_service.schemas.traffic import Event, LateLabel
+from yails_service.schemas.rules import ReasonInfo, RuleText
+from yails_service.schemas.traffic import Event, LateLabel, Receipt
 from yails_service.schemas.values import Features, Id, Label, Source, Value
 
 # The label, its source, the classes and their probabilities. Format 1 kept only the first two.
@@ -21,6 +21,8 @@ class Asked(TypedDict):
     answer: Answer
     rule: RuleText | None
     seq: int | None
+    target: NotRequired[Label | None]  # with `reasons`, if the query asked for them
+    reasons: NotRequired[list[ReasonInfo]]
     followers: NotRequired[list[tuple[str, int, Answer]]]  # each with its name and key
 
 
@@ -98,6 +100,12 @@ class Ask:
 
     stored: list[tuple[int | None, Id, Asked]]
     promotions: list[Action]
+
+
+class AskReceipt(Receipt):
+    """`repeats` has the first decision of each query that asked for reasons again, by position."""
+
+    repeats: dict[int, Asked]
 
 
 @dataclass(slots=True)

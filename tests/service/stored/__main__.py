@@ -32,7 +32,7 @@ async def fill(url):
         await api.call("predict-batch", queries=queries)
         assert (await api.info())["seq"] > 121, "no query was logged"
         await api.call("predict", features={"a": 0.1, "b": None}, id="labelled")
-        await api.call("predict", features={"a": 0.2}, id="waiting")
+        await api.call("predict", features={"a": 0.2}, id="waiting", reasons=2)
         await api.call("label", id="labelled", label=1)
         await api.call("learn", features={"a": 0.3, "sky": True}, label="2", weight=2.0)
 

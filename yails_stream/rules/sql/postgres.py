@@ -1,93 +1,83 @@
-"""PostgreSQL, where a query must be valid for its columns' types, which the rules do not know.
-
-So each value is read through its text. That also makes a `real` mean its shortest decimal.
-"""
+"""PostgreSQL, which has no cast that gives NULL instead of failing."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
-from yails_stream.data.values import DURATION, MOMENT
-from yails_stream.rules.conditions import Contains
-from yails_stream.rules.literals import Time
-from yails_stream.rules.sql import words
-from yails_stream.rules.sql.exact import ExactWriter
-from yails_stream.rules.sql.writer import can_be_written
+from yails_stream.rules.sql.typed import NUMBER, TypedWriter
 
-_NUMBER = "^ *[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf|infinity) *$"
-_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_ZONE = "[T ].*(Z|[-+][0-9:]+)$"
-_LENGTH_OF_TIME = "^(-?[0-9]+ days? ?)?([-+]?[0-9]+:[0-9:.]+)?$"
+_PLAIN_NUMBER = "-?[0-9]+[.]?[0-9]*"
+_LONGEST_NUMBER = 5000
+# Halfway from the largest double to the next power of two, and from 0 to the smallest double.
+_OVERFLOW, _UNDERFLOW = "1.797693134862315807e308", "2.470328229206232721e-324"
 
 
-class PostgresWriter(ExactWriter):
-    end_of_readings = "OFFSET 0"  # or the planner would work a reading out anew for each rule
+class PostgresWriter(TypedWriter):
+    most_columns = 1600
+    double_type = "DOUBLE PRECISION"
+    nul = None
+    end_of_names = "OFFSET 0"  # or the planner would work a value out anew for each use
+    float_types = ("float4", "float8", "numeric")
+    date_types = ("date", "timestamp", "timestamptz")
 
-    def results(self, results: Sequence[Any]) -> list[str]:
-        written = super().results(results)
-        if all(isinstance(result, float) for result in results):
-            written[-1] = f"CAST({written[-1]} AS DOUBLE PRECISION)"  # and so is the whole CASE
-        return written
+    def text(self, feature: Any) -> str:
+        # A cast follows the DateStyle, and gives an address a netmask that it does not print with.
+        x, is_odd = self.column(feature), self.has_type(feature, *self.date_types, "inet")
+        text = f"CASE WHEN {is_odd} THEN to_json({x}) #>> '{{}}' ELSE CAST({x} AS TEXT) END"
+        return f'({text} COLLATE "C")'
 
-    def quantity(self, feature: Any, unit: str) -> str:
-        text = self._text(feature)
-        cases = self._number_cases(feature, "DOUBLE PRECISION")
-        if unit == MOMENT:
-            iso = f"(to_json({self.column(feature)}) #>> '{{}}')"  # whatever the DateStyle
-            cases += f" WHEN {iso} ~ '{_DATE}{_ZONE}' THEN {_seconds(iso, 'TIMESTAMPTZ')}"
-            cases += f" WHEN {iso} ~ '{_DATE}($|[T ][0-9])' THEN {_seconds(iso, 'TIMESTAMP')}"
-        if unit == DURATION:
-            cases += f" WHEN {text} <> '' AND {text} ~ '{_LENGTH_OF_TIME}'"
-            cases += f" THEN {_seconds(text, 'INTERVAL')}"
-        return self.named(feature, f"CASE {cases} END")
+    def has_type(self, feature: Any, *types: str) -> str:
+        base_type = f"pg_typeof(COALESCE({self.column(feature)}, NULL))"  # of a domain too
+        return f"{base_type} = ANY(CAST('{{{','.join(types)}}}' AS regtype[]))"
 
-    def members(self, feature: Any, value: Any) -> Iterator[tuple[str, str]]:
-        if isinstance(value, Time):
-            yield from super().members(feature, value)
-        elif not isinstance(value, str):
-            # As NUMERIC, a 64-bit code stays exact, and 3.00 is 3.
-            exact = f"CASE {self._number_cases(feature, 'NUMERIC')} END"
-            number = int(value) if isinstance(value, bool) else value
-            yield self.named(feature, exact), self.literal(number)
-        elif can_be_written(value):
-            yield self.named(feature, self._text(feature)), self.literal(value)
+    def matches(self, text: str, pattern: str, *, any_case: bool = False) -> str:
+        return f"{text} {'~*' if any_case else '~'} {self.string(f'^(?:{pattern})$')}"
 
-    def is_known(self, feature: Any) -> str:
-        x = self.column(feature)
-        is_float = f"CAST(pg_typeof({x}) AS TEXT) IN ('real', 'double precision', 'numeric')"
-        known = f"{x} IS NOT NULL AND NOT ({self._text(feature)} = 'NaN' AND {is_float})"
-        return self.named(f"{feature} is known", known)
-
-    def contains(self, condition: Contains) -> str:
-        text = f"replace({self._text(condition.feature)}, '{words.DOTTED_I}', 'i ')"
-        text = f"regexp_replace({text}, {self.literal(words.outside_words())}, ' ', 'g')"
-        sigmas = f"'(?<=[^ ]){words.CAPITAL_SIGMA} ', '{words.FINAL_SIGMA} '"
-        text = f"lower(regexp_replace(' ' || {text} || ' ', {sigmas}, 'g'))"
-        text = self.named(condition.feature, text)
-        # Under the collation "C", `lower` knows ASCII only. A pattern for each word would be slow:
-        # the server keeps just 32 of them compiled.
-        others = {
-            capital: letter
-            for letter in condition.word
-            for capital in words.capitals(letter)
-            if not capital.isascii()
-        }
-        if others:
-            text = f"translate({text}, '{''.join(others)}', '{''.join(others.values())}')"
-        return f"strpos({text}, {self.literal(f' {condition.word} ')}) > 0"
-
-    def _number_cases(self, feature: Any, kind: str) -> str:
-        """A boolean is 1 or 0. Unlike the text "true", it has no quotes in JSON."""
-        text, json = self._text(feature), f"CAST(to_json({self.column(feature)}) AS TEXT)"
+    def numbers(self, feature: Any) -> str:
+        text = self._cast_to_text(feature)
+        # Text such as 12e4567 is too large for a double, and 12e456789 even for NUMERIC.
+        bounded = self.replace(f"lower({text})", "(e[-+]?)0*[1-9][0-9]{4,}", r"\19999")
+        rounded = (
+            f"(SELECT CASE WHEN abs(n) > {_OVERFLOW} THEN sign(n) * {self.number(float('inf'))}"
+            f" WHEN abs(n) < {_UNDERFLOW} THEN 0 ELSE {self.double('n')} END"
+            f" FROM (SELECT CAST({bounded} AS NUMERIC) AS n) AS exact)"
+        )
+        is_number = self.matches(text, NUMBER, any_case=True)
+        is_plain = f"{self.matches(text, _PLAIN_NUMBER)} AND length({text}) < 300"
+        money = self.double(f"CAST(CAST({text} AS MONEY) AS NUMERIC)")
         return (
-            f"WHEN {text} ~* '{_NUMBER}' THEN CAST({text} AS {kind})"
-            f" WHEN {json} IN ('true', 'false') THEN CAST({text} = 'true' AS INTEGER)"
+            f"WHEN {self.has_type(feature, 'money')} THEN {money}"
+            f"\n    WHEN {is_plain} THEN {self.double(text)}"
+            f"\n    WHEN {is_number} AND length({text}) < {_LONGEST_NUMBER} THEN {rounded}"
         )
 
-    def _text(self, feature: Any) -> str:
-        return f'CAST({self.column(feature)} AS TEXT) COLLATE "C"'
+    def typed_times(self, feature: Any) -> str:
+        moment = f"CAST({self.text(feature)} AS TIMESTAMPTZ)"
+        length = f"CAST({self._cast_to_text(feature)} AS INTERVAL)"
+        # To psycopg a year has 365 days, and to EPOCH a quarter of a day more.
+        seconds = f"EXTRACT(EPOCH FROM {length}) - 21600 * EXTRACT(YEAR FROM {length})"
+        return (
+            f"WHEN {self.has_type(feature, 'timestamptz')} THEN {_microseconds(moment)}"
+            f" WHEN {self.has_type(feature, 'interval')} THEN ({seconds}) * 1000000"
+        )
+
+    def microseconds(self, local_time: str) -> str:
+        return _microseconds(f"CAST({local_time} AS TIMESTAMP)")
+
+    def extract(self, text: str, pattern: str) -> str:
+        return f"COALESCE(substring({text} FROM {self.string(pattern)}), '')"
+
+    def has_part(self, text: str, part: str) -> str:
+        return f"strpos({text}, {part}) > 0"
+
+    def string(self, text: str) -> str:
+        # In a plain string, what a backslash means depends on a setting.
+        quoted = super().string(text)
+        return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted
+
+    def _cast_to_text(self, feature: Any) -> str:
+        return f'(CAST({self.column(feature)} AS TEXT) COLLATE "C")'
 
 
-def _seconds(text: str, kind: str) -> str:
-    return f"CAST(EXTRACT(EPOCH FROM CAST({text} AS {kind})) AS DOUBLE PRECISION)"
+def _microseconds(moment: str) -> str:
+    return f"EXTRACT(EPOCH FROM {moment}) * 1000000"

@@ -14,7 +14,7 @@ from collections import defaultdict
 # The one letter whose lower case is two characters: an i, and a dot that ends the word.
 DOTTED_I = "İ"
 CAPITAL_SIGMA, FINAL_SIGMA = "Σς"
-OUTSIDE_ASCII_WORDS = "[^0-9A-Z_a-z]"
+KELVIN = "\u212a"
 
 
 def any_case(word: str) -> str:

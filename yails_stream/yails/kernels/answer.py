@@ -7,7 +7,6 @@ import math
 from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.compiled.lanes import WIDTH, float_total, load, store
 from yails_stream.yails.kernels import conditions, counts, points, unknowns
-from yails_stream.yails.kernels.foreground import listing
 from yails_stream.yails.kernels.records import (
     BACKGROUND,
     BASE,
@@ -23,9 +22,11 @@ from yails_stream.yails.kernels.records import (
     PRIOR,
     REPLAYED,
     STATIC,
+    Floats,
     Query,
     State,
 )
+from yails_stream.yails.kernels.scorecard import card
 from yails_stream.yails.kernels.softmax import dot, n_blocks, zeros
 from yails_stream.yails.kernels.values import may_name
 
@@ -36,18 +37,14 @@ NOTHING, LABEL, PROBABILITIES, SOURCE, LEADER = range(5)
 @kernel
 def answer(state: State, query: Query, spare: Query, detail: int) -> None:
     """Leave in the query the answer to the row that it has read."""
-    query.label, query.decider, query.source, query.by_points = NONE, NONE, PRIOR, False
+    query.label, query.decider, query.source = NONE, NONE, PRIOR
     query.n_classes, query.n_filled = state.n_classes, 0
     if not state.n_classes or ask_experts(state, query):
         return
-    points.score(state, query)
     if state.redundancy == STATIC:
-        slot = listing.first_match(state.foreground, query)
-        listing.state_probabilities(state, slot, query.probabilities)
-        choose_label(state, query)
-        if slot != NONE:
-            name_decider(query, FOREGROUND, IN_FOREGROUND, slot)
+        _answer_by_scorecard(state, query)
         return
+    points.score(state, query)
     unknowns.list_unknowns(state, query)
     if detail > LABEL or query.n_filled:
         _find_probabilities(state, query, spare)
@@ -55,11 +52,20 @@ def answer(state: State, query: Query, spare: Query, detail: int) -> None:
         choose_label(state, query)
     else:
         _choose_by_score(state, query)
-    query.by_points = True
     if detail >= SOURCE:
         _find_source(state, query)
-    if detail == LEADER and query.source == BACKGROUND:
+    if detail == LEADER and query.source != PRIOR and query.decider == NONE:
         find_leader(state, query, spare, likeliest_rival(state, query))
+
+
+@kernel
+def _answer_by_scorecard(state: State, query: Query) -> None:
+    points.fill_cells(state, query)
+    card.add_up(state, query)
+    card.find_probabilities(state, query)
+    query.label = card.choose(state, query, NONE)
+    if query.n_listed:
+        name_decider(query, FOREGROUND, IN_FOREGROUND, card.leader(state, query))
 
 
 @kernel
@@ -91,7 +97,7 @@ def _find_probabilities(state: State, query: Query, spare: Query) -> None:
 
 @small_kernel
 def name_decider(query: Query, source: int, kept_in: int, place: int) -> None:
-    query.source, query.decider_in, query.decider, query.by_points = source, kept_in, place, False
+    query.source, query.decider_in, query.decider = source, kept_in, place
 
 
 @small_kernel
@@ -119,16 +125,29 @@ def _choose_by_score(state: State, query: Query) -> None:
 
 @kernel
 def _find_source(state: State, query: Query) -> None:
-    """The answer is the foreground's if a reliable rule of it agrees, and the sum is sure."""
-    listed = state.foreground
-    if query.n_rules > 1 or query.n_counted or query.n_words or query.n_filled:
+    """The answer is the foreground's if the scorecard alone gives it. Name a rule that says so."""
+    if _meets_shown_rule(state, query):
         query.source = BACKGROUND
-    if state.redundancy == FULL or query.probabilities[query.label] < state.min_reliability:
+    if state.redundancy == FULL:
         return
-    slot = listing.first_match(listed, query)
-    agrees = slot != NONE and listed.rules.label[slot] == query.label
-    if agrees and listing.reliability(listed, slot) >= state.min_reliability:
-        name_decider(query, FOREGROUND, IN_FOREGROUND, slot)
+    card.add_up(state, query)
+    if (query.n_listed or query.source != PRIOR) and card.choose(state, query, NONE) == query.label:
+        query.source, slot = FOREGROUND, card.leader(state, query)
+        if slot != NONE and state.foreground.rules.label[slot] == query.label:
+            name_decider(query, FOREGROUND, IN_FOREGROUND, slot)
+
+
+@small_kernel
+def _meets_shown_rule(state: State, query: Query) -> bool:
+    is_met = query.n_rules > 1
+    for slot in range(BASE + 1, len(query.match_shares) if query.n_filled else 0):
+        is_met |= query.match_shares[slot] > 0
+    for index in range(0 if is_met else query.n_counted):
+        has_points = counts.has_points(state, query, index)
+        is_met |= has_points and may_show(state, IN_VALUES, query.counted[index])
+    for place in query.words[: 0 if is_met else query.n_words]:
+        is_met |= may_show(state, IN_VALUES, place)
+    return is_met
 
 
 @kernel
@@ -141,19 +160,19 @@ def likeliest_rival(state: State, query: Query) -> int:
 
 
 @kernel
-def prepare_weighing(state: State, query: Query, spare: Query, rival: int) -> None:
-    """Leave in `spare.sums` what each weight adds to the log-odds of the answer over its rival."""
+def prepare_weighing(state: State, spare: Query, target: int, rival: int) -> None:
+    """Leave in `spare.sums` what each weight adds to the log-odds of one class over another."""
     classes = state.classes
     for lane in range(len(spare.sums)):
         spare.sums[lane] = 0.0
-    spare.sums[query.label] += 1
+    spare.sums[target] += 1
     spare.sums[rival] -= 1
-    mean = (classes.is_common[query.label] - classes.is_common[rival]) / max(classes.n_common, 1)
+    mean = (classes.is_common[target] - classes.is_common[rival]) / max(classes.n_common, 1)
     for kind in range(N_WEIGHTS if classes.n_common > 1 else 0):
         own = points.sums_of(state.points, spare.sums, kind)
         coefficient = state.points.blend[kind] - (kind == REPLAYED)
         for label in range(state.n_classes):
-            sign = int(label == query.label) - int(label == rival)
+            sign = int(label == target) - int(label == rival)
             own[label] += coefficient * classes.is_common[label] * (sign - mean)
 
 
@@ -171,20 +190,37 @@ def weigh(state: State, query: Query, spare: Query, turn: int) -> tuple[int, int
     if turn < n_rules:
         slot = turn if query.n_filled else int(query.rules[turn])
         share = min(float(query.match_shares[slot]), 1.0) if query.n_filled else 1.0
-        weights, totals = state.points.weights[slot], zeros()
-        for block in range(weights.size // WIDTH if share else 0):
-            totals += load(weights, block) * load(spare.sums, block)
-        return IN_POOL, slot if share and slot != BASE else NONE, share, share * float_total(totals)
+        added = share * added_by(state, slot, spare) if share else 0.0
+        return IN_POOL, slot if share and slot != BASE else NONE, share, added
     index = turn - n_rules
     if index >= query.n_counted:
         place = int(query.words[index - query.n_counted])
         return IN_VALUES, place, 1.0, float(dot(state, state.values.by_class[place], spare.sums))
-    if query.counted[index] == NONE or not counts.has_points(state, query, index):
-        return IN_VALUES, NONE, 1.0, 0.0
+    place = int(query.counted[index]) if counts.has_points(state, query, index) else NONE
+    return IN_VALUES, place, 1.0, added_by_value(state, query, spare, index)
+
+
+@small_kernel
+def added_by(state: State, slot: int, spare: Query) -> float:
+    weights, totals = state.points.weights[slot], zeros()
+    for block in range(weights.size // WIDTH):
+        totals += load(weights, block) * load(spare.sums, block)
+    return float(float_total(totals))
+
+
+@kernel
+def added_by_value(state: State, query: Query, spare: Query, index: int) -> float:
+    """Return the points of one of a row's categories or pairs, which may be a new one."""
+    find_weights(state, query, index, spare.scores)
+    return float(dot(state, spare.scores, spare.sums))
+
+
+@kernel
+def find_weights(state: State, query: Query, index: int, weights: Floats) -> None:
     for block in range(n_blocks(state)):
-        store(spare.scores, block, zeros())
-    counts.add_one(state, query, index, spare.scores)
-    return IN_VALUES, int(query.counted[index]), 1.0, float(dot(state, spare.scores, spare.sums))
+        store(weights, block, zeros())
+    if counts.has_points(state, query, index):
+        counts.add_one(state, query, index, weights)
 
 
 @small_kernel
@@ -197,7 +233,7 @@ def may_show(state: State, kept_in: int, place: int) -> bool:
 @kernel
 def find_leader(state: State, query: Query, spare: Query, rival: int) -> None:
     """Name the rule that added most for the answer; at best, one that is met and concludes it."""
-    prepare_weighing(state, query, spare, rival)
+    prepare_weighing(state, spare, query.label, rival)
     query.decider, best_rank, most = NONE, -1, -math.inf
     for turn in range(n_weighed(state, query)):
         kept_in, place, _, added = weigh(state, query, spare, turn)
@@ -210,5 +246,3 @@ def find_leader(state: State, query: Query, spare: Query, rival: int) -> None:
         is_better = rank > best_rank or (rank == best_rank and added > most)
         if is_better and may_show(state, kept_in, place):
             query.decider_in, query.decider, best_rank, most = kept_in, place, rank, added
-    if query.decider == NONE:  # only values too rare to name have matched
-        query.source = PRIOR

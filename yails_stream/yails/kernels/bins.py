@@ -181,7 +181,7 @@ def _choose_cuts(state: State, column: int, numbers: Doubles, most: int, found: 
         if index < size and load_so_far and (n_distinct <= most or load_so_far * most >= 2):
             # Where not every value has a bin, a cut may come a little early to be a rounder number.
             below = numbers[index - 1 if n_distinct <= most else (first_of_bin + index) // 2]
-            found[n_found] = _cut_between(state, column, min(below, numbers[index - 1]), above)
+            found[n_found] = cut_between(state, column, min(below, numbers[index - 1]), above)
             n_found, load_so_far = n_found + 1, 0.0
         first_of_bin = first_of_bin if load_so_far else index
     for place in range(old, last_old):  # the sample has no number
@@ -193,7 +193,7 @@ def _choose_cuts(state: State, column: int, numbers: Doubles, most: int, found: 
 
 
 @small_kernel
-def _cut_between(state: State, column: int, below: float, above: float) -> float:
+def cut_between(state: State, column: int, below: float, above: float) -> float:
     midnight = (below / 2 + above / 2) // DAY * DAY
     is_day = state.columns[column].reading == DATED and below <= midnight < above
     return midnight if is_day else float(short_threshold(below, above))

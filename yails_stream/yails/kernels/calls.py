@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 
+from numba import from_dtype
 from numba.core import types
 
 from yails_stream.compiled.compiling import Entries, Entry
@@ -22,21 +23,26 @@ from yails_stream.yails.kernels import (
     memory,
     points,
     pool,
+    reasons,
     rows,
     sightings,
     stream,
     training,
     values,
 )
-from yails_stream.yails.kernels.foreground import listing, promotion
 from yails_stream.yails.kernels.records import (
+    IN_FOREGROUND,
+    IN_VALUES,
     NONE,
+    WEIGHED,
     Batch,
     Doubles,
     Ints,
     Longs,
     Points,
     Query,
+    Reasons,
+    Records,
     Rules,
     State,
 )
@@ -102,18 +108,53 @@ def _take_rows(
     return len(answers)
 
 
-def _weigh_rules(state: State, query: Query, spare: Query, figures: Doubles) -> int:
-    """List the rules behind the last answer: where each is, how surely it matches, its points,
-    and whether it may be shown."""
-    n_found = 0
-    answer.prepare_weighing(state, query, spare, answer.likeliest_rival(state, query))
-    for turn in range(answer.n_weighed(state, query)):
-        kept_in, place, share, added = answer.weigh(state, query, spare, turn)
-        found = figures[n_found]
-        found[0], found[1], found[2], found[3] = kept_in, place, share, added
-        found[4] = answer.may_show(state, kept_in, place)
-        n_found += place != NONE
-    return n_found
+def _weigh_rules(
+    state: State, query: Query, spare: Query, found: Records, withheld: Doubles
+) -> tuple[int, int]:
+    """List the matching rules of the last answer's tier. Count them, and find the leading one."""
+    card, n_found, leading, shown, hidden = state.foreground, 0, 0, 0.0, 0.0
+    is_listed = query.decider_in == IN_FOREGROUND
+    answer.prepare_weighing(state, spare, query.label, answer.likeliest_rival(state, query))
+    for turn in range(query.n_listed if is_listed else answer.n_weighed(state, query)):
+        if is_listed:
+            kept_in, place, share, added = IN_FOREGROUND, int(query.listed[turn]), 1.0, 0.0
+        else:
+            kept_in, place, share, added = answer.weigh(state, query, spare, turn)
+        if not answer.may_show(state, kept_in, place):
+            hidden += abs(added) * (place != NONE)
+            continue
+        own, rules = found[n_found], card.rules if is_listed else state.pool
+        own.kept_in, own.place, own.matching_score, own.added = kept_in, place, share, added
+        if kept_in == IN_VALUES:
+            entry = state.values.entries[place]
+            own.rule_id, own.version, own.label = entry.rule_id, entry.version, entry.label
+            own.n_matched, own.n_right = entry.n_matched, entry.n_right
+        else:
+            own.rule_id, own.version = rules.rule_id[place], rules.version[place]
+            own.label, own.n_matched = rules.label[place], rules.n_matched[place]
+            own.n_right = rules.n_right[place]
+        own.support, own.n_agreeing, own.points = own.n_matched, own.n_right, 0.0
+        if is_listed:
+            own.support, own.n_agreeing = card.support[place], card.n_agreeing[place]
+            own.points = card.points[place]
+        leading = n_found if (kept_in, place) == (query.decider_in, query.decider) else leading
+        n_found, shown = n_found + 1, shown + abs(added)
+    withheld[0] = hidden / (shown + hidden) if hidden else 0.0
+    return n_found, leading
+
+
+def _attribute(
+    state: State, query: Query, spare: Query, found: Reasons, target: int, rival: int
+) -> float:
+    return reasons.attribute(state, query, spare, found, target, rival)
+
+
+def _usual_sample(state: State) -> tuple[int, int]:
+    return reasons.sample_of(state)
+
+
+def _usual_share(state: State, rules: Rules, slot: int, index: int) -> float:
+    return reasons.usual_share(state, rules, slot, index)
 
 
 def _loss_when_swapped(state: State, spare: Query, column: int, ages: Longs) -> float:
@@ -150,26 +191,6 @@ def _retrain(state: State, spare: Query) -> None:
     chance.restart(state)
     training.clear_arrival_weights(state)
     stream.rehearse(state, spare, 2 * state.memory.n_rows)
-
-
-def _free_slot(state: State) -> int:
-    return promotion.free_slot(state)
-
-
-def _promote_slot(state: State, slot: int) -> None:
-    promotion.promote_unreviewed(state, slot)
-
-
-def _drop_slot(state: State, slot: int) -> None:
-    promotion.drop(state, slot)
-
-
-def _recount_list(state: State) -> None:
-    promotion.recount(state)
-
-
-def _state_probabilities(state: State, slot: int, probabilities: Doubles) -> None:
-    listing.state_probabilities(state, slot, probabilities)
 
 
 def _read_atoms(state: State, query: Query, column: int, addresses: Longs, found: Longs) -> None:
@@ -263,16 +284,14 @@ class _Calls(Entries):
         *(*_ASKED, Batch.numba_type, _INT, _LONGS, _FLOATS, _LONG_MATRIX, _MATRIX, _INT, _FLAG),
         nogil=True,
     )
-    weigh_rules = Entry(_weigh_rules, *_ASKED, _MATRIX)
+    weigh_rules = Entry(_weigh_rules, *_ASKED, from_dtype(WEIGHED)[::1], _FLOATS)
+    attribute = Entry(_attribute, *_ASKED, Reasons.numba_type, _INT, _INT)
+    usual_sample = Entry(_usual_sample, _STATE)
+    usual_share = Entry(_usual_share, _STATE, _RULES, _INT, _INT)
     loss_when_swapped = Entry(_loss_when_swapped, _STATE, _QUERY, _INT, _LONGS, nogil=True)
     try_concept = Entry(_try_concept, _STATE, _QUERY, _RULES, Points.numba_type, _INT, _FLOAT)
     relabel = Entry(_relabel, _STATE, _QUERY)
     retrain = Entry(_retrain, _STATE, _QUERY, nogil=True)
-    free_slot = Entry(_free_slot, _STATE)
-    promote_slot = Entry(_promote_slot, _STATE, _INT)
-    drop_slot = Entry(_drop_slot, _STATE, _INT)
-    recount_list = Entry(_recount_list, _STATE)
-    state_probabilities = Entry(_state_probabilities, _STATE, _INT, _FLOATS)
 
 
 class _Shared(Entries):

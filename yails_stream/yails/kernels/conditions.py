@@ -150,21 +150,27 @@ def list_code(rules: Rules, slot: int, index: int, code: int) -> None:
 
 
 @kernel
-def copy_rule(source: Rules, slot: int, target: Rules, place: int, left_out: int) -> None:
-    """Copy a label, and the conditions but one, by column so that equal rules are alike."""
-    n_codes, length = 0, source.n_conditions[slot]
+def copy_condition(source: Rules, slot: int, index: int, target: Rules, place: int) -> None:
+    """Add one of a rule's conditions to another rule."""
+    own = target.n_conditions[place]
+    n_codes = target.conditions[place, own - 1].stop if own else 0
+    target.conditions[place, own] = source.conditions[slot, index]
+    target.conditions[place, own].first = n_codes
+    for code in codes_of(source, slot, index):
+        target.codes[target.first_code[place] + n_codes] = code
+        n_codes += 1
+    target.conditions[place, own].stop = n_codes
+    target.n_conditions[place] += 1
+
+
+@kernel
+def copy_rule(source: Rules, slot: int, target: Rules, place: int) -> None:
+    """Copy a label, and the conditions by column so that equal rules are alike."""
     target.n_conditions[place], target.label[place] = 0, source.label[slot]
-    for position in range(length):
-        for index in range(length):
-            if index != left_out and _position_by_column(source, slot, index) == position:
-                own = target.n_conditions[place]
-                target.conditions[place, own] = source.conditions[slot, index]
-                target.conditions[place, own].first = n_codes
-                for code in codes_of(source, slot, index):
-                    target.codes[target.first_code[place] + n_codes] = code
-                    n_codes += 1
-                target.conditions[place, own].stop = n_codes
-                target.n_conditions[place] += 1
+    for position in range(source.n_conditions[slot]):
+        for index in range(source.n_conditions[slot]):
+            if _position_by_column(source, slot, index) == position:
+                copy_condition(source, slot, index, target, place)
 
 
 @small_kernel

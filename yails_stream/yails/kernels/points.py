@@ -33,9 +33,7 @@ def score(state: State, query: Query) -> None:
     """Score a row that has been read; only once, if it is learned just after it was asked."""
     if query.scored_at == state.revision and query.scored_digest == query.digest:
         return
-    for column in range(state.n_columns):
-        cell = query.given[column]
-        query.cells[column] = 0.0 if state.columns[column].is_count and is_absent(cell) else cell
+    fill_cells(state, query)
     locate(state, query.cells, query.bins)
     match(state, query.bins, query)
     counts.find(state, query, query.cells)
@@ -44,6 +42,14 @@ def score(state: State, query: Query) -> None:
     add_up(state, state.points, query, state.classes.prior, True)
     blend(state, state.points, query.sums, query.scores)
     query.scored_at, query.scored_digest = state.revision, query.digest
+
+
+@kernel
+def fill_cells(state: State, query: Query) -> None:
+    query.scored_at = NONE
+    for column in range(state.n_columns):
+        cell = query.given[column]
+        query.cells[column] = 0.0 if state.columns[column].is_count and is_absent(cell) else cell
 
 
 @view_kernel

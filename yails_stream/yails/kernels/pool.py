@@ -96,11 +96,11 @@ def _add_rule(state: State, row: int, by_residual: bool, spare: Query) -> int:
     """Search the sample. Return the new rule's slot, or NONE if it is not new or is banned."""
     pool, terms, tuning = state.pool, state.search, state.tuning
     is_balanced = state.classes.n_common > 1
-    terms.by_residual, terms.only_above = by_residual, False
+    terms.by_residual = by_residual
     terms.smoothing = tuning.residual_m if is_balanced else tuning.rare_residual_m
     if not by_residual:
         terms.smoothing = tuning.max_m ** random_fraction(state)
-    if not search.grow(state, row, tuning.n_steps, state.max_conditions, tuning.column_share):
+    if not search.grow(state, row):
         return NONE
     match(state, bins_of(state, row), spare)
     for slot in spare.rules[: spare.n_rules]:
@@ -108,7 +108,7 @@ def _add_rule(state: State, row: int, by_residual: bool, spare: Query) -> int:
             return NONE
     slot = NONE if is_banned(state, terms.draft, search.FOUND) else _free_slot(state, spare)
     if slot != NONE:
-        copy_rule(terms.draft, search.FOUND, pool, slot, NONE)
+        copy_rule(terms.draft, search.FOUND, pool, slot)
         pool.rule_id[slot] = new_id(state)
         start_record(state, pool, slot, 1)
         index_rule(state, slot, True)

@@ -234,7 +234,6 @@ class Search(Struct):
     by_residual: int = number()
     smoothing: float = number(0.0)
     base_rate: float = number(0.0)
-    only_above: int = number()  # no `<=` on a count
 
     # The best step so far: keep the bins from `low` to `high` of a column, but for `excluded`
     quality: float = number(0.0)
@@ -244,57 +243,84 @@ class Search(Struct):
     excluded: int = number()
 
 
-class Tallies(Struct):
-    """A review's counts. Examples are listed by age, and rules by their position in the list."""
-
-    n_rows: int = number()
-    labels: Ints = array(np.int32, "judged rows")
-    weights: Floats = array(np.float32, "judged rows")
-    first_match: Ints = array(np.int32, "judged rows")
-    second_match: Ints = array(np.int32, "judged rows")
-    ages: Ints = array(np.int32, "judged rows")
-    prior: Doubles = array(np.float64, "classes")
-    cells: Doubles = array(np.float64, "positions", "classes")
-    moved: Doubles = array(np.float64, "positions", "classes")
-    merged: Doubles = array(np.float64, "classes")
-    fresh: Doubles = array(np.float64, "positions", "classes")
-    changed: Doubles = array(np.float64, "classes")
-    likelihoods: Doubles = array(np.float64, "positions")
-    rows_of_counts: Ints = array(np.int32, "positions")
-    n_fresh: Longs = array(np.int64, "positions")
-    entry_bar: float = number(0.0)
-
-
-class Foreground(Struct):
-    """An ordered list of short rules, and the candidates that wait in the background to join it."""
+class Scorecard(Struct):
+    """A few short rules in no order, each with points for its class."""
 
     rules: Rules = part(Rules)
-    tallies: Tallies = part(Tallies)
-    n_members: int = number()
-    order: Ints = array(np.int32, "slots")
-    is_member: Ints = array(np.int32, "slots")
-    matched_last: Ints = array(np.int32, "slots")
-    safe_until: Longs = array(np.int64, "slots")
-    gain: Doubles = array(np.float64, "slots")  # nats that it saved at the last review
-    hits: Floats = array(np.float32, "slots")  # on the examples that it decided
-    tries: Floats = array(np.float32, "slots")
-    n_decided: Longs = array(np.int64, "slots")  # these three as of the last review
-    utility: Doubles = array(np.float64, "slots")
-    lift: Doubles = array(np.float64, "slots")
-    rows: Bits = array(np.int64, "slots", "row words")  # of the memory, that each rule matches
-    first_known: Longs = array(np.int64, "slots")  # the example from which those are filled in
-    # The weight of each class among the examples that the default, and then each slot, decides
-    counts: Doubles = array(np.float64, "positions", "classes")
+    points: Doubles = array(np.float64, "slots")
+    base: Doubles = array(np.float64, "classes")
+    support: Longs = array(np.int64, "slots")  # examples that it was fitted to, and those since
+    n_agreeing: Longs = array(np.int64, "slots")  # those of them that have its label
+    safe_until: Longs = array(np.int64, "slots")  # by the memory's count of examples
+    wait: float = number(0.0)  # remembered examples until the next review
+    fitted_loss: float = number(0.0)  # for each example, at the last review
+    excess: float = number(0.0)  # of the latest examples' loss over that
 
-    horizon: int = number()  # how many of the latest examples still describe the stream
-    shorter_gain: float = number(0.0)
-    longer_gain: float = number(0.0)
+
+class Fit(Struct):
+    """A scorecard while it is fitted to a sample of the memory."""
+
+    card: Scorecard = part(Scorecard)
+    ridge: float = number(0.0)
+    broadest: float = number(0.0)  # the share of the examples that a rule may match
+    condition_cost: float = number(0.0)
+    takes_rules: Bytes = array(np.uint8, "classes")
+    sides: Bytes = array(np.uint8, "classes", "searched")  # of a threshold, that a rule may keep
+
+    # The sample, in blocks from the latest
+    examples: Ints = array(np.int32, "examples")  # 0, 1, 2 and so on
+    everyone: Bits = array(np.int64, "example words")
+    rows: Ints = array(np.int32, "examples")
+    labels: Ints = array(np.int32, "examples")
+    weights: Doubles = array(np.float64, "examples")
+    stands_for: Floats = array(np.float32, "examples")
+    block_starts: Longs = array(np.int64, "blocks and end")
+    columns: Ints = array(np.int32, "searched")
+    bins: Shorts = array(np.uint16, "searched", "examples")
+    token_starts: Ints = array(np.int32, "examples and end")
+    tokens: Ints = array(np.int32, "tokens")  # as entries of the value table
+
+    id_columns: Ints = array(np.int32, "id columns")
+    ids: Ints = array(np.int32, "id columns", "examples")  # as entries
+    banded_label: int = number()
+    bands: Shorts = array(np.uint16, "id columns", "examples")
+    n_listable: int = number()
+    listable: Ints = array(np.int32, "entries")
+    id_counts: Floats = array(np.float32, "entries")
+
+    # The points so far, and the odds that follow from them
+    is_counted: Bytes = array(np.uint8, "slots")
+    covered: Bits = array(np.int64, "slots", "example words")
+    points: Doubles = array(np.float64, "slots")
+    least_points: Doubles = array(np.float64, "slots")
+    base: Doubles = array(np.float64, "classes")
+    odds: Doubles = array(np.float64, "classes", "examples")
+    totals: Doubles = array(np.float64, "examples")
+
+    # The search for one rule
+    draft: Rules = part(Rules)
+    met: Bits = array(np.int64, "conditions", "example words")
+    is_exact: int = number()
+    gains: Complexes = array(np.complex64, "examples")
+    slope: float = number(0.0)  # the sum of all the gains
+    per_curvature: float = number(0.0)  # 1 / the sum of all the weights
+    best: float = number(0.0)
+    listed: Ints = array(np.int32, "examples and spare")
+    by_entry: Complexes = array(np.complex64, "entries")  # all 0 between uses, as is the next
+    histogram: Complexes = array(np.complex64, "bins")
+    occupied: Ints = array(np.int32, "bins")
+    below: NDArray[np.complex128] = array(np.complex128, "bins")
+    picked: Ints = array(np.int32, "bins")
+    near: Doubles = array(np.float64, "numbers")  # a threshold
+    near_gains: Doubles = array(np.float64, "numbers")
 
 
 DYNAMIC, STATIC, FULL = range(3)  # redundancy
 ON_PREDICT, ON_LABEL = range(2)  # promote_on
 # Chores: rare work that needs memory, which a kernel leaves to Python
-REBIN, HIDE_RARE, PRUNE, KEEP_CONCEPT, TRY_CONCEPTS = (1 << bit for bit in range(5))
+REBIN, HIDE_RARE, PRUNE, KEEP_CONCEPT, TRY_CONCEPTS, REVIEW, RECOUNT = (
+    1 << bit for bit in range(7)
+)
 
 
 class State(Struct):
@@ -308,7 +334,7 @@ class State(Struct):
     pool: Rules = part(Rules)
     points: Points = part(Points)
     search: Search = part(Search)
-    foreground: Foreground = part(Foreground)
+    foreground: Scorecard = part(Scorecard)
     experts: Rules = part(Rules)
     bans: Rules = part(Rules)
 
@@ -415,15 +441,55 @@ class Query(Struct):
     by_column: Doubles = array(np.float64, "columns", "span")
     rows_matched: Longs = array(np.int64, "slots")
 
+    # The scorecard's rules that it meets, and their totals
+    n_listed: int = number()
+    listed: Ints = array(np.int32, "listed")
+    totals: Doubles = array(np.float64, "classes")
+
     # Its answer
     label: int = number()
     odds: Doubles = array(np.float64, "classes")
     probabilities: Doubles = array(np.float64, "classes")
     n_classes: int = number()
     source: int = number()
-    by_points: int = number()
     decider: int = number()
     decider_in: int = number()
+
+
+# A rule behind an answer: where it is kept, its figures, how surely it matches, and what it adds
+WEIGHED = np.dtype(
+    [
+        *((name, np.int64) for name in ("kept_in", "place", "rule_id", "version", "label")),
+        *((name, np.int64) for name in ("n_matched", "n_right", "support", "n_agreeing")),
+        *((name, np.float64) for name in ("points", "matching_score", "added")),
+    ]
+)
+
+
+class Shares(Struct):
+    """The share of examples that meet each condition of a table, and the wordings they are of."""
+
+    rule_id: Longs = array(np.int64, "slots")
+    version: Ints = array(np.int32, "slots")
+    usual: Doubles = array(np.float64, "slots", "conditions")
+
+
+class Reasons(Struct):
+    """What each column and each token of a query adds for one class over another."""
+
+    of_pool: Shares = part(Shares)
+    of_scorecard: Shares = part(Shares)
+    points: Doubles = array(np.float64, "columns")
+    revision: int = number(-1)  # of the model, when the next was found
+    usual_weights: Floats = array(np.float32, "columns", "class lanes")
+    is_filled: Bytes = array(np.uint8, "columns")
+    # For each sign of points, the range around the value whose condition gave the most of those
+    strengths: Doubles = array(np.float64, "columns", "two")
+    ranges: Doubles = array(np.float64, "columns", "two", "two")
+    n_tokens: int = number()
+    tokens: Doubles = array(np.float64, "tokens", "three")  # its entry, its points, may it be shown
+    met: Doubles = array(np.float64, "conditions")
+    parts: Doubles = array(np.float64, "conditions")
 
 
 class Batch(Struct):

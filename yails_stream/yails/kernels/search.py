@@ -51,7 +51,7 @@ def add_example(state: State, row: int, gain: float, weight: float) -> None:
 
 
 @kernel
-def grow(state: State, row: int, n_steps: int, most_conditions: int, column_share: float) -> bool:
+def grow(state: State, row: int) -> bool:
     """Leave a rule for a row's class in the draft's slot FOUND. Tell whether there is one."""
     search, draft, seed = state.search, state.search.draft, bins_of(state, row)
     gain = weight = 1e-9
@@ -60,8 +60,8 @@ def grow(state: State, row: int, n_steps: int, most_conditions: int, column_shar
     search.base_rate = gain / weight
     search.quality = 0.0 if search.by_residual else search.base_rate
     draft.label[GROWING], draft.n_conditions[GROWING] = state.memory.labels[row], 0
-    for _ in range(n_steps):
-        n_drawn = _draw_columns(state, most_conditions, column_share)
+    for _ in range(state.tuning.n_steps):
+        n_drawn = _draw_columns(state)
         _fill_histograms(state, n_drawn)
         search.column = NONE
         for column in search.columns[:n_drawn]:
@@ -72,22 +72,22 @@ def grow(state: State, row: int, n_steps: int, most_conditions: int, column_shar
                 break
         elif draft.n_conditions[GROWING]:
             break
-    copy_rule(draft, GROWING, draft, FOUND, NONE)
+    copy_rule(draft, GROWING, draft, FOUND)
     return draft.n_conditions[FOUND] > 0
 
 
 @kernel
-def _draw_columns(state: State, most_conditions: int, share: float) -> int:
+def _draw_columns(state: State) -> int:
     """Each step sees some of the columns, so that repeated searches find different rules."""
     columns, draft, n_usable = state.search.columns, state.search.draft, 0
-    if draft.n_conditions[GROWING] == min(most_conditions, state.max_conditions):
+    if draft.n_conditions[GROWING] == state.max_conditions:
         for index in range(draft.n_conditions[GROWING]):
             columns[index] = draft.conditions[GROWING, index].column
         return draft.n_conditions[GROWING]
     for column in range(state.n_columns):
         columns[n_usable] = column
         n_usable += state.columns[column].reading != TEXT
-    n_drawn = min(max(int(share * n_usable + 0.5), 2), n_usable, MAX_DRAWN)
+    n_drawn = min(max(int(state.tuning.column_share * n_usable + 0.5), 2), n_usable, MAX_DRAWN)
     for index in range(n_drawn):
         other = index + random_below(state, n_usable - index)
         columns[index], columns[other] = columns[other], columns[index]
@@ -157,7 +157,7 @@ def _try_column(state: State, column: int, own: int) -> None:
         cut = (places[index - 1] + places[index] - 1) >> 1  # in the middle of any empty bins
         if places[index] <= own:
             _consider(search, index, n_found, NONE, column, cut + 1, last)
-        elif not (is_count and search.only_above):
+        else:
             _consider(search, first_number, index, NONE, column, first_range, cut)
 
 
@@ -191,7 +191,7 @@ def _write_step(state: State, seed: Shorts) -> None:
     if search.low >= first_range:
         condition.test = BETWEEN
         if search.low > first_range:
-            condition.lower = _next_up(cells[search.low - 1])
+            condition.lower = bits.next_up(cells[search.low - 1])
         condition.upper = min(condition.upper, cells[search.high])
         condition.or_absent = (
             state.columns[column].is_count and condition.lower <= 0 <= condition.upper
@@ -204,11 +204,6 @@ def _write_step(state: State, seed: Shorts) -> None:
         list_code(draft, GROWING, index, bits.float_bits(cells[seed[column]]))
     elif search.low == UNKNOWN_BIN:
         condition.test = UNKNOWN
-
-
-@small_kernel
-def _next_up(number: float) -> float:
-    return bits.bits_float(bits.float_bits(number + 0.0) + (1 if number >= 0 else -1))
 
 
 @kernel

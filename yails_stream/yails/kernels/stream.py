@@ -17,7 +17,6 @@ from yails_stream.yails.kernels import (
     training,
 )
 from yails_stream.yails.kernels.chance import random_fraction, random_round
-from yails_stream.yails.kernels.foreground import listing, promotion, review
 from yails_stream.yails.kernels.records import (
     BACKGROUND,
     DYNAMIC,
@@ -26,9 +25,11 @@ from yails_stream.yails.kernels.records import (
     ON_PREDICT,
     REBIN,
     REPLAYED,
+    UNKNOWN_BIN,
     Query,
     State,
 )
+from yails_stream.yails.kernels.scorecard import card
 from yails_stream.yails.kernels.softmax import argmax, softmax
 
 REBINS_PER_DOUBLING, LONGEST_REBIN_PERIOD = 2, 4096
@@ -39,9 +40,9 @@ def predict(state: State, query: Query, spare: Query, detail: int, is_query: boo
     """Answer a row that has been read. Only a query may promote."""
     promotes = is_query and state.promote_on == ON_PREDICT and state.redundancy == DYNAMIC
     answer.answer(state, query, spare, max(detail, answer.SOURCE * promotes))
-    if promotes and query.source == BACKGROUND and promotion.list_is_blind(state, query):
+    if promotes and query.source == BACKGROUND and card.is_blind(state, query):
         answer.find_leader(state, query, spare, answer.likeliest_rival(state, query))
-        promotion.promote_stand_in(state, query.decider_in, query.decider, query.label)
+        card.promote_stand_in(state, query)
 
 
 @small_kernel
@@ -72,13 +73,10 @@ def learn(state: State, query: Query, spare: Query, label: int, weight: float) -
     thinning = classes.thinning(state, label)
     is_kept = random_fraction(state) * thinning < 1
     row = take_in(state, query, label, weight, thinning if is_kept else 0.0)
-    weight = classes.bounded_weight(state, weight)
-    listing.observe(state, query, label, classes.arrival_weight(state, weight), row)
+    card.observe(state, query, label, is_kept)
     if row != NONE and classes.trains_on_arrival(state, label):
         _learn_on_arrival(state, query, spare, row)
     _replay(state, spare, label, query.n_tokens > 0)
-    if row != NONE:
-        review.review_if_due(state)
 
 
 @kernel
@@ -107,11 +105,17 @@ def _promote_stand_in(state: State, query: Query, spare: Query, label: int) -> N
     """Promote a background rule that was needed, once the label shows that it was right."""
     if state.promote_on != ON_LABEL or state.redundancy != DYNAMIC:
         return
-    if argmax(state, query.scores, NONE) == label and promotion.list_is_blind(state, query):
+    lacks_value = False
+    for column in range(state.n_columns):
+        lacks_value |= query.bins[column] == UNKNOWN_BIN
+    if not lacks_value or argmax(state, query.scores, NONE) != label:
+        return
+    card.add_up(state, query)
+    if card.choose(state, query, NONE) != label and card.is_blind(state, query):
         given = query.label, query.source, query.decider_in, query.decider, query.n_filled
         query.label, query.n_filled = label, 0
         answer.find_leader(state, query, spare, argmax(state, query.scores, label))
-        promotion.promote_stand_in(state, query.decider_in, query.decider, label)
+        card.promote_stand_in(state, query)
         query.label, query.source, query.decider_in, query.decider, query.n_filled = given
 
 

@@ -166,7 +166,7 @@ def _step_rules(state: State, query: Query, errors: Floats, square: float) -> No
     """Weights shrink where errors remain, so that noise is shared among many small ones. One that
     has grown takes longer steps, so that a clean rule soon gets the points that it deserves."""
     tuning, weights, is_balanced = state.tuning, state.points.weights, state.classes.n_common > 1
-    step = np.float32(tuning.step if is_balanced else tuning.rare_step)
+    step: Any = np.float32(tuning.step if is_balanced else tuning.rare_step)
     shrinking = np.float32(
         (tuning.shrinking if is_balanced else tuning.rare_shrinking) * min(square, 2)
     )

@@ -86,21 +86,29 @@ class Tuning(Struct):
     concept_span: int = number(512)  # steady examples that make a concept worth keeping
     change_loss: float = number(7.5)  # nats that its rules must lose for a concept to have ended
 
-    # The foreground
-    entry_gain: float = number(4.0)  # nats that a rule must save
-    entry_share: float = number(0.003)  # and the share of the label's entropy
-    staying_ratio: float = number(0.25)  # of both, to stay
-    fresh_gain: float = number(1.0)  # nats saved on examples that came after it was made
-    condition_cost: float = number(3.0)  # nats that each condition must bring
-    condition_share: float = number(0.05)  # and the share of its rule's gain
-    standalone_share: float = number(0.2)  # of its log odds ratio, that a rule must have alone
-    base_rate_share: float = number(0.3)  # how far the default is scored by the base rate
-    cell_smoothing: float = number(2.0)  # imaginary examples at the base rate
-    fitted_discount: float = number(0.25)  # the weight of examples that a rule was fitted to
-    proposals: int = number(3)  # per review, and one more for each that is good
-    reviews_per_horizon: int = number(8)
-    horizon_margin: float = number(0.02)  # by which a shorter horizon must predict better
-    horizon_evidence: float = number(3.0)  # nats beyond that, before the horizon moves
+    # What the scorecard's rules cost, in nats
+    ridge: float = number(1.0)  # twice that of a squared point, while points are few
+    least_ridge: float = number(0.3)  # the share of it that is left where rules are cheap
+    condition_cost: float = number(4.0)
+    entry_share: float = number(0.15)  # times `min_utility`, of what the whole scorecard saves
+    staying_share: float = number(0.8)  # of those two, that a rule must go on saving
+    change_share: float = number(0.002)  # of the labels' entropy, that a change must save
+    rare_rewording: float = number(0.1)  # the share of a new wording's usual margin
+    flattery: float = number(0.7)  # the share of its points that a rule loses if it only just pays
+    rounding_loss: float = number(1.2)  # that a rounder threshold may cost
+    broadest: float = number(0.6)  # a rule matches no more, where the rest can have their own
+    band_smoothing: float = number(0.2)  # imaginary examples of the class, in an id's lift
+    stale_share: float = number(0.1)  # of a list's examples, that must move before it is reworded
+
+    # Its reviews
+    sample_windows: int = number(4)  # of the latest examples
+    per_class: int = number(128)  # or so many for each class, if that is more
+    reviews_per_sample: float = number(2.0)
+    haste: float = number(20.0)  # more examples that one counts for, for each nat of excess loss
+    most_haste: float = number(7.0)
+    rare_haste: float = number(2.0)  # what all the rare examples count for, beside all the others
+    revisions: int = number(2)  # failures, after which a review searches no more rules anew
+    proposals: int = number(3)  # and tries no more new ones
 
 
 TUNING = Tuning({})

@@ -115,6 +115,15 @@ def may_name(state: State, place: int) -> bool:
 
 
 @small_kernel
+def may_list(state: State, place: int) -> bool:
+    """Tell whether the scorecard may name a token or an id."""
+    if place == NONE:
+        return False
+    entry = state.values.entries[place]
+    return entry.n_seen >= MIN_SIGHTINGS and not entry.is_banned
+
+
+@small_kernel
 def pair_part(values: Values, place: int, which: int) -> int:
     """Return the code of a pair's first or second category."""
     start, code = values.entries[place].start + SPELLING_HEAD + 8 * which, 0

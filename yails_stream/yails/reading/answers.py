@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from yails_stream.data.columns import Indices
-from yails_stream.data.values import Features, Label
-from yails_stream.rules.rule import Contribution, Explanation, Source, format_rule
+from yails_stream.data.values import Label
+from yails_stream.rules.rule import Source, format_rule
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.calls import calls
-from yails_stream.yails.kernels.records import IN_EXPERTS, IN_POOL, IN_VALUES, NONE, Doubles
+from yails_stream.yails.kernels.records import (
+    IN_EXPERTS,
+    IN_POOL,
+    IN_VALUES,
+    NONE,
+    Doubles,
+    Records,
+)
+from yails_stream.yails.reading.conditions import Conditions
 from yails_stream.yails.reading.rules import reader_of
 
 SOURCES: tuple[Source, ...] = ("prior", "foreground", "background", "expert")
-MAX_TEXTS = 4096
+MAX_WORDINGS = 4096
 
 
 class RuleText(NamedTuple):
@@ -61,7 +66,9 @@ class AnswerReader:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        # Wording a rule takes longer than answering, so that is kept, by its id and version.
         self._texts: dict[tuple[int, int], RuleText] = {}
+        self._wordings: dict[tuple[int, int], Conditions] = {}
 
     def label(self) -> Label | None:
         index = self._engine.query.label
@@ -83,16 +90,27 @@ class AnswerReader:
 
     def clear(self) -> None:
         self._texts.clear()
+        self._wordings.clear()
+
+    def wordings(self, records: Records) -> list[Conditions]:
+        """Return the conditions of the rules that a kernel has weighed."""
+        keys = list(zip(records["rule_id"].tolist(), records["version"].tolist(), strict=True))
+        if len(self._wordings) >= MAX_WORDINGS:
+            self.clear()
+        for index in [at for at, key in enumerate(keys) if key not in self._wordings]:
+            self._wordings[keys[index]] = reader_of(self._engine).conditions(
+                *records.item(index)[:2]
+            )
+        return list(map(self._wordings.__getitem__, keys))
 
     def _text(self, kept_in: int, place: int) -> RuleText:
-        """Wording a rule takes longer than answering, so its text is kept until it changes."""
         engine, (rule_id, version, label) = self._engine, self._identify(kept_in, place)
         text = self._texts.get((rule_id, version))
         if text is not None:
             return text
         conditions = reader_of(engine).conditions(kept_in, place)
         text = RuleText(rule_id, format_rule(conditions, engine.classes[label]))
-        if len(self._texts) >= MAX_TEXTS:
+        if len(self._texts) >= MAX_WORDINGS:
             self.clear()
         self._texts[rule_id, version] = text
         return text
@@ -107,26 +125,3 @@ class AnswerReader:
             return int(entry["rule_id"]), int(entry["version"]), int(entry["label"])
         rules = state.pool if kept_in == IN_POOL else state.foreground.rules
         return rules.rule_id.item(place), rules.version.item(place), rules.label.item(place)
-
-    def explanation(self, x: Features) -> Explanation:
-        query, reader = self._engine.query, reader_of(self._engine)
-        answer = self.label(), self.probabilities(), SOURCES[query.source]
-        if query.decider == NONE:
-            return Explanation(*answer, None, ())
-        leader = reader.rule(query.decider_in, query.decider)
-        if not query.by_points:
-            score = reader.matching_score(query.decider_in, query.decider)
-            return Explanation(*answer, leader, (Contribution.of(leader, x, score, 1.0),))
-        figures = np.empty((len(query.rules) + query.n_counted + query.n_words, 5))
-        figures = figures[: calls.weigh_rules(*self._engine.addresses, figures)]
-        shown, parts = figures[figures[:, 4] > 0], []
-        total, total_shown = (float(np.abs(each[:, 3]).sum()) for each in (figures, shown))
-        for kept_in in (IN_POOL, IN_VALUES):
-            _, places, matches, added, _ = shown[shown[:, 0] == kept_in].T
-            rules = reader.rules(kept_in, places.astype(np.int64))
-            for rule, match, points in zip(rules, matches.tolist(), added.tolist(), strict=True):
-                share = points / total_shown if total_shown else 1 / len(shown)
-                parts.append(Contribution.of(rule, x, round(match, 5), share, points))
-        parts.sort(key=lambda part: -part.share)
-        withheld = 1 - total_shown / total if total and len(shown) < len(figures) else 0.0
-        return Explanation(*answer, leader, tuple(parts), withheld)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from functools import cached_property, singledispatch
+from math import isnan
 from typing import Any
 
 import numpy as np
 
+from yails_stream.data.values import Label
 from yails_stream.errors import UnknownRuleError
 from yails_stream.rules.rule import Rule
 from yails_stream.rules.rule_set import RuleSet
@@ -21,10 +23,10 @@ from yails_stream.yails.kernels.records import (
     IN_FOREGROUND,
     IN_POOL,
     IN_VALUES,
-    NONE,
     Doubles,
     Longs,
     Rules,
+    Scorecard,
 )
 from yails_stream.yails.reading.conditions import ConditionReader, Conditions
 
@@ -37,6 +39,7 @@ FIGURES = np.dtype(
         *((name, np.int64) for name in ("kept_in", "place", "id", "version", "label", "support")),
         *((name, np.int64) for name in ("n_matched", "n_right")),
         *((name, np.float64) for name in ("quality", "consistency", "utility", "lift")),
+        ("points", np.float64),  # NaN for a rule that has none for one class
     ]
 )
 
@@ -44,8 +47,10 @@ FIGURES = np.dtype(
 class RuleReader:
     """Reads an engine that does not change meanwhile."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, card: Scorecard | None = None) -> None:
+        """With a scorecard, that is read in place of the engine's own."""
         self._engine, self._state = engine, engine.state
+        self._card = card or engine.state.foreground
         self._conditions = ConditionReader(engine)
 
     # The tiers
@@ -54,8 +59,12 @@ class RuleReader:
         return [*self.experts(), *self.learned_foreground()]
 
     def learned_foreground(self) -> list[Rule]:
-        listed = self._state.foreground
-        return self.rules(IN_FOREGROUND, listed.order[: listed.n_members])
+        return self.rules(IN_FOREGROUND, self._members())
+
+    def _members(self) -> Longs:
+        slots = np.flatnonzero(self._card.rules.n_conditions)
+        most_first = np.lexsort((self._card.rules.rule_id[slots], -self._card.points[slots]))
+        return slots[most_first]
 
     def experts(self) -> list[Rule]:
         return self.rules(IN_EXPERTS, np.arange(len(self._engine.expert_rules)))
@@ -66,12 +75,8 @@ class RuleReader:
 
     def background_places(self) -> Iterator[tuple[int, Longs]]:
         state = self._state
-        listed, values = state.foreground, state.values
+        values = state.values
         yield IN_POOL, np.flatnonzero(state.pool.n_conditions)
-        yield (
-            IN_FOREGROUND,
-            np.flatnonzero((listed.rules.n_conditions > 0) & (listed.is_member == 0)),
-        )
         entries = values.entries[: values.n_entries]
         strength = storage.strength_of_values(self._engine) * np.log1p(entries["n_seen"])
         strongest = np.argsort(-strength, kind="stable")
@@ -124,7 +129,7 @@ class RuleReader:
             return self._engine.expert_rules[place].conditions
         if kept_in == IN_VALUES:
             return self._conditions.of_entry(place)
-        rules = self._state.pool if kept_in == IN_POOL else self._state.foreground.rules
+        rules = self._state.pool if kept_in == IN_POOL else self._card.rules
         return self._conditions.of_slot(rules, place)
 
     def matching_score(self, kept_in: int, place: int) -> float:
@@ -134,65 +139,60 @@ class RuleReader:
     def _rule(
         self, kept_in: int, place: int, rule_id: int, version: int, label: int, *rest: Any
     ) -> Rule:
-        support, n_matched, n_right, quality, consistency, utility, lift = rest
+        support, n_matched, n_right, quality, consistency, utility, lift, points = rest
         conditions, label = self.conditions(kept_in, place), self._engine.classes[label]
         figures = quality, consistency, support, utility, version, lift, n_matched, n_right
-        return Rule(rule_id, conditions, label, *figures, expert=kept_in == IN_EXPERTS)
+        is_expert = kept_in == IN_EXPERTS
+        return Rule(
+            rule_id, conditions, label, *figures, is_expert, None if isnan(points) else points
+        )
 
     # Figures
 
     def _figures(self, kept_in: int, places: Any) -> Any:
         figures = np.zeros(len(places), FIGURES)
-        figures["kept_in"], figures["place"] = kept_in, places
+        figures["kept_in"], figures["place"], figures["points"] = kept_in, places, np.nan
         if not len(places):
             return figures
-        if kept_in in (IN_EXPERTS, IN_FOREGROUND):
-            self._describe_listed(figures, kept_in, places)
+        if kept_in == IN_EXPERTS:
+            self._describe_experts(figures)
             return figures
-        held = self._state.values.entries if kept_in == IN_VALUES else vars(self._state.pool)
+        rules = self._card.rules if kept_in == IN_FOREGROUND else self._state.pool
+        held = self._state.values.entries if kept_in == IN_VALUES else vars(rules)
         figures["id"] = held["rule_id"][places]
         for name in ("version", "label", "n_matched", "n_right"):
             figures[name] = held[name][places]
-        self._judge(figures)
+        if kept_in == IN_FOREGROUND:
+            self._rate(figures, self._card.support[places], self._card.n_agreeing[places])
+            figures["points"], figures["utility"] = self._card.points[places], 1.0
+        else:
+            self._judge(figures)
         return figures
 
     def _judge(self, figures: Any) -> None:
         """Judge rules of the pool or on one value by their records."""
-        base_rates = self._base_rates[figures["label"]]
-        figures["support"] = figures["n_matched"]
-        figures["consistency"] = figures["n_right"] / np.maximum(figures["n_matched"], 1)
-        figures["quality"] = (figures["n_right"] + SMOOTHING * base_rates) / (
-            figures["n_matched"] + SMOOTHING
+        self._rate(figures, figures["n_matched"], figures["n_right"])
+
+    def _rate(self, figures: Any, support: Longs, n_agreeing: Longs) -> None:
+        rates = _rates(support, n_agreeing, self._state.classes.shares[figures["label"]])
+        figures["support"], (figures["quality"], figures["consistency"], figures["lift"]) = (
+            support,
+            rates,
         )
-        figures["lift"] = figures["consistency"] / base_rates
 
     @cached_property
     def _base_rates(self) -> Doubles:
         return self._state.classes.shares[: self._state.n_classes] + 1e-12
 
-    def _describe_listed(self, figures: Any, kept_in: int, places: Any) -> None:
-        state, listed = self._state, self._state.foreground
-        rules = state.experts if kept_in == IN_EXPERTS else listed.rules
+    def _describe_experts(self, figures: Any) -> None:
+        rules, places = self._state.experts, figures["place"]
         for name in ("label", "n_matched", "n_right"):
             figures[name] = getattr(rules, name)[places]
         for row, place in zip(figures, places.tolist(), strict=True):
-            if kept_in == IN_EXPERTS:
-                own = self._engine.expert_rules[place]
-                row["id"], row["version"] = own.id, own.version
-                row["support"], row["consistency"], row["lift"] = self._on_memory(rules, place)
-                row["quality"], row["utility"] = row["consistency"], 1.0
-                continue
-            row["id"], row["version"] = rules.rule_id[place], rules.version[place]
-            row["lift"], row["support"], row["utility"] = (
-                listed.lift[place],
-                listed.n_decided[place],
-                listed.utility[place],
-            )
-            if listed.is_member[place]:
-                row["consistency"] = row["quality"] = self.stated_probabilities(place)[row["label"]]
-            else:
-                row["support"], row["consistency"], row["lift"] = self._on_memory(rules, place)
-                row["quality"], row["utility"] = row["consistency"], 0.0
+            own = self._engine.expert_rules[place]
+            row["id"], row["version"] = own.id, own.version
+            row["support"], row["consistency"], row["lift"] = self._on_memory(rules, place)
+            row["quality"], row["utility"] = row["consistency"], 1.0
 
     def _on_memory(self, rules: Rules, slot: int) -> tuple[int, float, float]:
         """Return the support, consistency and lift of a rule on its own."""
@@ -229,32 +229,51 @@ class RuleReader:
         }
         return dataclasses.replace(rule, **figures)  # type: ignore[arg-type]
 
-    def stated_probabilities(self, slot: int) -> Doubles:
-        probabilities = np.empty(self._state.n_classes)
-        calls.state_probabilities(self._state.address, slot, probabilities)
-        return probabilities
-
-    # The frozen list
+    # Frozen rules
 
     def freeze(self) -> RuleSet:
-        engine = self._engine
-        classes, experts = engine.classes, self.experts()
-        certain = [[float(label == rule.label) for label in classes] for rule in experts]
-        learned = self.learned_foreground()
-        stated = self._stated_in_order(learned)
-        costs = zip(classes, parameters.class_costs(engine.params["costs"], classes), strict=True)
-        named_costs = {label: cost for label, cost in costs if cost != 1}
-        return RuleSet(
-            [*experts, *learned],
-            classes,
-            [*certain, *(row.tolist() for row in stated)],
-            named_costs,
+        classes = self._engine.classes
+        base = dict(zip(classes, self._card.base.tolist(), strict=False))
+        experts, slots, rules = self.experts(), self._members(), self._card.rules
+        shares = [[0.0] * len(rule.conditions) for rule in experts]
+        for slot, length in zip(slots.tolist(), rules.n_conditions[slots].tolist(), strict=True):
+            arguments = self._state.address, rules.address, slot
+            shares.append([round(calls.usual_share(*arguments, at), 4) for at in range(length)])
+        rare, learned = rare_class(self._engine), self.learned_foreground()
+        return RuleSet.scorecard(
+            [*experts, *learned], classes, base, self._costs(), shares=shares, rare=rare
         )
 
-    def _stated_in_order(self, learned: list[Rule]) -> list[Doubles]:
-        """Return the probabilities of each rule of the learned foreground, and of its default."""
-        slots = [*self._state.foreground.order[: len(learned)].tolist(), NONE]
-        return [self.stated_probabilities(slot) for slot in slots]
+    def _costs(self) -> dict[Label, float]:
+        engine = self._engine
+        costs = parameters.class_costs(engine.params["costs"], engine.classes)
+        return {label: cost for label, cost in zip(engine.classes, costs, strict=True) if cost != 1}
+
+
+def _rates(support: Any, n_agreeing: Any, base_rate: Any) -> tuple[Any, Any, Any]:
+    """Return the quality, consistency and lift of a rule, or of arrays of them."""
+    consistency = n_agreeing / (support + (support == 0))
+    quality = (n_agreeing + SMOOTHING * base_rate) / (support + SMOOTHING)
+    return quality, consistency, consistency / (base_rate + 1e-12)
+
+
+def rule_of_record(
+    conditions: Conditions, classes: list[Label], base_rates: Doubles, *record: Any
+) -> Rule:
+    """Make a learned rule from the figures that a kernel has gathered for it."""
+    rule_id, version, label, n_matched, n_right, support, n_agreeing, points = record
+    quality, consistency, lift = _rates(support, n_agreeing, base_rates.item(label))
+    figures = quality, consistency, support, float(points > 0), version, lift, n_matched, n_right
+    return Rule(rule_id, conditions, classes[label], *figures, points=points or None)
+
+
+def rare_class(engine: Engine) -> Label | None:
+    """Where one class dwarfs the others, return the commonest of those."""
+    classes, n_classes = engine.state.classes, engine.state.n_classes
+    if classes.n_common > 1 or not classes.rare_share:
+        return None
+    shares = classes.shares.tolist()[:n_classes]
+    return engine.classes[sorted(range(n_classes), key=shares.__getitem__)[-2]]
 
 
 @singledispatch

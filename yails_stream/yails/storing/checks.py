@@ -13,8 +13,6 @@ from yails_stream.errors import ModelFileError
 from yails_stream.storage.model_file import Arrays
 from yails_stream.yails import sizes, storage
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.foreground import tallies
-from yails_stream.yails.kernels.foreground.listing import N_CANDIDATES
 from yails_stream.yails.kernels.records import (
     AMONG,
     BASE,
@@ -34,10 +32,10 @@ from yails_stream.yails.storing import layout
 from yails_stream.yails.storing.layout import Content
 
 _MAX_COUNT = 2**60
-_MAX_MAGNITUDE = 1e20
+_MAX_MAGNITUDE, _MAX_POINTS = 1e20, 200
 _MAX_SLOTS, _MAX_BINS, _MAX_CONDITIONS = 1 << 16, 1 << 15, 8
 _UNBOUNDED = ("cells", "lower", "upper", "seed", "owner", "code", "codes", "tokens")
-_SIGNED = ("by_class", "blend", "covariance", "factors", "gain", "longer_gain", "column")
+_SIGNED = ("by_class", "blend", "covariance", "factors", "base", "wait", "excess", "column")
 
 
 def require(holds: Any, what: str) -> None:
@@ -62,8 +60,8 @@ def checked_contents(saved: Mapping[str, Any], arrays: Arrays) -> dict[str, Cont
             require(content[labels] < max(n_classes, 1), f"{name}: {labels}")
         if parts[name] is layout.RULES:
             _check_rules(content, n_columns, n_classes)
-        if name.endswith(" foreground rules"):  # a dormant list must fit when it comes back
-            require(len(content["label"]) <= sizes.foreground_slots(n_classes), name)
+        if name.endswith("foreground"):
+            _check_scorecard(content, contents[f"{name} rules"], n_classes)
         if name.endswith("pool"):
             _check_pool(content, contents[name.replace("pool", "points")])
     model, bins, n_added = contents["model"], contents["bins"], contents["memory"]["n_added"]
@@ -82,7 +80,6 @@ def checked_contents(saved: Mapping[str, Any], arrays: Arrays) -> dict[str, Cont
     require(np.bincount(bins["columns"]) < _MAX_BINS, "bins")
     _check_values(contents["values"])
     _check_memory(contents["memory"], contents["classes"])
-    _check_foreground(contents["foreground"], contents["foreground rules"], n_added)
     return contents
 
 
@@ -170,13 +167,11 @@ def _check_memory(memory: Content, classes: Content) -> None:
     require(classes["counts"][memory["labels"]] > 0, "counts")
 
 
-def _check_foreground(listed: Content, rules: Content, n_added: int) -> None:
-    order, horizon, n_slots = listed["order"], listed["horizon"], len(rules["label"])
-    require(tallies.MIN_HORIZON <= horizon <= tallies.MAX_HORIZON, "horizon")
-    require(horizon.bit_count() == 1 and horizon.bit_length() % 2 == 0, "horizon")
-    require(rules["born"] <= n_added, "born")
-    require(len(set(order.tolist())) == len(order) <= n_slots - N_CANDIDATES, "order")
-    require(rules["n_conditions"][order] > 0, "order")
+def _check_scorecard(card: Content, rules: Content, n_classes: int) -> None:
+    n_slots, n_rules = sizes.foreground_slots(n_classes), np.count_nonzero(rules["n_conditions"])
+    require(len(card["points"]) == len(rules["label"]) <= n_slots and n_rules < n_slots, "slots")
+    require(card["n_agreeing"] <= card["support"], "support")
+    require(np.abs(np.r_[card["points"], card["base"]]) <= _MAX_POINTS, "points")
 
 
 def check_names(engine: Engine) -> None:

@@ -12,7 +12,7 @@ from yails_stream.rules.json_form import rule_to_json
 from yails_stream.storage.model_file import Arrays
 from yails_stream.yails import binning, parameters, storage, tables
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.records import Points, Rules
+from yails_stream.yails.kernels.records import Points, Rules, Scorecard
 from yails_stream.yails.storing import layout
 from yails_stream.yails.storing.layout import Content
 
@@ -46,8 +46,8 @@ def header_of(engine: Engine) -> dict[str, Any]:
 
 
 def contents_of(engine: Engine) -> dict[str, Content]:
-    state, listed, values = engine.state, engine.state.foreground, engine.state.values
-    in_use = {"columns": state.n_columns, "classes": state.n_classes, "members": listed.n_members}
+    state, values = engine.state, engine.state.values
+    in_use = {"columns": state.n_columns, "classes": state.n_classes}
     in_use |= {"entries": values.n_entries, "bytes": values.n_bytes}
     hard = np.roll(state.hard[: state.n_hard], -state.n_hard)
     contents = {
@@ -62,13 +62,14 @@ def contents_of(engine: Engine) -> dict[str, Content]:
         ),
         "pool": content_of_rules(state.pool),
         "points": _points(state.points, state.n_classes),
-        "foreground rules": content_of_rules(listed.rules),
-        "foreground": _content(layout.FOREGROUND, listed, in_use),
+        "foreground rules": content_of_rules(state.foreground.rules),
+        "foreground": _scorecard(state.foreground, state.n_classes),
     }
     for index, concept in enumerate(engine.concepts):
         contents[f"concept {index} pool"] = content_of_rules(concept.pool)
         contents[f"concept {index} points"] = _points(concept.points, state.n_classes)
-        contents[f"concept {index} foreground rules"] = content_of_rules(concept.foreground)
+        contents[f"concept {index} foreground rules"] = content_of_rules(concept.foreground.rules)
+        contents[f"concept {index} foreground"] = _scorecard(concept.foreground, state.n_classes)
     return contents
 
 
@@ -107,6 +108,12 @@ def _content(
 
 def _points(points: Points, n_classes: int) -> Content:
     return _content(layout.POINTS, points, {"classes": n_classes})
+
+
+def _scorecard(card: Scorecard, n_classes: int) -> Content:
+    by_slot = [name for name, shape in layout.FOREGROUND.arrays.items() if "slots" in shape]
+    in_use = {name: getattr(card, name) * (card.rules.n_conditions > 0) for name in by_slot}
+    return _content(layout.FOREGROUND, card, {"classes": n_classes}, in_use)
 
 
 def content_of_rules(rules: Rules) -> Content:

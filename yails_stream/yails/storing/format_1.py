@@ -14,8 +14,7 @@ from yails_stream.compiled.bits import to_flags
 from yails_stream.data.cells import category_code, is_absent, is_category
 from yails_stream.data.values import check_name, unit_of
 from yails_stream.storage.model_file import Arrays
-from yails_stream.yails import sizes, spelling
-from yails_stream.yails.kernels.foreground.tallies import MAX_HORIZON
+from yails_stream.yails import spelling
 from yails_stream.yails.kernels.records import CATEGORY
 from yails_stream.yails.kernels.sightings import MANY_UNREPEATED, MANY_VALUES
 from yails_stream.yails.kernels.values import MAX_SPELLING
@@ -35,11 +34,7 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
     params = saved["params"] | {"text_attributes": None, "costs": None}
     numbers, names, units = saved["numbers"], *map(saved["vocabulary"].get, ("names", "units"))
     labels, n_learned, n_classes = arrays["labels"], numbers["n_learned"], len(saved["classes"])
-    n_rows, n_rules, n_slots = (
-        len(labels),
-        len(arrays["rule_id"]),
-        sizes.foreground_slots(n_classes),
-    )
+    n_rows, n_rules = len(labels), len(arrays["rule_id"])
     require(arrays["values"].shape == (n_rows, len(names)), "values")
     require((labels < n_classes).all() and len(arrays["class_weights"]) == n_classes, "classes")
     cells, bins, values, dated = _recode(saved, arrays)
@@ -89,12 +84,9 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
         "seen_by_class": seen + 1,
     }
     reservoir |= _zeros(n_rows, "token_counts") | _zeros(0, "tokens")
-    listed = _zeros(
-        n_slots, "n_conditions label rule_id version born n_matched n_right safe_until n_decided"
-    )
-    listed |= _zeros(n_slots, "gain hits tries utility lift", np.float64) | _zeros(0, "order codes")
-    listed |= _zeros(None, "shorter_gain longer_gain") | _zeros((n_slots, 0), "stop")
-    listed |= {"horizon": MAX_HORIZON, "counts": np.vstack([seen, np.zeros((n_slots, n_classes))])}
+    listed = _zeros(0, "n_conditions label rule_id version born n_matched n_right order codes")
+    listed |= _zeros(0, "hits tries", np.float64) | _zeros((0, 0), "stop")
+    listed |= {"counts": seen[None].astype(np.float64)}
     values |= {"value_bias": by_class, "word_bias": by_class}
     n_distinct = np.bincount(values.pop("column"), minlength=len(names))
     n_present = (~is_absent(cells)).sum(axis=0)

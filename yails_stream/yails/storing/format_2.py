@@ -6,6 +6,7 @@ rules given points, by `refitting`.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,12 +17,21 @@ from yails_stream.data.values import MAX_FEATURES
 from yails_stream.rules.json_form import rule_from_json
 from yails_stream.rules.rule import Rule
 from yails_stream.storage.model_file import Arrays
-from yails_stream.yails import exact_form, parameters, removal, spelling, storage, tables
+from yails_stream.yails import (
+    binning,
+    exact_form,
+    foreground,
+    parameters,
+    removal,
+    spelling,
+    storage,
+    tables,
+)
 from yails_stream.yails.engine import Concept, Engine
 from yails_stream.yails.kernels import atoms
 from yails_stream.yails.kernels.calls import shared
-from yails_stream.yails.kernels.foreground.listing import N_CANDIDATES
 from yails_stream.yails.kernels.records import (
+    AMONG,
     BETWEEN,
     CATEGORY,
     HAS_TOKEN,
@@ -32,7 +42,9 @@ from yails_stream.yails.kernels.records import (
     Longs,
     Points,
     Rules,
+    Scorecard,
 )
+from yails_stream.yails.kernels.scorecard.ids import NEUTRAL
 from yails_stream.yails.kernels.values import SPELLING_HEAD
 from yails_stream.yails.storing import dumping, layout, loading, old_points, old_rules
 from yails_stream.yails.storing.checks import require
@@ -41,6 +53,7 @@ from yails_stream.yails.storing.old_rules import Test, Tests, fits_pool, places_
 from yails_stream.yails.storing.old_vote import OldModel
 
 _RECORD = ("label", "rule_id", "version", "born", "n_matched", "n_right")
+TWICE_THE_RATE = NEUTRAL + 4.0
 _KEPT_COUNTS = (
     *("n_learned", "n_promotions", "n_demotions", "n_recalls", "foreground_version", "last_id"),
     *("is_wide", "error_rate"),
@@ -73,8 +86,8 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
             removal.hide_rare(engine)
         if engine.state.memory.n_rows:
             old_points.give_points(engine, step.old, step.columns)
-    if parts["recent"]["foreground"].any():
-        engine.recount()
+        step.add_candidates(engine)
+        foreground.recount(engine)
     return dumping.dump(engine)
 
 
@@ -215,9 +228,11 @@ class _Step:
         return contents
 
     def without_points(self) -> tuple[dict[str, Any], Arrays]:
-        listed, recent, rules = self.parts["foreground"], self.parts["recent"], list(self.listed)
+        listed, recent, rules = self.parts["foreground"], self.parts["recent"], self.listed
         pool = self._pool(self.old.recent + self.old.lasting, recent, self.parts["lasting"])
-        order = [slot for slot in listed["order"].tolist() if rules[slot]]
+        order = listed["order"]
+        members = [self._banded(rules[slot]) for slot in order]
+        records = {name: listed[name][order].tolist() for name in _RECORD}
         window = self.parts["recent window"]
         rows, labels = old_rules.Rows(window["cells"], None, pool.codes), window["labels"]
 
@@ -234,16 +249,27 @@ class _Step:
             if pool.n_conditions[rule + 1]
         ]
         marked.sort(key=best_first)
-        for slot, rule in enumerate(marked[: len(rules) - N_CANDIDATES]):
-            rules[slot], order = self.old.recent[rule], [*order, slot]
-            for name in (*_RECORD, "hits", "tries"):
-                listed[name][slot] = 0 if name == "born" else recent[name][rule]
+        for rule in marked[: len(self.named.state.foreground.points) - 1 - len(members)]:
+            members.append(self.old.recent[rule])
+            for name in _RECORD:
+                records[name].append(recent[name][rule])
             self.parts["model"]["last_id"] += 1  # the twin that gives the points takes a new id
             pool.rule_id[rule + 1] = self.parts["model"]["last_id"]
         contents = self._contents(pool)
-        contents["foreground rules"] = dumping.content_of_rules(self._table(rules, listed))
-        contents["foreground"] |= listed | {"order": order}
+        contents["foreground rules"] = dumping.content_of_rules(self._table(members, records))
+        for name in ("points", "support", "n_agreeing", "safe_until"):
+            contents["foreground"][name] = np.zeros(len(members))
         return dumping.join(self.header, contents, layout.PARTS)
+
+    def _banded(self, tests: Tests) -> Tests:
+        """A list of ids is from now on judged as a band, on examples that did not choose it."""
+        holds_ids = self.parts["columns"]["is_many_valued"]
+        return tuple(
+            each._replace(lower=TWICE_THE_RATE)
+            if each.test == AMONG and len(each.codes) > 1 and holds_ids[each.column]
+            else each
+            for each in tests
+        )
 
     def as_paper(self) -> tuple[dict[str, Any], Arrays]:
         """The recent rules are the whole theory. Those of a list, if it had one, join them."""
@@ -305,6 +331,19 @@ class _Step:
             "losses": np.zeros(n_rows),
         }
 
+    def add_candidates(self, engine: Engine) -> None:
+        """Rules that waited to join the foreground go on waiting in the pool, with no points."""
+        listed = self.parts["foreground"]
+        waiting = [
+            slot
+            for slot, tests in enumerate(self.listed)
+            if tests and slot not in listed["order"] and fits_pool(tests)
+        ]
+        if waiting:
+            records = {name: listed[name][waiting] for name in _RECORD} | {"born": 0}
+            old_points.add_rules(engine, self._table([self.listed[at] for at in waiting], records))
+            binning.reindex(engine)
+
     def add_concepts(self, engine: Engine) -> None:
         """Each count that trained on arrival was a model in itself, as each weight is now."""
         state, n_classes = engine.state, len(engine.classes)
@@ -316,15 +355,24 @@ class _Step:
             points.weights[:, :, :n_classes] = votes.transpose(0, 2, 1)[:, [1, 0, 1, 2]]
             points.blend[:] = state.points.blend
             rules = [rule_from_json(each) for each in concept["foreground"] if each["conditions"]]
-            rules, members = (
-                [rule for rule in rules if _can_match(engine, rule)],
-                tables.new_table(),
-            )
-            exact_form.fill(engine, members, rules)
-            members.rule_id[:] = [rule.id for rule in rules]
-            members.version[:] = [rule.version for rule in rules]
-            engine.concepts.append(Concept(pool, points, members, float(concept["error_rate"])))
+            card = _dormant_scorecard(engine, [rule for rule in rules if _can_match(engine, rule)])
+            engine.concepts.append(Concept(pool, points, card, float(concept["error_rate"])))
         state.is_concept_kept = bool(engine.concepts and self.parts["model"]["is_concept_kept"])
+
+
+def _dormant_scorecard(engine: Engine, rules: list[Rule]) -> Scorecard:
+    """The concept's examples have gone, so each rule's points come from its lift."""
+    members = tables.new_table()
+    exact_form.fill(engine, members, rules)
+    card = Scorecard(engine.state.foreground.sizes | {"slots": len(rules)}, rules=members)
+    for slot, rule in enumerate(rules):
+        members.rule_id[slot], members.version[slot] = rule.id, rule.version
+        card.points[slot] = round(math.log(min(max(rule.lift, 1.1), 1e6)), 2)
+        card.support[slot], card.n_agreeing[slot] = (
+            rule.support,
+            round(rule.support * rule.consistency),
+        )
+    return card
 
 
 def _can_match(engine: Engine, rule: Rule) -> bool:

@@ -100,17 +100,13 @@ RULES = part(
 )
 POINTS = part(weights="<f4 slots 4 classes", squares="<f4 slots", blend="<f8 4")
 FOREGROUND = part(
-    "horizon",
-    "shorter_gain longer_gain",
-    order="<i4 members",
+    "",
+    "wait fitted_loss excess",
+    base="<f8 classes",
+    points="<f8 slots",
+    support="<i8 slots",
+    n_agreeing="<i8 slots",
     safe_until="<i8 slots",
-    gain="<f8 slots",
-    hits="<f4 slots",
-    tries="<f4 slots",
-    n_decided="<i8 slots",
-    utility="<f8 slots",
-    lift="<f8 slots",
-    counts="<f8 positions classes",
 )
 
 PARTS = {
@@ -129,7 +125,7 @@ PARTS = {
 
 
 def parts(n_concepts: int) -> dict[str, Part]:
-    dormant = {"pool": RULES, "points": POINTS, "foreground rules": RULES}
+    dormant = {"pool": RULES, "points": POINTS, "foreground rules": RULES, "foreground": FOREGROUND}
     return PARTS | {
         f"concept {index} {name}": part
         for index in range(n_concepts)

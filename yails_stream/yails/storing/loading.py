@@ -13,7 +13,7 @@ from yails_stream.storage.model_file import Arrays
 from yails_stream.yails import binning, columns, removal, sizes, storage, tables
 from yails_stream.yails.engine import Concept, Engine
 from yails_stream.yails.kernels.calls import calls, shared
-from yails_stream.yails.kernels.records import BASE, CONDITION, Points, Rules
+from yails_stream.yails.kernels.records import BASE, CONDITION, Points, Rules, Scorecard
 from yails_stream.yails.storing import checks, layout
 from yails_stream.yails.storing.checks import require
 from yails_stream.yails.storing.layout import Content
@@ -52,7 +52,9 @@ def restore(engine: Engine, saved: Mapping[str, Any], arrays: Arrays) -> None:
         points = Points(state.points.sizes | {"slots": len(pool.label)})
         _fill(layout.POINTS, points, contents[f"concept {index} points"])
         members = _table(contents[f"concept {index} foreground rules"])
-        engine.concepts.append(Concept(pool, points, members, float(concept["error_rate"])))
+        card = Scorecard(state.foreground.sizes | {"slots": len(members.label)}, rules=members)
+        _fill(layout.FOREGROUND, card, contents[f"concept {index} foreground"])
+        engine.concepts.append(Concept(pool, points, card, float(concept["error_rate"])))
     require(engine.concepts != [] or not state.is_concept_kept, "concepts")
 
     binning.reindex(engine, (contents["bins"]["columns"], contents["bins"]["cells"]))
@@ -126,12 +128,8 @@ def _restore_values(engine: Engine, content: Content) -> None:
 
 
 def _restore_foreground(engine: Engine, rules: Content, content: Content) -> None:
-    state, listed = engine.state, engine.state.foreground
-    require(len(rules["label"]) == len(listed.order), "slots")
-    tables.unpack(_table(rules), listed.rules)
-    _fill(layout.FOREGROUND, listed, content)
-    listed.n_members = len(content["order"])
-    listed.is_member[content["order"]] = True
-    too_long = np.flatnonzero(listed.is_member & (listed.rules.n_conditions == 0))
-    removal.remove_slots(engine, listed.rules, too_long)
-    listed.first_known[:] = state.memory.n_added
+    card = engine.state.foreground
+    tables.unpack(_table(rules), card.rules)
+    _fill(layout.FOREGROUND, card, content)
+    n_held = np.count_nonzero(card.rules.n_conditions)
+    engine.state.foreground_version += bool(n_held < np.count_nonzero(rules["n_conditions"]))

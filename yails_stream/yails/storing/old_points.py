@@ -18,6 +18,7 @@ from yails_stream.yails.kernels.records import (
     STRAY,
     Floats,
     Longs,
+    Rules,
 )
 from yails_stream.yails.kernels.softmax import MAX_SQUARES
 from yails_stream.yails.storing import old_rules
@@ -54,7 +55,11 @@ def give_points(engine: Engine, old: OldModel, columns: Longs) -> None:
     of_rules[BASE] -= _blended(engine, state.classes.prior[:n_classes], blend[REPLAYED])
     of_rules[BASE] *= state.classes.counts[:n_classes] > 0  # the prior keeps such a class out
 
-    added = _add_rules(engine, rules[1 + len(slots) :], of_rules[1 + len(slots) :], columns)
+    labels = of_rules[1 + len(slots) :].argmax(axis=1)
+    records = {"label": labels, "rule_id": state.last_id + 1 + np.arange(len(labels)), "version": 1}
+    records |= {"born": state.memory.n_added, "n_matched": 0, "n_right": 0}
+    added = add_rules(engine, old_rules.table(rules[1 + len(slots) :], records, columns))
+    state.last_id += len(labels)
     slots = np.concatenate([[BASE], slots, added])
     state.points.weights[slots, :, :n_classes] = of_rules[:, None]
     # AdaGrad's sums are those of a model of this age. Small ones would let replay undo the fit.
@@ -109,22 +114,15 @@ def _counts(
     return counts, (root(lifts, 3) - 1) * 8 * factors
 
 
-def _add_rules(
-    engine: Engine, rules: list[old_rules.Tests], points: Floats, columns: Longs
-) -> Longs:
-    """Put new rules in the pool, and return their slots."""
-    state, pool = engine.state, engine.state.pool
+def add_rules(engine: Engine, added: Rules) -> Longs:
+    """Put more rules in the pool, and return their slots. The caller reindexes."""
+    state, pool, n_rules = engine.state, engine.state.pool, len(added.label)
     usual = min(max(4 * state.memory.n_added, sizes.FIRST_ROOM), engine.limits.slots)
-    engine.grow_pool(max(int(np.count_nonzero(pool.n_conditions)) + len(rules) + 1, usual))
-    slots = np.flatnonzero(pool.n_conditions == 0)[BASE + 1 :][: len(rules)]
-    ids = state.last_id + 1 + np.arange(len(rules))
-    records = {"label": points.argmax(axis=1), "rule_id": ids, "born": state.memory.n_added}
-    records |= {"version": 1, "n_matched": 0, "n_right": 0}
-    added = old_rules.table(rules, records, columns)
+    engine.grow_pool(max(int(np.count_nonzero(pool.n_conditions)) + n_rules + 1, usual))
+    slots = np.flatnonzero(pool.n_conditions == 0)[BASE + 1 :][:n_rules]
     tables.grow_table(pool, 0, int(tables.count_codes(added).max(initial=0)))
     for name in tables.BY_SLOT:
         getattr(pool, name)[slots] = getattr(added, name)
     pool.conditions[slots, : added.conditions.shape[1]] = added.conditions
     pool.codes[tables.spans(pool.first_code[slots], tables.count_codes(added))] = added.codes
-    state.last_id += len(rules)
     return slots

@@ -83,13 +83,15 @@ def run(
         say(f"Note: --cost names {listed(unused)}, which no row has as its label.")
 
     report = _report(model, ours, others) | {"delay": delay, "unlabelled": reader.unlabelled}
-    if as_json:
-        print_json(report)
-    else:
-        print_report(report, model)
-    if save is not None:
-        models.save_model(model, save)
-        say(f"Saved the model to {save}.")
+    try:
+        if as_json:
+            print_json(report)
+        else:
+            print_report(report, model)
+    finally:  # the report's reader may have gone, as `head` does
+        if save is not None:
+            models.save_model(model, save)
+            say(f"Saved the model to {save}.")
 
 
 def _new_model(params: Sequence[str], *, paper: bool) -> YAILSClassifier:

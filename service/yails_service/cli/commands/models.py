@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from yails_service.cli.errors import CommandError
+from yails_service.cli.reading.reader import Reader
+from yails_service.cli.reading.roles import listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import say
 from yails_stream import ModelFileError, YAILSClassifier, compile_kernels, kernels_are_cached
@@ -36,6 +38,23 @@ def read_for(model: YAILSClassifier, source: Source) -> Source:
         classes=model.classes,
         known_texts=known,
     )
+
+
+def reader_of_features(model: YAILSClassifier, source: Source) -> Reader:
+    """Read no other features than the model's own."""
+    features = dict.fromkeys(f.name for f in model.features if isinstance(f.name, str))
+    return Reader(replace(read_for(model, source), vocabulary=features))
+
+
+def check_columns(reader: Reader, model: YAILSClassifier) -> None:
+    found = set(reader.roles.features.values())
+    missing = [str(feature.name) for feature in model.features if feature.name not in found]
+    if missing and not found:
+        raise CommandError(
+            f"{reader.source.path} has none of the model's features: {listed(missing)}."
+        )
+    if missing and reader.source.kind != "jsonl":
+        say(f"Note: the file has no column {listed(missing)}, so conditions on that fail.")
 
 
 def save_model(model: YAILSClassifier, path: Path) -> None:

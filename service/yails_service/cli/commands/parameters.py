@@ -1,4 +1,4 @@
-"""A model's parameters, as `--param` and `--cost` give them."""
+"""A model's parameters, as `--param`, `--cost` and `--monotone` give them."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -34,6 +34,16 @@ def read_costs(costs: Sequence[str], labels: Iterable[Any] = ()) -> dict[Any, fl
             raise CommandError(f"--cost {cost!r} is not LABEL=N with N above 0, as in fraud=100.")
         typed = _json_or_text(label.lower()) if is_typed else label
         found[typed if isinstance(typed, int | float) else label] = float(number)
+    return found
+
+
+def read_signs(monotone: Sequence[str]) -> dict[str, int]:
+    found = {}
+    for given in monotone:
+        feature, _, sign = given.rpartition("=")
+        if not feature or sign not in ("+1", "1", "-1"):
+            raise CommandError(f"--monotone {given!r} is not FEATURE=+1 or FEATURE=-1.")
+        found[feature] = int(sign)
     return found
 
 

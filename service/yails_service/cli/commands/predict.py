@@ -1,14 +1,12 @@
 """`yails predict`: one line of output for each row of the file."""
 
 import sys
-from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from yails_service.cli.commands import answers
-from yails_service.cli.commands.models import load_model, read_for
+from yails_service.cli.commands.models import check_columns, load_model, reader_of_features
 from yails_service.cli.commands.output import Csv, JsonLines
 from yails_service.cli.commands.rows import reading
 from yails_service.cli.errors import CommandError
@@ -17,22 +15,32 @@ from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.roles import listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import say
-from yails_stream import Answer, YAILSClassifier
+from yails_stream import Answer, Reason, YAILSClassifier
 
 ANSWER_COLUMNS = ("prediction", "probability", "source", "rule")
 
 
-def run(path: Path, source: Source, *, explain: bool, as_json: bool) -> None:
+def run(
+    path: Path,
+    source: Source,
+    *,
+    explain: bool,
+    n_reasons: int | None,
+    target: str | None,
+    as_json: bool,
+) -> None:
     model = load_model(path)
-    features = dict.fromkeys(f.name for f in model.features if isinstance(f.name, str))
-    reader = Reader(replace(read_for(model, source), vocabulary=features))
-    names = ANSWER_COLUMNS if explain else ANSWER_COLUMNS[:1]
+    reader = reader_of_features(model, source)
+    reasons = _Reasons(model, n_reasons, target, as_json) if n_reasons else None
+    names = [*ANSWER_COLUMNS[: None if explain else 1], *(reasons.names if reasons else ())]
 
     # Answers that scroll by on the terminal would tear a bar apart.
     with reading(reader, "Predicting", show=not sys.stdout.isatty()) as done:
         batches = iter(reader)
         first = list(islice(batches, 1))
-        _check_columns(reader, model, names)
+        if clash := set(names).intersection(reader.roles.kept):
+            raise CommandError(f"--keep cannot copy {listed(clash)}: the output has such a column.")
+        check_columns(reader, model)
         output = (JsonLines if as_json else Csv)([*reader.roles.kept, *names])
         for batch in chain(first, batches):
             given = (
@@ -40,23 +48,11 @@ def run(path: Path, source: Source, *, explain: bool, as_json: bool) -> None:
                 if explain
                 else [answers.predict(model, batch, reader)]
             )
-            output.write([*batch.kept.values(), *given])
+            why = reasons.columns(batch, reader) if reasons else []
+            output.write([*batch.kept.values(), *given, *why])
             done(batch.numbers[-1])
     if isinstance(output, Csv) and output.guarded:
         say("Note: text that a spreadsheet would run as a formula starts with '. --json is exact.")
-
-
-def _check_columns(reader: Reader, model: YAILSClassifier, names: Sequence[str]) -> None:
-    if clash := set(names).intersection(reader.roles.kept):
-        raise CommandError(f"--keep cannot copy {listed(clash)}: the output has such a column.")
-    found = set(reader.roles.features.values())
-    missing = [str(feature.name) for feature in model.features if feature.name not in found]
-    if missing and not found:
-        raise CommandError(
-            f"{reader.source.path} has none of the model's features: {listed(missing)}."
-        )
-    if missing and reader.source.kind != "jsonl":
-        say(f"Note: the file has no column {listed(missing)}, so conditions on that fail.")
 
 
 def _explained(model: YAILSClassifier, batch: Batch, reader: Reader) -> list[list[Any]]:
@@ -73,3 +69,32 @@ def _explained(model: YAILSClassifier, batch: Batch, reader: Reader) -> list[lis
         [answer.source for answer in given],
         [answer.rule and answer.rule.text for answer in given],
     ]
+
+
+class _Reasons:
+    """The class that the reasons are for, and then a list in JSON, or two cells each in CSV."""
+
+    def __init__(self, model: YAILSClassifier, n: int, target: str | None, as_json: bool) -> None:
+        self._model, self._n, self._as_json = model, n, as_json
+        self._label = None if target is None else _find_class(model.classes, target)
+        cells = (f"{name}_{rank + 1}" for rank in range(n) for name in ("reason", "points"))
+        self.names = ["target", *(["reasons"] if as_json else cells)]
+
+    def columns(self, batch: Batch, reader: Reader) -> list[list[Any]]:
+        rows = answers.each_row(self._row, batch, reader)
+        return [list(column) for column in zip(*rows, strict=True)]
+
+    def _row(self, x: dict[str, Any]) -> list[Any]:
+        explanation = self._model.explain_one(x, self._label)
+        reasons = explanation.reasons[: self._n]
+        if self._as_json:
+            return [explanation.target, list(map(Reason._asdict, reasons))]
+        cells = [cell for reason in reasons for cell in (reason.text, round(reason.points, 3))]
+        return [explanation.target, *cells, *[None] * (2 * self._n - len(cells))]
+
+
+def _find_class(classes: list[Any], spelling: str) -> Any:
+    spellings = {text: label for label in classes for text in (str(label).lower(), str(label))}
+    if spelling not in spellings:
+        raise CommandError(f"--target {spelling!r} is not one of {listed(map(str, classes))}.")
+    return spelling if spelling in classes else spellings[spelling]

@@ -3,8 +3,9 @@
 from collections import Counter
 from typing import Any
 
+from yails_service.cli.commands.rule_tables import wording
 from yails_service.cli.terminal import counted, print_table, printable
-from yails_stream import YAILSClassifier
+from yails_stream import Rule, YAILSClassifier
 
 SHOWN_RULES = 5
 SHOWN_CLASSES = 10
@@ -25,9 +26,18 @@ def print_report(report: Report, model: YAILSClassifier) -> None:
         _print_classes(rare, learners)
     _print_overall(report, learners)
     if rules := model.foreground:
-        print(f"\nThe first of {counted(len(rules), 'foreground rule')}, as the file ends:")
-        for rule in rules[:SHOWN_RULES]:
-            print(f"  {printable(rule.summary)}")
+        _print_foreground(rules)
+
+
+def _print_foreground(rules: list[Rule]) -> None:
+    if any(rule.points is not None for rule in rules):
+        print("\nThe scorecard as the file ends. Every rule that a row meets adds its points:")
+    else:
+        print("\nThe foreground as the file ends:")
+    for rule in rules[:SHOWN_RULES]:
+        print(f"  {printable(wording(rule))}")
+    if len(rules) > SHOWN_RULES:
+        print(f"  … and {counted(len(rules) - SHOWN_RULES, 'more rule')}")
 
 
 def _print_classes(rare: list[Any], learners: dict[str, Report]) -> None:

@@ -1,77 +1,102 @@
 """`yails rules`."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
-from yails_service.cli.commands.models import load_model
+from yails_service.cli.commands.parameters import read_signs
+from yails_service.cli.commands.rule_tables import print_rules
 from yails_service.cli.errors import CommandError
-from yails_service.cli.terminal import counted, print_json, print_table, printable
-from yails_stream import BEXAClassifier, Rule
+from yails_service.cli.terminal import counted, print_json, printable
+from yails_service.schemas.rules import base_of
+from yails_stream import BEXAClassifier, PaperClassifier, Rule, RuleSet, YAILSClassifier
 from yails_stream.rules.json_form import rule_to_json
-from yails_stream.rules.literals import read_bare
+from yails_stream.rules.literals import format_value, read_bare
 
 
-def run(path: Path, *, background: bool, distill: bool, as_json: bool) -> None:
-    model = load_model(path)
+def freeze(
+    model: YAILSClassifier, *, distill: bool, max_rules: int | None, monotone: Sequence[str]
+) -> RuleSet:
     if distill:
-        _show_distilled(model.distill(), as_json=as_json)
-    elif as_json:
+        return model.distill().freeze()
+    with _refusing():
+        return model.freeze(max_rules, read_signs(monotone) or None)
+
+
+def export(rules: RuleSet, *, dialect: str | None, probability_of: str | None) -> None:
+    """Print the frozen rules as SQL or, with no dialect, as JSON."""
+    label: object = probability_of
+    if probability_of is not None and probability_of not in rules.classes:
+        label = read_bare(probability_of)
+    with _refusing():
+        print(rules.to_sql(dialect, probability_of=label) if dialect else rules.to_json())
+
+
+def show_model(model: YAILSClassifier, *, background: bool, as_json: bool) -> None:
+    scorecard = None if isinstance(model, PaperClassifier) else model.freeze()
+    if as_json:
         sets = {
             "foreground": model.foreground,
             "background": model.background,
             "banned_rules": model.banned_rules,
         }
         listed = {name: list(map(rule_to_json, rules)) for name, rules in sets.items()}
-        print_json({**listed, "banned_features": model.banned_features})
+        base = None if scorecard is None else base_of(scorecard)
+        print_json({"base": base, **listed, "banned_features": model.banned_features})
+        return
+    _print_tier("Foreground", model.foreground, whole=background)
+    if scorecard is not None and scorecard.classes:
+        _print_how_to_read(scorecard)
+    print()
+    if background:
+        _print_tier("Background", model.background, whole=True)
+        if scorecard is not None:
+            print("These add points too, most for the label after THEN. None decides alone.")
     else:
-        _print_rules("Foreground", model.foreground, whole=background)
+        print(f"Background: {counted(model.n_background, 'rule')} (--all lists them)")
+    if model.banned_rules:
         print()
-        if background:
-            _print_rules("Background", model.background, whole=True)
-        else:
-            print(f"Background: {counted(model.n_background, 'rule')} (--all lists them)")
-        if model.banned_rules:
-            print()
-            _print_rules("Banned", model.banned_rules, whole=background)
-        if model.banned_features:
-            print()
-            print(printable(f"Banned features: {', '.join(map(str, model.banned_features))}"))
+        banned = [replace(rule, points=None) for rule in model.banned_rules]  # they add none now
+        _print_tier("Banned", banned, whole=background)
+    if model.banned_features:
+        print()
+        print(printable(f"Banned features: {', '.join(map(str, model.banned_features))}"))
 
 
-def export(path: Path, *, distill: bool, dialect: str | None, probability_of: str | None) -> None:
-    """Print the frozen rules as SQL or, with no dialect, as JSON."""
-    model = load_model(path)
-    rules = (model.distill() if distill else model).freeze()
-    label: object = probability_of
-    if probability_of is not None and probability_of not in rules.classes:
-        label = read_bare(probability_of)
-    try:
-        print(rules.to_sql(dialect, probability_of=label) if dialect else rules.to_json())
-    except ValueError as error:
-        raise CommandError(str(error)) from None
+def show_fitted(rules: RuleSet, *, as_json: bool) -> None:
+    """The model does not hold these rules, so their ids are not printed."""
+    if as_json:
+        print_json({"base": base_of(rules), "foreground": list(map(rule_to_json, rules.rules))})
+    else:
+        print("\n".join(map(printable, str(rules).split("\n"))))
 
 
-def _show_distilled(bexa: BEXAClassifier, *, as_json: bool) -> None:
+def show_distilled(bexa: BEXAClassifier, *, as_json: bool) -> None:
     rules = bexa.rules_in_order
     if as_json:
         print_json({"rules": list(map(rule_to_json, rules)), "default_label": bexa.default_label})
     else:
-        _print_rules("Distilled", rules, whole=True)
+        _print_tier("Distilled", rules, whole=True)
         if bexa.default_label is not None:
             print(printable(f"The first rule that fits decides. Otherwise: {bexa.default_label}"))
 
 
-def _print_rules(title: str, rules: Sequence[Rule], *, whole: bool) -> None:
+def _print_tier(title: str, rules: Sequence[Rule], *, whole: bool) -> None:
     print(f"{title}: {counted(len(rules), 'rule')}")
-    if rules:
-        rows = [
-            [
-                str(rule.id),
-                f"{rule.support:,}",
-                f"{rule.consistency:.1%}",
-                f"{rule.lift:.1f}",
-                (str(rule) if whole else rule.summary) + ("  [expert]" if rule.expert else ""),
-            ]
-            for rule in rules
-        ]
-        print_table(["Id", "Support", "Consistency", "Lift", "Rule"], rows, text_column=4)
+    print_rules(rules, whole=whole)
+
+
+def _print_how_to_read(scorecard: RuleSet) -> None:
+    base = (f"{points:+.2f} {format_value(label)}" for label, points in scorecard.base.items())
+    print(printable(f"Base: {', '.join(base)}"))
+    print("Each class starts at its base, and every rule that a row meets adds points (log-odds).")
+    if any(rule.expert for rule in scorecard.rules):
+        print("But the first expert's rule that a row meets decides outright.")
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise CommandError(str(error)) from None

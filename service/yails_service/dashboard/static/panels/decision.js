@@ -1,6 +1,6 @@
 // Look up a past decision, as it was answered.
 
-import { leader, odds } from "../parts/answer.js";
+import { leader, odds, reasonList } from "../parts/answer.js";
 import { Outcome, form, labelled } from "../parts/controls.js";
 import { card, el } from "../parts/dom.js";
 import { dateAndTime, naturalOrder, written } from "../parts/format.js";
@@ -31,9 +31,10 @@ function account(decision, labels) {
     odds(decision, labels),
     el("p.truth", truth(decision, labels)),
     followers.map((follower) => el("p", `${follower.name} said `, said(follower.label), ".")),
+    decision.reasons && reasonList(decision, labels),
     leader(decision),
     el("h3", "It was told"),
-    features ? values(features) : el("p.hint", "The features of a decision need a read-write key."),
+    features ? values(features) : el("p.hint", "The features and reasons of a decision need a read-write key."),
   ];
 }
 

@@ -7,9 +7,6 @@ import { clockTime } from "../parts/format.js";
 const DIALECTS = {
   postgres: "PostgreSQL",
   sqlite: "SQLite",
-  mysql: "MySQL",
-  bigquery: "BigQuery",
-  snowflake: "Snowflake",
   spark: "Spark",
   duckdb: "DuckDB",
 };
@@ -37,7 +34,7 @@ export function downloadPanel(model) {
   const json = button("Download JSON", () => download({ format: "json" }));
   const heading = {
     title: "Take the rules away",
-    hint: "The foreground, frozen into a list that runs without the service. The first rule that fits decides.",
+    hint: "The foreground alone, to run without the service. Without the background, some answers differ from the model’s. The SQL is one expression that gives the label: use it as SELECT … AS label FROM your table.",
   };
   return {
     node: card(

@@ -94,7 +94,7 @@ export function historyPanel(model) {
   }
 
   const hint =
-    "A background rule that proves needed is promoted to the foreground. One that adds too little there is demoted.";
+    "A rule is promoted to the foreground when it improves it, and demoted when it no longer does.";
   const pager = el("div.buttons", newer, older, place);
   return {
     node: card("history", { title: "What has changed?", hint, tool: kind }, totals, pager, list),

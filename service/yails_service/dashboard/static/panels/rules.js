@@ -5,15 +5,14 @@ import { card, el, refill } from "../parts/dom.js";
 import { clockTime, count, counted } from "../parts/format.js";
 import { reviewRule } from "../parts/review.js";
 import { ruleFilter } from "../parts/rule-search.js";
-import { HOW_TO_READ, RuleTable } from "../parts/rule-table.js";
+import { FIGURES, RuleTable, howToRead } from "../parts/rule-table.js";
 import { LONG_PATIENCE_MS } from "../service/api.js";
 
 const N_FOREGROUND = 30;
 const N_BACKGROUND = 3;
 const HINTS = {
-  Foreground: `Tried in this order, experts’ rules first. ${HOW_TO_READ}`,
-  Background:
-    "Spare rules that overlap. Their points add up to the probabilities.",
+  Foreground: "The few rules that say the most.",
+  Background: "Spare rules that overlap. They add to the foreground’s answer, and sometimes change it.",
 };
 
 function tier(title, table, note) {
@@ -37,11 +36,13 @@ export function rulesPanel(model) {
     ariaLabel: "Search the rules",
   });
   const onReview = (rule) => reviewRule(model, rule, () => held && fetchAll());
-  const spares = new RuleTable(model.labels, { nFirst: N_BACKGROUND, onReview, onFold: draw });
+  const figures = Object.values(FIGURES).filter((figure) => figure !== FIGURES.points);
+  const spares = new RuleTable(model.labels, { nFirst: N_BACKGROUND, figures, onReview, onFold: draw });
   const fetching = new Outcome();
   const heldSince = el("span");
   const heldNote = el("p.hint.held", { hidden: true }, heldSince, button("Refresh", fetchAll, "link"));
-  const foreground = tier("Foreground", new RuleTable(model.labels, { nFirst: N_FOREGROUND, onReview }));
+  const note = el("p.hint.base");
+  const foreground = tier("Foreground", new RuleTable(model.labels, { nFirst: N_FOREGROUND, onReview }), note);
   const background = tier("Background", spares, [heldNote, fetching.node]);
   const load = model.latestOnly();
   let latest = null; // with the first few of the background
@@ -63,6 +64,7 @@ export function rulesPanel(model) {
     if (!needsAll()) held = null;
     const source = needsAll() ? held : latest;
     foreground.show(latest.foreground, latest.foreground.length, search.value.trim());
+    refill(note, howToRead(latest.base, model.labels));
     if (source) background.show(source.background, source.n_background, search.value.trim());
     else fetchAll();
     spares.node.ariaBusy = !source;

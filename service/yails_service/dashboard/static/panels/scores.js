@@ -9,7 +9,7 @@ const SERIES = {
   accuracy: "This model",
   majority_accuracy: "Guessing the commonest label",
   last_label_accuracy: "Repeating the last label",
-  foreground_share: "Answered by a foreground rule",
+  foreground_share: "Answered by the foreground alone",
 };
 const MOST_RARE = 2;
 const MOST_RECALLS = 50;

@@ -1,24 +1,25 @@
-// An answer: its label, the probabilities, and the rules for and against it.
+// An answer: its label, the probabilities, its reasons, and the rules for and against it.
 
 import { el, meter } from "./dom.js";
-import { counted, percent, same } from "./format.js";
+import { counted, percent, same, signed } from "./format.js";
 import { STATES, keyToSigns, sentence } from "./sentence.js";
 
 const MOST_CLASSES = 4;
-const MOST_REASONS = 25; // on each side
+const MOST_REASONS = 5; // before the rest are folded
+const MOST_RULES = 25; // on each side
 
 const LEADS = {
   expert: "An expert’s rule decided",
-  foreground: "This foreground rule decided",
-  background: "The rules’ points were added up, and this one gave most",
+  foreground: "The foreground alone gives this label. This rule did most for it",
+  background: "The background rules gave this label. This one did most for it",
 };
 
 const NO_RULE = "No rule fits, so it goes by how common each label is.";
-const HIDDEN_RULE = "The rule that led names a value that is too rare to be shown.";
+const NO_LEADER = "No rule that can be shown did most for this label.";
 
 // The rule that led an answer, drawn as `content`, or why there is none to show.
 export function leader({ source, rule }, content) {
-  if (!rule) return el("p.hint", source === "prior" ? NO_RULE : HIDDEN_RULE);
+  if (!rule) return el("p.hint", source === "prior" ? NO_RULE : NO_LEADER);
   return el("section.leader", el("h3", LEADS[source]), content ?? el("p.sentence", rule.text));
 }
 
@@ -43,15 +44,30 @@ function whyNotLikeliest({ label, probabilities, source }, labels) {
   return el("p.hint.overruled", labels.tag(label), ` is not the likeliest label, but ${cause}.`);
 }
 
-// A rule has points for every label, so it can pull another way than its own label suggests.
+// Each feature's points for the target. A rule that decides outright has none to share out.
+export function reasonList({ target, rival, base, reasons }, labels) {
+  if (!reasons.some(({ points }) => points)) return null;
+  const line = ({ points, text }) => el("li", el("span.figure", signed(points)), el("span", text));
+  const rest = reasons.slice(MOST_REASONS);
+  return el(
+    "section.why",
+    el("h3", "Points for ", labels.tag(target), rival != null && [" over ", labels.tag(rival)]),
+    el("ol", reasons.slice(0, MOST_REASONS).map(line)),
+    rest.length > 0 && el("details", el("summary", counted(rest.length, "more reason")), el("ol", rest.map(line))),
+    base != null && el("p.hint", `With a base of ${signed(base)}, they add up to the log-odds.`),
+  );
+}
+
+// A background rule has points for every label, so it can pull another way than its own label suggests.
 const pullsAsWorded = ({ rule, share }, answer) =>
   share >= 0 ? same(rule.label, answer) : !same(rule.label, answer);
 
-function reason(contribution, answer, labels) {
-  const { rule, share, matching_score } = contribution;
+function ruleLine(contribution, answer, labels) {
+  const { rule, points, share, matching_score } = contribution;
   const stateOf = ({ text }) => STATES.find((state) => contribution[state].some((one) => one.text === text));
   const isAsWorded = pullsAsWorded(contribution, answer);
   const notes = [`${percent(Math.abs(share))} of the weight`];
+  if (points != null) notes.unshift(`${signed(points)} points for ${labels.text(answer)}`);
   if (matching_score < 1) notes.push(`fits ${percent(matching_score)}`);
   if (!isAsWorded) notes.push(`its own label is ${labels.text(rule.label)}`);
   const words = isAsWorded
@@ -66,7 +82,7 @@ function reason(contribution, answer, labels) {
 function side(word, contributions, answer, labels) {
   if (!contributions.length) return null;
   const ranked = contributions.toSorted((a, b) => Math.abs(b.share) - Math.abs(a.share));
-  const [first, ...rest] = ranked.slice(0, MOST_REASONS).map((one) => reason(one, answer, labels));
+  const [first, ...rest] = ranked.slice(0, MOST_RULES).map((one) => ruleLine(one, answer, labels));
   const nLeft = ranked.length - 1;
   const summary = el("summary", nLeft > rest.length && `${rest.length} of `, counted(nLeft, "more rule"));
   return el(
@@ -77,7 +93,7 @@ function side(word, contributions, answer, labels) {
   );
 }
 
-function reasons(prediction, labels) {
+function account(prediction, labels) {
   const { label, source, rule, probabilities } = prediction;
   const { contributions, withheld } = prediction.explanation;
   if (probabilities.length === 1 && source !== "expert") {
@@ -88,7 +104,8 @@ function reasons(prediction, labels) {
   const cons = contributions.filter((one) => one !== first && one.share < 0);
   const hidden = `Values too rare to be shown carried ${percent(withheld)} of all the weight.`;
   return [
-    leader(prediction, first && el("ol.reasons", reason(first, label, labels))),
+    reasonList(prediction.explanation, labels),
+    leader(prediction, first && el("ol.reasons", ruleLine(first, label, labels))),
     side("For", pros, label, labels),
     side("Against", cons, label, labels),
     withheld > 0 && el("p.hint", hidden),
@@ -102,6 +119,6 @@ export function explainedAnswer(prediction, labels) {
     el("p.verdict", "It says ", labels.tag(prediction.label)),
     odds(prediction, labels),
     whyNotLikeliest(prediction, labels),
-    reasons(prediction, labels),
+    account(prediction, labels),
   ];
 }

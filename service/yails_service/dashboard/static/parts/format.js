@@ -18,6 +18,9 @@ export function percent(share, decimals = share < 0.095 || share > 0.99 ? 1 : 0)
 
 export const decimal = (number) => number?.toFixed(3) ?? NONE;
 
+// Points are log-odds.
+export const signed = (points) => `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(2)}`;
+
 export const times = (factor) =>
   factor == null ? NONE : `${factor < 10 ? factor.toFixed(1) : count(factor)}×`;
 

@@ -13,12 +13,12 @@ const PIN = [
   "Pin",
   "POST",
   "/pin",
-  "Make it an expert’s: it goes before all learned rules, and never changes.",
+  "Make it an expert’s: it decides outright whenever it fits, and never changes.",
 ];
 const REMOVE = ["Remove", "DELETE", "", "Drop it. The model may learn it again."];
 const BAN = ["Ban", "POST", "/ban", "Drop it, and keep it and its near copies from being learned."];
 
-// A rule far down the list may be right only because earlier ones take the cases that it gets wrong.
+// Pinned, a rule gives its label to every case that it fits, however few of them have it.
 function standingAlone(model, { text }) {
   const outcome = new Outcome();
   outcome.of("Trying it alone…", async () => {

@@ -2,27 +2,43 @@
 
 import { Fold, button } from "./controls.js";
 import { arrange, el, fill, refill } from "./dom.js";
-import { count, percent, times } from "./format.js";
+import { count, listed, percent, signed, times } from "./format.js";
 import { sentence } from "./sentence.js";
 
 // Thousands of rows at once would freeze the page for seconds.
 const NEW_ROWS_PER_TURN = 150;
 const TURN_MS = 30;
 
-export const HOW_TO_READ =
-  "Each takes the examples that no earlier rule took. Lift and record judge it on all that it matches, so a late rule’s can be low.";
+const MOST_BASES = 6;
+
+// The paper's learner has no base: its rules give no points.
+export function howToRead(base, labels) {
+  if (!base) return "Each of these rules gives its label outright. Experts’ rules come before the others.";
+  if (!base.length) return null;
+  const starts = base.map(({ label, points }) => `${labels.text(label)} at ${signed(points)}`);
+  return [
+    "Every rule that fits adds its points, which are log-odds, unless an expert’s rule decides. The labels start: ",
+    listed(starts, { most: MOST_BASES }),
+    ".",
+  ];
+}
 
 export const FIGURES = {
-  support: { name: "Support", meaning: "it takes", of: (rule) => count(rule.support) },
+  points: {
+    name: "Points",
+    meaning: "it adds",
+    of: (rule) => (rule.points != null ? signed(rule.points) : rule.expert ? "decides" : "–"),
+  },
+  support: { name: "Support", meaning: "it fits", of: (rule) => count(rule.support) },
   consistency: {
     name: "Right",
     meaning: "on those",
     of: (rule) => percent(rule.support ? rule.consistency : null),
   },
-  lift: { name: "Lift", meaning: "on its own", of: (rule) => times(rule.lift) },
+  lift: { name: "Lift", meaning: "over all", of: (rule) => times(rule.lift) },
   record: {
     name: "Record",
-    meaning: "on its own",
+    meaning: "as worded",
     of: (rule) =>
       rule.n_matched ? `${percent(rule.n_right / rule.n_matched)} of ${count(rule.n_matched)}` : "untested",
   },
@@ -36,7 +52,7 @@ export class RuleTable {
     Object.assign(this, { labels, figures, onReview });
     this.fold = new Fold(nFirst, onFold ?? (() => this.show(...this.shown)));
     const headings = figures.map(({ name, meaning }) =>
-      el("th", { scope: "col" }, name, el("small", meaning)),
+      el(`th.${name.toLowerCase()}-figure`, { scope: "col" }, name, el("small", meaning)),
     );
     const head = el("tr", el("th", { scope: "col" }, "Rule"), headings, onReview && el("td"));
     this.body = el("tbody");

@@ -1,4 +1,4 @@
-// A rule as a sentence: if this and that, then a label.
+// A rule as a sentence: if this and that, then a label, or points for one.
 
 import { button } from "./controls.js";
 import { el, fill } from "./dom.js";
@@ -34,8 +34,11 @@ function chip(condition, state) {
   return el(`span.condition.${state}`, sign, " ", folded(condition));
 }
 
+// A scorecard's rule does not give the answer, and must not read as if it did.
+const conclusion = (rule) => (rule.points == null ? "then" : "then points for");
+
 // `stateOf` tells whether a condition was met, failed or unknown.
-export function sentence(rule, labels, { stateOf = () => null, then = "then" } = {}) {
+export function sentence(rule, labels, { stateOf = () => null, then = conclusion(rule) } = {}) {
   const premises = rule.conditions.map((condition, at) => [
     clause(at ? "and" : "if", chip(condition, stateOf(condition))),
     " ",

@@ -1,1 +1,0 @@
-"""The foreground: a short ordered list of rules that sums the model up."""
