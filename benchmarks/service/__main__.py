@@ -3,7 +3,7 @@
 import argparse
 
 from benchmarks.datasets import add_data_argument
-from benchmarks.service import features, isolation, labels, proofs, scale, throughput
+from benchmarks.service import features, isolation, labels, proofs, review, scale, throughput
 from yails_stream import compile_kernels
 
 PARTS = {
@@ -16,6 +16,8 @@ PARTS = {
     "flood": lambda options: isolation.flood(10 * options.seconds),
     "labels": lambda _: labels.label_rate(),
     "steady": lambda _: labels.steady_size(),
+    "queue": lambda options: review.queue_pages(options.waiting),
+    "overheads": lambda options: review.overheads(options.seconds),
     "stream": lambda options: proofs.real_stream(options.data),
     "replicas": lambda _: proofs.replicas(),
     "kills": lambda options: proofs.kills(options.rounds),
@@ -28,6 +30,7 @@ parser.add_argument(
 )
 parser.add_argument("--seconds", type=int, default=2, help="length of each wrk run")
 parser.add_argument("--models", type=int, default=10_000, help="number of models")
+parser.add_argument("--waiting", type=int, default=1_000_000, help="queries in the queue")
 parser.add_argument("--rounds", type=int, default=50, help="number of kills")
 options = parser.parse_args()
 compile_kernels()

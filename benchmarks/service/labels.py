@@ -28,7 +28,7 @@ SMALL_BOUNDS = {
 
 def label_rate(n_rounds: int = 5, n_batches: int = 20) -> None:
     rows = []
-    for store, database in _stores():
+    for store, database in stores():
         with pinned_server(database) as server:
             post(server, f"{MODEL}/learn-batch", {"events": make_events(20_000)})
             rounds = [_rates(server, n_batches, seed) for seed in range(1, n_rounds + 1)]
@@ -41,7 +41,7 @@ def label_rate(n_rounds: int = 5, n_batches: int = 20) -> None:
 def steady_size(n_steps: int = 6, n_batches: int = 20) -> None:
     """Events with ids, queries of which half get labels, a default label and a follower."""
     rows = []
-    for store, database in _stores():
+    for store, database in stores():
         with _server(database) as (server, url):
             server.http.patch(MODEL, json={"default_label": "down", "label_wait_seconds": 1})
             server.http.put("/models/new", json={"follows": "default"}).raise_for_status()
@@ -76,7 +76,7 @@ def _rates(server: Server, n_batches: int, seed: int) -> list[float]:
     return [len(events) / send(operation) for operation in requests]
 
 
-def _stores() -> Iterator[tuple[str, str | None]]:
+def stores() -> Iterator[tuple[str, str | None]]:
     yield "SQLite", None
     with Cluster() as cluster:
         yield "PostgreSQL", cluster.new_database()

@@ -1,7 +1,7 @@
 """A River classifier whose model lives in a running service."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 from urllib.parse import urlencode
 from uuid import uuid4
@@ -10,6 +10,7 @@ from river import base
 
 from yails_service.connection import Connection, RemoteError
 from yails_service.schemas.traffic import Prediction
+from yails_service.schemas.values import label_text
 from yails_stream import Reason, RuleSet
 from yails_stream.data.values import Moment, as_category, check_features, check_label, check_weight
 
@@ -60,7 +61,7 @@ class RemoteClassifier(base.Classifier):
 
     def mutate(self, new_attrs: dict[str, Any]) -> None:
         """Change parameters of the remote model, such as `costs`."""
-        self._note(self._seq, self._connection.call("PATCH", body={"params": new_attrs})["seq"])
+        self._write("PATCH", "", {"params": new_attrs})
 
     def learn_one(self, x: dict[Any, Any], y: Any, *, w: float = 1.0) -> None:
         event = {
@@ -69,7 +70,7 @@ class RemoteClassifier(base.Classifier):
             "weight": check_weight(w),
             "id": uuid4().hex,
         }
-        self._note(self._seq, self._connection.call("POST", "/learn", event)["seq"])
+        self._write("POST", "/learn", event)
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
         return self._predict(x)["label"]
@@ -87,12 +88,68 @@ class RemoteClassifier(base.Classifier):
     ) -> RuleSet:
         """Return the remote model's rules, as `YAILSClassifier.freeze` does."""
         signs = None if monotone is None else json.dumps(monotone)
-        options = {"max_rules": max_rules, "monotone": signs}
-        query = {name: value for name, value in options.items() if value is not None}
-        saved = self._read(
-            lambda seq: self._connection.call("GET", f"/export?{urlencode(query | seq)}")
-        )
+        saved = self._get("/export", max_rules=max_rules, monotone=signs)
         return RuleSet.from_json(json.dumps(saved))
+
+    def release(
+        self,
+        rules: RuleSet | None = None,
+        *,
+        max_rules: int | None = None,
+        monotone: dict[Any, int] | None = None,
+        note: str | None = None,
+        author: str | None = None,
+    ) -> int:
+        """Keep these rules, or else the frozen model, as a release. Return its id.
+
+        If a reply is lost and the call is repeated, there may be two equal releases.
+        """
+        draft = {"max_rules": max_rules, "monotone": monotone, "note": note, "author": author}
+        draft["rules"] = None if rules is None else rules.to_json()
+        return int(self._write("POST", "/releases", draft)["id"])
+
+    def releases(self) -> list[dict[str, Any]]:
+        """Return each release with its rules and its metrics, newest first."""
+        return list(self._get("/releases")["releases"])
+
+    def serve(self, release: int | None) -> None:
+        """Let a release answer, or with None the live model."""
+        self._write("PATCH", "", {"serve": release})
+
+    def decisions(
+        self, status: str | None = None, label: Any = None, page_size: int = 100
+    ) -> Iterator[dict[str, Any]]:
+        """Yield the stored queries with this status that were given this label, likeliest first."""
+        options = {"status": status, "label": None if label is None else label_text(label)}
+        page = self._get("/decisions", limit=page_size, **options)
+        yield from page["decisions"]
+        while page["next"]:
+            page = self._get("/decisions", limit=page_size, before=page["next"], **options)
+            yield from page["decisions"]
+
+    def ask(self, x: dict[Any, Any], id: str | int, reasons: int | None = 3) -> Prediction:
+        """Answer a query, and keep it as a decision that waits for its label."""
+        return self._predict(x, id=id, reasons=reasons)
+
+    def label(self, id: str | int, y: Any, *, correct: bool = False) -> None:
+        """Give the label of the query that had this id. With `correct`, replace an earlier one."""
+        self._write("POST", "/label", {"id": id, "label": check_label(y), "correct": correct})
+
+    def traffic(self, costs: dict[Any, float] | None = None) -> dict[str, Any]:
+        """Return the latest queries' shares and drift, and with `costs` what those would flag."""
+        spelt = None if costs is None else json.dumps({label_text(k): v for k, v in costs.items()})
+        return dict(self._get("/traffic", costs=spelt))
+
+    def _write(self, method: str, path: str, body: dict[str, Any]) -> Any:
+        before, reply = self._seq, self._connection.call(method, path, body)
+        self._note(before, reply["seq"])
+        return reply
+
+    def _get(self, path: str, **options: Any) -> Any:
+        query = {name: value for name, value in options.items() if value is not None}
+        return self._read(
+            lambda seq: self._connection.call("GET", f"{path}?{urlencode(query | seq)}")
+        )
 
     def _predict(self, x: dict[Any, Any], **options: Any) -> Prediction:
         query = {"features": _features(x), **options}

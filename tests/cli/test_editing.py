@@ -42,7 +42,10 @@ def test_pins_and_bans(yails, saved):
     assert saved().banned_rules == []
     other = [*saved().foreground, *saved().background][0]
     yails("rule", "pin", "model", other.id)
-    assert list(map(str, saved().expert_rules)) == [str(other)]
+    assert [str(rule) for rule in saved().foreground if rule.pinned] == [str(other)]
+    assert "[pinned]" in yails("rules", "model").stdout
+    yails("rule", "unpin", "model", other.id)
+    assert not any(rule.pinned or rule.expert for rule in saved().foreground)
 
     yails("feature", "ban", "model", "sex")
     lines = yails("feature", "list", "model").stdout.splitlines()
@@ -50,6 +53,23 @@ def test_pins_and_bans(yails, saved):
     assert ["0.0%", "banned", "sex"] in map(str.split, lines)
     yails("feature", "allow", "model", "sex")
     assert saved().banned_features == []
+
+
+def test_an_experts_rule_has_a_place_and_a_note_and_sleeps(yails, saved):
+    wide = yails("rule", "add", "model", RULE).stdout.split()[0]
+    exception = "IF amount > 900 AND sex = f THEN ok"
+    assert "before" in yails("rule", "add", "model", exception, status=1).stderr
+    yails("rule", "add", "model", exception, "--before", wide, "--note", "Trial", "--author", "Ada")
+    last = yails("rule", "add", "model", "IF amount < 5 THEN review").stdout.split()[0]
+    yails("rule", "move", "model", last, "--before", wide)
+    order = [exception, "IF amount < 5 THEN review", RULE]
+    assert list(map(str, saved().expert_rules)) == order
+
+    yails("feature", "ban", "model", "sex")
+    asleep = yails("rules", "model").stdout.partition("Asleep")[2]
+    assert f"{exception}  [expert, asleep]  (Ada: Trial)" in asleep
+    yails("feature", "allow", "model", "sex")
+    assert list(map(str, saved().foreground[:3])) == order
 
 
 def test_forget(yails, saved):

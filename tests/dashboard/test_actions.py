@@ -71,11 +71,14 @@ def test_pin_ban_and_allow(page, either_server):
     expect(dialog.locator(".alone")).to_contain_text(f"It fits {alone:,.0f} remembered")
     press(dialog, "Pin")
     expect(page.locator(".foreground .badge")).to_have_count(1)
-    assert expert_texts(model) == [first["text"]]
+    pinned = [rule["text"] for rule in model.get("/rules")["foreground"] if rule["pinned"]]
+    assert (pinned, expert_texts(model)) == ([first["text"]], [])
+    press(review(page, first), "Unpin")
+    expect(page.locator(".foreground .badge")).to_have_count(0)
 
     bans = page.locator(".bans")
     press(review(page, second), "Ban")
-    expect(bans.locator("li")).to_contain_text([words(second)])
+    expect(bans.locator("li")).to_contain_text([words(second | {"points": None})])
     assert [rule["text"] for rule in model.get("/rules")["banned_rules"]] == [second["text"]]
     press(bans, "Allow")
     expect(bans).to_contain_text("Nothing is banned")

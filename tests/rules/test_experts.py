@@ -168,7 +168,8 @@ def test_a_refused_change_changes_nothing(model):
 def drifted(learned):
     """A model that was overruled, and then saved and loaded through 100,000 drifting events."""
     model = copy.deepcopy(learned)
-    added, pinned = model.add_rule(EXPERT), model.pin(fraud_rule(model, "merchant").id)
+    added, merchants = model.add_rule(EXPERT), fraud_rule(model, "merchant")
+    adopted = model.edit_rule(merchants.id, str(merchants))
     banned = fraud_rule(model, "note")
     model.ban_rule(banned.id)
     model.ban_feature("sex")
@@ -184,7 +185,7 @@ def drifted(learned):
 
 def test_expert_rules_and_bans_hold_through_drift(drifted):
     for rules in drifted.stages:
-        assert list(map(str, rules[:2])) == [EXPERT, str(drifted.pinned)]
+        assert list(map(str, rules[:2])) == [EXPERT, str(drifted.adopted)]
         for rule in rules:
             assert "sex" not in {condition.feature for condition in rule.conditions}
             assert rule.label != "fraud" or rule.conditions != drifted.banned.conditions
@@ -196,7 +197,7 @@ def test_expert_rules_and_bans_are_in_the_sql(drifted, database):
     rows, rules = queries(1_000), drifted.model.freeze()
     for x, answer in zip(rows, database.check(rules, rows), strict=True):
         assert (answer == "review") == drifted.added.matches(x)
-        assert answer != "ok" or not drifted.pinned.matches(x)
+        assert answer != "ok" or not drifted.adopted.matches(x)
     assert "sex" not in rules.to_sql(database.dialect)
 
 
@@ -251,8 +252,8 @@ def test_a_forgotten_value_is_in_no_rule_and_no_file(model):
         (x | {"email": email, "note": "xylophone"}, "fraud") for x, _ in examples[::30]
     ]
     teach(model, examples)
-    model.add_rule(f"IF email in {{{email}, eve@evil.example}} THEN review")
     model.ban_rule(model.add_rule(f"IF email = {email} THEN ok").id)
+    model.add_rule(f"IF email in {{{email}, eve@evil.example}} THEN review")
     assert email.encode() in model.to_bytes()
 
     forgotten = model.forget("email", email)

@@ -79,7 +79,8 @@ async def test_changes_survive_a_crash_and_reach_the_export(url, file):
     async with running(url) as api:
         assert await send(api, "GET", "/rules") == before
         experts = [rule["text"] for rule in before["foreground"] if rule["expert"]]
-        assert experts == [EXPERT, first["text"]]
+        pinned = [rule["text"] for rule in before["foreground"] if rule["pinned"]]
+        assert (experts, pinned) == ([EXPERT], [first["text"]])
         assert [rule["text"] for rule in before["banned_rules"]] == [second["text"]]
         assert before["banned_features"] == [odd_name]
 

@@ -30,6 +30,11 @@ class Api(httpx.AsyncClient):
     async def info(self, model="default", **params):
         return (await self.get(f"/models/{model}", params=params)).raise_for_status().json()
 
+    async def read(self, path, code=200, model="default", **params):
+        response = await self.get(f"/models/{model}/{path}", params=params)
+        assert response.status_code == code, response.text
+        return response.json()
+
     async def export(self, model="default", **params):
         response = await self.get(f"/models/{model}/snapshot", params=params)
         return response.raise_for_status().content

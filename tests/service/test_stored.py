@@ -71,10 +71,14 @@ async def test_an_old_database_opens_whole(url, format):
         waiting = (await api.get("/models/default/decisions/waiting")).json()
         assert (waiting["features"], waiting["status"]) == ({"a": 0.2}, "waiting")
         assert (waiting["reasons"] is None) == (format < 3)
+        assert (await api.read("decisions", status="waiting"))["decisions"] == [waiting]
+        labelled = (await api.read("decisions", status="labelled"))["decisions"]
+        assert [each["id"] for each in labelled] == ["labelled"] * (format > 1)
         again = await api.call("predict", id="waiting", features={"a": 0.2}, reasons=2)
         assert format < 3 or again["reasons"] == waiting["reasons"]
         await api.call("label", 422, id="waiting", label=True)
-        assert (await api.call("label", id="waiting", label="up"))["seq"] == info["seq"] + 1
+        seq = (await api.info())["seq"]  # the query may have logged a promotion
+        assert (await api.call("label", id="waiting", label="up"))["seq"] == seq + 1
         await api.put("/models/new", json={"follows": "default"})
         await api.call("checkpoints", 201)
     async with running(url) as api:

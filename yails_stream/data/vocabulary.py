@@ -87,6 +87,12 @@ class Vocabulary:
         del self.names[-1], self.units[-1]
         self._plan = None
 
+    def drop_inferred(self, name: Any) -> None:
+        """Undo `infer_nominal`. A feature that was declared nominal is not among those."""
+        if self.inferred.pop(name, None) is not None:
+            self.nominal -= {name}
+            self._plan = None
+
     def awaits_number(self, column: int) -> bool:
         return self.units[column] is None and self.names[column] not in self.nominal
 

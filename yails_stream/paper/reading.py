@@ -54,7 +54,11 @@ class PaperReader(RuleReader):
 
     def freeze(self) -> RuleSet:
         """The first rule that matches decides."""
-        classes, experts, learned = self._engine.classes, self.experts(), self.learned_foreground()
+        classes, experts, learned = (
+            self._engine.classes,
+            self._awake_experts(),
+            self.learned_foreground(),
+        )
         certain = [[float(label == rule.label) for label in classes] for rule in experts]
         stated = [row.tolist() for row in self._stated_in_order(learned)]
         return RuleSet([*experts, *learned], classes, [*certain, *stated], self._costs())

@@ -95,6 +95,16 @@ class Interval(_OnFeature):
             inside &= number <= self.upper if self.includes_upper else number < self.upper
         return inside
 
+    def closed_bounds(self) -> tuple[float, float]:
+        """Return the lowest and the highest number in the range; NaN if there is none."""
+        lower = -math.inf if self.lower is None else self.lower
+        upper = math.inf if self.upper is None else self.upper
+        if self.lower is not None and not self.includes_lower:
+            lower = math.nextafter(lower, math.inf) if lower < math.inf else math.nan
+        if self.upper is not None and not self.includes_upper:
+            upper = math.nextafter(upper, -math.inf) if upper > -math.inf else math.nan
+        return lower, upper
+
     def allows_absent(self) -> bool:
         return self._or_absent
 

@@ -58,7 +58,12 @@ class RuleJSON(TypedDict):
     lift: float
     n_matched: int
     n_right: int
-    points: NotRequired[float | None]  # rules stored before there were points lack it
+    # Rules that an earlier release stored lack these.
+    points: NotRequired[float | None]
+    pinned: NotRequired[bool]
+    asleep: NotRequired[bool]
+    note: NotRequired[str | None]
+    author: NotRequired[str | None]
 
 
 def rule_to_json(rule: Rule, *, cut: bool = False) -> RuleJSON:
@@ -80,6 +85,10 @@ def rule_to_json(rule: Rule, *, cut: bool = False) -> RuleJSON:
         "n_matched": rule.n_matched,
         "n_right": rule.n_right,
         "points": rule.points,
+        "pinned": rule.pinned,
+        "asleep": rule.asleep,
+        "note": rule.note,
+        "author": rule.author,
     }
 
 
@@ -89,6 +98,10 @@ def rule_from_json(saved: Mapping[str, Any]) -> Rule:
         label=label_from_json(saved["label"]),
         expert=bool(saved["expert"]),
         points=saved.get("points"),
+        pinned=bool(saved.get("pinned")),
+        asleep=bool(saved.get("asleep")),
+        note=_optional_text(saved.get("note")),
+        author=_optional_text(saved.get("author")),
         **{key: saved[key] for key in ("id", "version", "support", "n_matched", "n_right")},
         **{key: saved[key] for key in ("quality", "consistency", "utility", "lift")},
     )
@@ -138,6 +151,12 @@ def condition_from_json(saved: Mapping[str, Any]) -> Condition:
 
 def label_from_json(saved: Any) -> Any:
     return check_label(_tuples(saved))
+
+
+def _optional_text(saved: Any) -> str | None:
+    if saved is not None and not isinstance(saved, str):
+        raise ValueError(f"{saved!r} is not text")
+    return saved
 
 
 def _tuples(saved: Any) -> Any:

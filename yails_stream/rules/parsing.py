@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from yails_stream.data.text import words
-from yails_stream.data.values import NUMBER, Category, Label, as_number, unit_of
+from yails_stream.data.values import DURATION, MOMENT, NUMBER, Category, Label, as_number, unit_of
 from yails_stream.errors import RuleSyntaxError
 from yails_stream.rules.conditions import (
     COUNT,
@@ -19,7 +19,7 @@ from yails_stream.rules.conditions import (
     Known,
     ValueSet,
 )
-from yails_stream.rules.literals import BARE_NAME, BARE_VALUE, Time, format_name, read_bare
+from yails_stream.rules.literals import BARE_NAME, BARE_VALUE, Time, format_name, quote, read_bare
 
 MAX_RULE_LENGTH = 4_000_000
 MAX_CONDITIONS = 256
@@ -40,6 +40,7 @@ _KEYWORDS = {
         *("in", "not in", "contains", "does not contain", "is a number", "is known", "is unknown"),
     )
 }
+_NULLS = frozenset({"null", "none", "nan", "nil"})
 _BRACKETS = {"{": "}", "(": ")", "[": "]"}
 _OPERATORS = (
     "=, !=, <, <=, >, >=, in, not in, contains, does not contain, is a number, is known"
@@ -69,12 +70,16 @@ class _Literal(NamedTuple):
 
 
 def parse_rule(
-    text: str, features: Iterable[KnownFeature] = (), classes: Iterable[Label] = ()
+    text: str,
+    features: Iterable[KnownFeature] = (),
+    classes: Iterable[Label] = (),
+    *,
+    strict: bool = False,
 ) -> tuple[tuple[Condition, ...], Label]:
     """Return a rule's conditions and label, or raise a `RuleSyntaxError` that points at the word.
 
     Given a model's `features` and `classes`, a bare word means what it means to that model, and
-    an interval takes its feature's unit.
+    an interval takes its feature's unit. With `strict`, what is likely to be a slip is refused.
 
     >>> conditions, label = parse_rule("if country = 'XX' and amount>=500 then 1", classes=["1"])
     >>> [str(condition) for condition in conditions], label
@@ -82,16 +87,16 @@ def parse_rule(
     """
     if not isinstance(text, str):
         raise TypeError(f"a rule is text, not {type(text).__name__}")
-    return _Parser(text, features, classes).rule()
+    return _Parser(text, features, classes, strict).rule()
 
 
 class _Parser:
     """Recursive descent. Each method reads one thing at `position`, and the space after it."""
 
     def __init__(
-        self, text: str, features: Iterable[KnownFeature], classes: Iterable[Label]
+        self, text: str, features: Iterable[KnownFeature], classes: Iterable[Label], strict: bool
     ) -> None:
-        self.text = text
+        self.text, self.strict = text, strict
         self.features = {feature.name: feature for feature in features}
         self.classes = {label: label for label in classes}
         self.position = self.n_literals = 0
@@ -159,6 +164,8 @@ class _Parser:
         includes_upper: bool = True,
     ) -> Interval:
         low, high = self.bound(lower), self.bound(upper)
+        for literal in filter(None, (lower, upper) if self.strict else ()):
+            self.check_unit(name, literal)
         if upper and low is not None and high is not None and low > high:
             raise self.error("the upper bound is below the lower one", upper.position)
         units = {unit_of(literal.value) for literal in (lower, upper) if literal}
@@ -187,8 +194,36 @@ class _Parser:
             if isinstance(literal.value, tuple):
                 raise self.error("expected one value; a list follows `in`", literal.position)
         feature = self.features.get(name)
+        known = set(feature.categories if feature and self.strict else ())
+        for literal in literals if self.strict else ():
+            if literal.spelling is not None and literal.spelling not in known:
+                self.check_unit(name, literal)
+                self.check_word(name, literal.spelling, literal.position, negated)
         values = _resolve(literals, feature) if feature else [item.value for item in literals]
         return ValueSet(name, tuple(values), negated)
+
+    def check_unit(self, name: Any, literal: _Literal) -> None:
+        feature = self.features.get(name)
+        units = feature and feature.unit, unit_of(literal.value)
+        if units == (MOMENT, DURATION):
+            problem = (
+                f"{format_name(name)} holds whole dates, so compare it with one, such as "
+                "2024-02-25T22:00Z; for the time of day, send the hour as a feature of its own"
+            )
+            raise self.error(problem, literal.position)
+        if units == (DURATION, MOMENT):
+            problem = f"{format_name(name)} holds times of day or spans, such as 22:00, not dates"
+            raise self.error(problem, literal.position)
+
+    def check_word(self, name: Any, word: str, position: int, negated: bool) -> None:
+        """Refuse a bare word that is no known value, and that SQL would read as something else."""
+        as_text = f"for the text itself, write {quote(word)}"
+        if word.lower() in _NULLS:
+            meant = Known(name, negated=not negated)
+            raise self.error(f"for a missing value, write {meant}; {as_text}", position)
+        if word in self.features and word != name:
+            problem = "a rule cannot compare two features, so send their comparison as a feature"
+            raise self.error(f"{problem}; {as_text}", position)
 
     def word(self) -> str:
         literal = self.literal("a word", BARE_VALUE)

@@ -25,7 +25,8 @@ class Rule:
     of those that have its label. `lift` is how many times commoner the label is among them than
     overall. An `id` and a `version` always mean one wording; `n_matched` and `n_right` count the
     examples learned since it was made.
-    `points` are the log-odds that it adds to its label, or None if it decides outright.
+    `points` are the log-odds that it adds to its label, or None if it decides outright. A
+    `pinned` rule keeps its wording, and one that is `asleep` does nothing until a ban is lifted.
     """
 
     id: int
@@ -41,6 +42,10 @@ class Rule:
     n_right: int = 0
     expert: bool = False
     points: float | None = None
+    pinned: bool = False
+    asleep: bool = False
+    note: str | None = None
+    author: str | None = None
 
     def matches(self, x: Features) -> bool:
         """Return whether `x` is known to meet every condition."""

@@ -16,6 +16,7 @@ from yails_stream.data.values import Features, Label, flatten
 from yails_stream.errors import ModelFileError
 from yails_stream.rules import printing, sql, validation
 from yails_stream.rules.batches import Batch
+from yails_stream.rules.differences import Differences, between
 from yails_stream.rules.explanations import Explanation, contributions_of, points_for
 from yails_stream.rules.json_form import label_from_json, rule_from_json, rule_to_json
 from yails_stream.rules.literals import format_value
@@ -210,6 +211,10 @@ class RuleSet:
             for rule, row in zip(self.rules, self.probabilities[:-1], strict=True)
         ]
         return validation.validate(self.rules, self.classes, stated, X, y)
+
+    def differences_from(self, earlier: RuleSet) -> Differences:
+        """Return the rules that were added and removed, and the points and costs that changed."""
+        return between(earlier, self)
 
     def to_sql(self, dialect: str = "sqlite", *, probability_of: Label | None = None) -> str:
         """Return one SQL expression that gives the label, or one class's probability.

@@ -20,7 +20,10 @@ from yails_stream.rules.rule import Rule
 from yails_stream.rules.rule_set import RuleSet
 from yails_stream.storage.model_file import Arrays, Migration, Storable
 from yails_stream.yails import (
+    bans,
     batches,
+    corrections,
+    drafts,
     experts,
     foreground,
     forgetting,
@@ -37,7 +40,7 @@ from yails_stream.yails.kernels.answer import LABEL, LEADER, NOTHING, PROBABILIT
 from yails_stream.yails.kernels.calls import CHORES_DUE, DONE, NOT_READ
 from yails_stream.yails.kernels.records import NONE
 from yails_stream.yails.learning import DICTS
-from yails_stream.yails.reading import features
+from yails_stream.yails.reading import drift, features
 from yails_stream.yails.reading.answers import Answer, Answered, AnsweredMany, AnswerReader, Score
 from yails_stream.yails.reading.explanations import Explainer
 from yails_stream.yails.reading.features import Feature
@@ -157,6 +160,10 @@ class YAILSClassifier(Storable, base.Classifier):
             if outcome in (DONE, CHORES_DUE):
                 return
         self._learn(x, y, w, NOTHING, int)
+
+    def relabel(self, x: Features, old: Label, new: Label) -> bool:
+        """Correct an example that was learned. Return False if the model no longer has it."""
+        return self._change(corrections.relabel, x, old, new)
 
     def predict_one(self, x: Features, **kwargs: Any) -> Label | None:
         """Return the label with the highest probability times cost; None if there is none yet."""
@@ -315,41 +322,79 @@ class YAILSClassifier(Storable, base.Classifier):
 
     # Overruling the model
 
-    def add_rule(self, text: str) -> Rule:
-        """Add an expert's rule. It decides whenever it matches, unless an older one does."""
-        return self._change(experts.add, text)
+    def add_rule(
+        self,
+        text: str,
+        before: int | None = None,
+        note: str | None = None,
+        author: str | None = None,
+        *,
+        check: bool = True,
+    ) -> Rule:
+        """Add an expert's rule, which decides whenever it matches, unless an earlier one does.
+
+        It goes last, or `before` another's id. Without `check`, it is taken even if it could never
+        decide or may not say what was meant.
+        """
+
+        def add(engine: Engine) -> Rule:
+            rule = drafts.signed(drafts.parse(engine, text, check=check), note, author)
+            return experts.add(engine, rule, before, check)
+
+        return self._change(add)
 
     def preview_rule(self, text: str) -> Rule:
         """Return a rule with its figures on the remembered examples. This changes nothing."""
-        return self._read(lambda reader: reader.judged(experts.parse(self._engine, text)))
+        return self._read(lambda reader: reader.judged(drafts.parse(self._engine, text)))
 
-    def edit_rule(self, rule_id: int, text: str) -> Rule:
-        """Reword a rule, which keeps its id and becomes an expert's."""
-        return self._change(experts.edit, rule_id, text)
+    def edit_rule(
+        self,
+        rule_id: int,
+        text: str,
+        note: str | None = None,
+        author: str | None = None,
+        *,
+        check: bool = True,
+    ) -> Rule:
+        """Reword a rule, which keeps its id and its place, and is an expert's from then on."""
+
+        def edit(engine: Engine) -> Rule:
+            rule = drafts.signed(drafts.parse(engine, text, check=check), note, author)
+            return experts.edit(engine, rule_id, rule, check)
+
+        return self._change(edit)
+
+    def move_rule(self, rule_id: int, before: int | None = None) -> Rule:
+        """Put an expert's rule before another, or last."""
+        return self._change(experts.move, rule_id, before)
 
     def pin(self, rule_id: int) -> Rule:
-        """Make a learned rule an expert's."""
-        return self._change(experts.pin, rule_id)
+        """Keep a learned rule in the scorecard as it is worded. Its points are still learned."""
+        return self._change(self._and_read(experts.pin), rule_id)
+
+    def unpin(self, rule_id: int) -> Rule:
+        """Let reviews reword or demote a rule again."""
+        return self._change(self._and_read(experts.unpin), rule_id)
 
     def remove_rule(self, rule_id: int) -> None:
         """Remove a rule. A learned one may be learned again."""
         self._change(experts.remove, rule_id)
 
     def ban_rule(self, rule_id: int) -> None:
-        """Remove a rule and its near copies, and keep them out."""
-        self._change(experts.ban, rule_id)
+        """Take a rule and its learned near copies out of force, and keep them out."""
+        self._change(bans.ban_rule, rule_id)
 
     def allow_rule(self, rule_id: int) -> None:
-        """Lift a rule's ban."""
-        self._change(experts.allow, rule_id)
+        """Lift a rule's ban, and put it back."""
+        self._change(bans.allow_rule, rule_id)
 
     def ban_feature(self, feature: Any) -> None:
-        """Drop a feature's values and every rule that tests it, and ignore it from now on."""
-        self._erase(forgetting.ban_feature, feature)
+        """Drop a feature's values and ignore it from now on. Experts' rules that test it sleep."""
+        self._erase(bans.ban_feature, feature)
 
     def allow_feature(self, feature: Any) -> None:
-        """Lift a feature's ban. It is learned anew."""
-        self._change(forgetting.allow_feature, feature)
+        """Lift a feature's ban. It is learned anew, and the rules that slept wake."""
+        self._change(bans.allow_feature, feature)
 
     def forget(self, feature: Any, value: object) -> Forgotten:
         """Remove the examples that hold a value, its counts, and its place in any rule."""
@@ -361,7 +406,7 @@ class YAILSClassifier(Storable, base.Classifier):
 
     @property
     def banned_rules(self) -> list[Rule]:
-        return list(self._engine.banned_rules)
+        return self._read(RuleReader.banned)
 
     @property
     def banned_features(self) -> list[Any]:
@@ -388,6 +433,11 @@ class YAILSClassifier(Storable, base.Classifier):
             if self._importances[0] != revision:
                 self._importances = revision, features.importances(self._engine)
             return dict(self._importances[1])
+
+    def feature_drift(self, rows: Iterable[Features]) -> list[drift.Drift]:
+        """Compare each feature of some dicts with the remembered examples. No label is needed."""
+        with self._engine.lock:
+            return drift.measure(self._engine, rows)
 
     def knows_feature(self, name: Any) -> bool:
         """Tell whether a name is one of the model's. With sparse rows, any name may be."""
@@ -515,6 +565,16 @@ class YAILSClassifier(Storable, base.Classifier):
             return result
 
         return uninterrupted(self._engine.lock, run)
+
+    @staticmethod
+    def _and_read(change: Callable[[Engine, int], None]) -> Callable[[Engine, int], Rule]:
+        def run(engine: Engine, rule_id: int) -> Rule:
+            change(engine, rule_id)
+            do_chores(engine)  # which may give it its points
+            reader = reader_of(engine)
+            return reader.rule(*reader.find(rule_id))
+
+        return run
 
     def _erase(self, erase: Callable[..., Result], *arguments: Any) -> Result:
         result = self._change(erase, *arguments)

@@ -22,6 +22,7 @@ from yails_stream.yails.kernels.records import (
     STRAY,
     TEXT,
 )
+from yails_stream.yails.kernels.scorecard.card import PINNED
 from yails_stream.yails.kernels.sightings import MANY_VALUES
 from yails_stream.yails.kernels.tuning import TUNING
 
@@ -156,7 +157,10 @@ def sweep(engine: Engine) -> None:
     sparse = [name for name, share in presence.items() if SPARSE <= share < DENSE]
     sparse.sort(key=lambda name: -presence[name])
     chosen = [name for name, share in presence.items() if share >= DENSE] + sparse[:FREELY_ADMITTED]
-    kept = {*chosen, *schema.exact, *exact_form.features_of_experts(engine)}
+    card = state.foreground
+    is_pinned = tables.in_use(card.rules) & (card.safe_until == PINNED)[:, None]
+    pinned = [names[at] for at in card.rules.conditions["column"][is_pinned] if at != NONE]
+    kept = {*chosen, *pinned, *schema.exact, *exact_form.features_of_experts(engine)}
     remove(engine, [name for name in names if name not in kept])
     wanted = [name for name in chosen if name not in schema.vocabulary.columns]
     schema.invited = set(wanted[: max(MAX_FEATURES - state.n_columns, 0)])

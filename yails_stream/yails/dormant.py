@@ -31,7 +31,8 @@ def keep(engine: Engine) -> None:
     )
     points.blend[:] = state.points.blend
     pool = tables.packed(state.pool, slots)
-    concepts.append(Concept(pool, points, foreground.copy_of(engine), state.error_rate))
+    card = foreground.copy_of(state.foreground, np.flatnonzero(state.foreground.rules.n_conditions))
+    concepts.append(Concept(pool, points, card, state.error_rate))
     n_bytes = len(slots) * (200 + 16 * len(engine.classes))
     del concepts[: -min(max(MAX_BYTES // n_bytes, MIN_CONCEPTS), MAX_CONCEPTS)]
     state.is_concept_kept = True

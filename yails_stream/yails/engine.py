@@ -169,7 +169,7 @@ class Engine:
         tables.grow_table(
             state.foreground.rules, n_slots, sizes.LISTED_IDS if has_ids else sizes.LISTED_VALUES
         )
-        state.foreground.resize({"slots": n_slots})
+        state.foreground.resize({"slots": len(state.foreground.rules.label)})
 
     def add_classes(self, labels: Sequence[Label]) -> None:
         """Name new classes. The kernels count each in as its first example comes."""

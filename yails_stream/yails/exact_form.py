@@ -16,6 +16,7 @@ from yails_stream.rules.conditions import Condition, Contains, Interval, Known, 
 from yails_stream.rules.rule import Rule
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.atoms import Settled
+from yails_stream.yails.kernels.calls import shared
 from yails_stream.yails.kernels.records import (
     AMONG,
     BETWEEN,
@@ -53,19 +54,9 @@ def compile_conditions(engine: Engine, conditions: Sequence[Condition]) -> Compi
         record["lower"], record["upper"] = -math.inf, math.inf
         codes += sorted(own)
         if isinstance(condition, Interval):
-            record["lower"], record["upper"] = _closed_bounds(condition)
+            record["lower"], record["upper"] = condition.closed_bounds()
             record["or_absent"] = condition.allows_absent()
     return compiled, codes
-
-
-def _closed_bounds(interval: Interval) -> tuple[float, float]:
-    lower = -math.inf if interval.lower is None else interval.lower
-    upper = math.inf if interval.upper is None else interval.upper
-    if interval.lower is not None and not interval.includes_lower:
-        lower = math.nextafter(lower, math.inf) if lower < math.inf else math.nan
-    if interval.upper is not None and not interval.includes_upper:
-        upper = math.nextafter(upper, -math.inf) if upper > -math.inf else math.nan
-    return lower, upper
 
 
 def _on_column(engine: Engine, condition: Condition) -> tuple[int, set[int]]:
@@ -135,7 +126,9 @@ def write(rules: Rules, slot: int, compiled: Compiled, label: int) -> None:
 
 def fill(engine: Engine, target: Rules, rules: Sequence[Rule]) -> None:
     """Make a record hold just these rules. Each slot keeps its counts."""
-    compiled = [compile_conditions(engine, rule.conditions) for rule in rules]
+    compiled = [
+        compile_conditions(engine, () if rule.asleep else rule.conditions) for rule in rules
+    ]
     lengths = [len(codes) for _, codes in compiled]
     n_conditions = max((len(rule.conditions) for rule in rules), default=0)
     target.resize({"slots": len(rules), "conditions": n_conditions, "codes": sum(lengths)})
@@ -167,6 +160,23 @@ def compile_experts(engine: Engine) -> None:
         fill(engine, state.experts, engine.expert_rules)
     if engine.banned_rules or len(state.bans.label):
         fill(engine, state.bans, engine.banned_rules)
+        codes = sorted(
+            {code for rule in engine.banned_rules for code in _value_codes(engine, rule)}
+        )
+        state.values.resize({"banned codes": len(codes)})
+        state.values.banned_codes[:] = codes
+
+
+def _value_codes(engine: Engine, rule: Rule) -> list[int]:
+    """Return the codes of the rules on one value that say what a rule, or its list, says."""
+    if any(getattr(condition, "negated", False) for condition in rule.conditions):
+        return []
+    codes = compile_conditions(engine, rule.conditions)[1]
+    if len(rule.conditions) > 1:
+        return [shared.pair_code(*codes)] if len(rule.conditions) == len(codes) == 2 else []
+    name = rule.conditions[0].feature
+    signs = [s for s in (POSITIVE, NEGATIVE) if rule.conditions[0] == sign_condition(name, s)]
+    return codes + [engine.code_of(name, sign, True) for sign in signs]
 
 
 def features_of_experts(engine: Engine) -> set[Any]:

@@ -1,131 +1,112 @@
-"""What a person may do to rules: add, edit, pin, remove and ban. Each checks before it changes."""
+"""What a person may do to rules: add, edit, move, pin and remove. Each checks before it changes."""
 
 from __future__ import annotations
 
 import dataclasses
 
-from yails_stream.data.values import NUMBER, Label
+from yails_stream.data.values import NUMBER
 from yails_stream.errors import InputError, UnknownRuleError
-from yails_stream.rules.conditions import COUNT, Condition, Contains, Interval
-from yails_stream.rules.parsing import parse_rule
+from yails_stream.rules.conditions import COUNT, Contains, Interval
 from yails_stream.rules.rule import Rule
-from yails_stream.yails import binning, columns, exact_form, foreground, removal, storage
+from yails_stream.yails import binning, columns, drafts, exact_form, foreground, removal
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels import records
-from yails_stream.yails.kernels.calls import shared
 from yails_stream.yails.kernels.records import IN_EXPERTS, IN_FOREGROUND, IN_VALUES
-from yails_stream.yails.reading import features
+from yails_stream.yails.kernels.scorecard.card import PINNED, n_rules_wanted
 from yails_stream.yails.reading.rules import reader_of
 
-MAX_RULES = 1000  # that experts may have added, and that they may have banned
-MAX_CONDITIONS = 32
-MAX_VALUES = 1_000_000  # in all of either
 
-
-def parse(engine: Engine, text: str) -> Rule:
-    conditions, label = parse_rule(text, features.describe(engine), engine.classes)
-    _check_conditions(engine, conditions)
-    conditions = tuple(exact_form.as_read(engine, _as_count(engine, each)) for each in conditions)
-    return _new_rule(0, conditions, label)
-
-
-def _as_count(engine: Engine, condition: Condition) -> Condition:
-    """In sparse rows, a number that is too rare for a column is a count too."""
-    name = condition.feature
-    if isinstance(condition, Interval) and name not in engine.schema.vocabulary.columns:
-        is_token = (
-            engine.find_values([engine.code_of(name, records.POSITIVE, True)])[0] != records.NONE
-        )
-        return dataclasses.replace(condition, unit=COUNT) if is_token.item() else condition
-    return condition
-
-
-def _new_rule(
-    rule_id: int, conditions: tuple[Condition, ...], label: Label, version: int = 1
-) -> Rule:
-    return Rule(rule_id, conditions, label, 0.0, 0.0, 0, 1.0, version, expert=True)
-
-
-def _check_conditions(engine: Engine, conditions: tuple[Condition, ...]) -> None:
-    schema = engine.schema
-    if len(conditions) > MAX_CONDITIONS:
-        raise InputError("rule", f"has {len(conditions)} conditions; the limit is {MAX_CONDITIONS}")
-    compared = {condition.feature for condition in conditions if isinstance(condition, Interval)}
-    for condition in conditions:
-        name, reading = condition.feature, schema.reading(condition.feature)
-        is_numeric = reading in (records.NUMERIC, records.DATED)
-        if name in schema.banned:
-            raise InputError(name, "is a banned feature")
-        if isinstance(condition, Interval) and not (is_numeric or reading == records.OPEN):
-            raise InputError(name, "holds categories or text, so list its values with = or in")
-        if isinstance(condition, Contains) and (
-            is_numeric or reading == records.RANKED or name in compared
-        ):
-            raise InputError(name, "holds numbers or ranks, so it contains no words")
-
-
-def _check_room(rules: list[Rule], kind: str) -> None:
-    if len(rules) > MAX_RULES:
-        raise InputError("rule", f"is one too many: a model has at most {MAX_RULES} {kind} rules")
-    n_values = sum(len(getattr(each, "values", ())) for rule in rules for each in rule.conditions)
-    if n_values > MAX_VALUES:
-        raise InputError("rule", f"lists too much: {kind} rules list at most {MAX_VALUES} values")
-
-
-def add(engine: Engine, text: str) -> Rule:
-    rule = dataclasses.replace(parse(engine, text), id=engine.state.last_id + 1)
-    _check_room([*engine.expert_rules, rule], "expert")
+def add(engine: Engine, rule: Rule, before: int | None, check: bool) -> Rule:
+    rule = dataclasses.replace(rule, id=engine.state.last_id + 1)
+    rules = _checked(_placed(engine, rule, before), rule, check)
     engine.state.last_id += 1
-    return _install(engine, rule, len(engine.expert_rules))
+    return _install(engine, rules, rule)
 
 
-def edit(engine: Engine, rule_id: int, text: str) -> Rule:
-    """A learned rule that is edited becomes an expert's."""
+def edit(engine: Engine, rule_id: int, draft: Rule, check: bool) -> Rule:
+    """A learned rule that is edited becomes an expert's. A note that is not given stays."""
     reader = reader_of(engine)
     kept_in, place = reader.find(rule_id)
-    version = reader.rule(kept_in, place).version + 1
-    rule = dataclasses.replace(parse(engine, text), id=rule_id, version=version)
-    _check_room([*(each for each in engine.expert_rules if each.id != rule_id), rule], "expert")
+    old, rules = reader.rule(kept_in, place), list(engine.expert_rules)
+    note = old.note if draft.note is None else draft.note
+    author = old.author if draft.author is None else draft.author
+    rule = dataclasses.replace(draft, id=rule_id, version=old.version + 1, note=note, author=author)
+    at = place if kept_in == IN_EXPERTS else len(rules)
+    rules[at : at + 1] = [rule]
+    _checked(rules, rule, check)
     if kept_in != IN_EXPERTS:
         _remove_learned(engine, kept_in, place)
-        place = len(engine.expert_rules)
-    return _install(engine, rule, place)
+    return _install(engine, rules, rule)
 
 
-def pin(engine: Engine, rule_id: int) -> Rule:
-    reader = reader_of(engine)
-    kept_in, place = reader.find(rule_id)
-    rule = reader.rule(kept_in, place)
-    if kept_in == IN_EXPERTS:
-        return rule
-    pinned = _new_rule(rule.id, rule.conditions, rule.label, rule.version)
-    _check_room([*engine.expert_rules, pinned], "expert")
-    _release_id(engine, kept_in, place)
-    return _install(engine, pinned, len(engine.expert_rules), rule.n_matched, rule.n_right)
+def move(engine: Engine, rule_id: int, before: int | None) -> Rule:
+    rule = engine.expert_rules[_place_of(engine, rule_id, "rule")]
+    rules = engine.expert_rules if before == rule_id else _placed(engine, rule, before)
+    return _install(engine, _checked(rules, rule, check=True), rule)
 
 
-def _install(engine: Engine, rule: Rule, place: int, n_matched: int = 0, n_right: int = 0) -> Rule:
+def _place_of(engine: Engine, rule_id: int, field: str) -> int:
+    kept_in, place = reader_of(engine).find(rule_id)
+    if kept_in != IN_EXPERTS:
+        raise InputError(
+            field, f"names rule {rule_id}, which is learned; only experts' have an order"
+        )
+    return place
+
+
+def _placed(engine: Engine, rule: Rule, before: int | None) -> list[Rule]:
+    at = len(engine.expert_rules) if before is None else _place_of(engine, before, "before")
+    earlier, later = engine.expert_rules[:at], engine.expert_rules[at:]
+    return [*_without(earlier, rule.id), rule, *_without(later, rule.id)]
+
+
+def _without(rules: list[Rule], rule_id: int) -> list[Rule]:
+    return [rule for rule in rules if rule.id != rule_id]
+
+
+def _checked(rules: list[Rule], changed: Rule, check: bool) -> list[Rule]:
+    drafts.check_room(rules, "expert")
+    if check:
+        drafts.check_order(rules, changed)
+    return rules
+
+
+def _install(engine: Engine, rules: list[Rule], rule: Rule) -> Rule:
     engine.count_in_class(rule.label)
-    engine.expert_rules[place : place + 1] = [rule]
-    _follow_features(engine, rule)
-    experts = engine.state.experts
-    experts.n_matched[place], experts.n_right[place] = n_matched, n_right
-    engine.state.foreground_version += 1
-    return reader_of(engine).rule(IN_EXPERTS, place)
+    keep_experts(engine, rules)
+    follow_features(engine, rule)
+    reader = reader_of(engine)
+    return reader.rule(*reader.find(rule.id))
 
 
-def _follow_features(engine: Engine, rule: Rule) -> None:
+def keep_experts(engine: Engine, rules: list[Rule]) -> None:
+    """Make these the experts' rules. Each keeps its record, unless it has been reworded."""
+    state, old = engine.state, engine.expert_rules
+    records = zip(state.experts.n_matched.tolist(), state.experts.n_right.tolist(), strict=True)
+    by_wording = {(rule.id, rule.version): own for rule, own in zip(old, records, strict=True)}
+    state.foreground_version += _as_shown(rules) != _as_shown(old)
+    engine.expert_rules = list(rules)
+    exact_form.compile_experts(engine)
+    for place, rule in enumerate(engine.expert_rules):
+        record = by_wording.get((rule.id, rule.version), (0, 0))
+        state.experts.n_matched[place], state.experts.n_right[place] = record
+    drop_unused(engine, old)
+
+
+def _as_shown(rules: list[Rule]) -> list[tuple[int, int]]:
+    return [(rule.id, rule.version) for rule in rules if not rule.asleep]
+
+
+def follow_features(engine: Engine, rule: Rule) -> None:
     """Give each feature of a rule a column, and read it as the rule does."""
     schema, vocabulary = engine.schema, engine.schema.vocabulary
     for condition in rule.conditions:
         name = condition.feature
+        if name in schema.banned:
+            continue
         if name not in vocabulary.columns:
             is_count = isinstance(condition, Interval) and condition.unit == COUNT
-            columns.add(
-                engine,
-                [name],
-                [float(is_count or (engine.state.is_wide and condition == Interval(name, 0.0)))],
-            )
+            is_token = engine.state.is_wide and condition == Interval(name, 0.0)
+            columns.add(engine, [name], [float(is_count or is_token)])
         column = vocabulary.columns[name]
         if isinstance(condition, Contains) and name not in schema.text:
             vocabulary.infer_nominal(name)
@@ -136,36 +117,39 @@ def _follow_features(engine: Engine, rule: Rule) -> None:
     columns.refresh(engine)
 
 
+def drop_unused(engine: Engine, former: list[Rule]) -> None:
+    """Let go of the labels and the features that only these rules had brought."""
+    state, schema = engine.state, engine.schema
+    labels = {rule.label for rule in (*engine.expert_rules, *engine.banned_rules)}
+    for label in dict.fromkeys(rule.label for rule in former if rule.label not in labels):
+        if label in engine.class_index and not state.classes.counts[engine.class_index[label]]:
+            removal.remove_class(engine, label)
+    names = {condition.feature for rule in former for condition in rule.conditions}
+    unseen = [
+        name
+        for name in names - exact_form.features_of_experts(engine)
+        if name in schema.vocabulary.columns
+        and not state.columns["n_present"][schema.vocabulary.columns[name]]
+    ]
+    for name in schema.searched_for_words.intersection(unseen):
+        schema.searched_for_words.remove(name)
+        schema.vocabulary.drop_inferred(name)
+    columns.remove(engine, unseen)
+
+
 def remove(engine: Engine, rule_id: int) -> None:
     kept_in, place = reader_of(engine).find(rule_id)
     if kept_in == IN_EXPERTS:
-        keep_experts(engine, [each for each in engine.expert_rules if each.id != rule_id])
+        keep_experts(engine, _without(engine.expert_rules, rule_id))
     else:
         _remove_learned(engine, kept_in, place)
-
-
-def keep_experts(engine: Engine, rules: list[Rule]) -> None:
-    """Leave only these of the expert rules, which may be reworded, each with its record."""
-    state, places = (
-        engine.state,
-        {(rule.id, rule.version): at for at, rule in enumerate(engine.expert_rules)},
-    )
-    for record in (state.experts.n_matched, state.experts.n_right):
-        found = [places.get((rule.id, rule.version)) for rule in rules]
-        record[: len(rules)] = [0 if place is None else record[place] for place in found]
-    state.foreground_version += rules != engine.expert_rules
-    engine.expert_rules = rules
-    exact_form.compile_experts(engine)
 
 
 def _release_id(engine: Engine, kept_in: int, place: int) -> None:
-    """Another rule takes over a learned one's id. One that gives points goes on under a new id."""
+    """Another rule takes over a background rule's id. This goes on under a new one."""
     state = engine.state
-    if kept_in == IN_FOREGROUND or not engine.pool_gives_points:
-        _remove_learned(engine, kept_in, place)
-    else:
-        ids = state.values.entries["rule_id"] if kept_in == IN_VALUES else state.pool.rule_id
-        ids[place] = state.last_id = state.last_id + 1
+    ids = state.values.entries["rule_id"] if kept_in == IN_VALUES else state.pool.rule_id
+    ids[place] = state.last_id = state.last_id + 1
 
 
 def _remove_learned(engine: Engine, kept_in: int, place: int) -> None:
@@ -176,53 +160,6 @@ def _remove_learned(engine: Engine, kept_in: int, place: int) -> None:
         state.values.by_class[place] = 0
     binning.reindex(engine)
     engine.recount()
-
-
-def ban(engine: Engine, rule_id: int) -> None:
-    reader = reader_of(engine)
-    rule = dataclasses.replace(reader.rule(*reader.find(rule_id)), expert=False)
-    _check_room([*engine.banned_rules, rule], "banned")
-    remove(engine, rule_id)
-    engine.banned_rules.append(rule)
-    _follow_features(engine, rule)
-    enforce_bans(engine)
-
-
-def allow(engine: Engine, rule_id: int) -> None:
-    if all(rule.id != rule_id for rule in engine.banned_rules):
-        raise UnknownRuleError(rule_id)
-    engine.banned_rules = [rule for rule in engine.banned_rules if rule.id != rule_id]
-    columns.refresh(engine)
-    enforce_bans(engine)
-
-
-def enforce_bans(engine: Engine) -> None:
-    """Remove the near copies of banned rules, and silence the value rules that are one."""
-    values = engine.state.values
-    values.entries["is_banned"] = False
-    for rule in engine.banned_rules:
-        places = engine.find_values(_value_rule_codes(engine, rule))[0]
-        places = places[places != records.NONE]
-        values.entries["is_banned"][places] = True
-        values.by_class[places[~storage.has_counts(values.entries[places])]] = 0
-    removal.remove_banned(engine)
-    engine.recount()
-
-
-def _value_rule_codes(engine: Engine, rule: Rule) -> list[int]:
-    """Return the codes of the value rules that say what a rule says, or one item of its list."""
-    if any(getattr(condition, "negated", False) for condition in rule.conditions):
-        return []
-    codes = exact_form.compile_conditions(engine, rule.conditions)[1]
-    if len(rule.conditions) == 1:
-        (condition,) = rule.conditions
-        signs = [
-            s
-            for s in (records.POSITIVE, records.NEGATIVE)
-            if condition == exact_form.sign_condition(condition.feature, s)
-        ]
-        return codes + [engine.code_of(condition.feature, sign, True) for sign in signs]
-    return [shared.pair_code(*codes)] if len(rule.conditions) == len(codes) == 2 else []
 
 
 def promote(engine: Engine, rule_id: int) -> bool:
@@ -237,3 +174,37 @@ def promote(engine: Engine, rule_id: int) -> bool:
         return False
     _release_id(engine, kept_in, place)
     return True
+
+
+def pin(engine: Engine, rule_id: int) -> None:
+    """The paper's learner has no scorecard to keep a rule in, so there it becomes an expert's."""
+    state, card, reader = engine.state, engine.state.foreground, reader_of(engine)
+    kept_in, place = reader.find(rule_id)
+    rule = reader.rule(kept_in, place)
+    if kept_in == IN_EXPERTS or rule.pinned:
+        return
+    if not engine.pool_gives_points:
+        rules = [*engine.expert_rules, dataclasses.replace(rule, expert=True)]
+        drafts.check_room(rules, "expert")
+        _remove_learned(engine, kept_in, place)
+        _install(engine, rules, rules[-1])
+        state.experts.n_matched[-1], state.experts.n_right[-1] = rule.n_matched, rule.n_right
+        return
+    most = n_rules_wanted(state.n_classes)
+    if len(foreground.pinned_slots(card)) >= most:
+        raise InputError("rule", f"is one too many: at most {most} rules can be pinned")
+    if kept_in != IN_FOREGROUND and not promote(engine, rule_id):
+        raise InputError("rule", "lists too much for the scorecard, so it cannot be pinned")
+    card.safe_until[reader.find(rule_id)[1]] = PINNED
+    state.foreground_version += 1
+    state.revision += 1
+
+
+def unpin(engine: Engine, rule_id: int) -> None:
+    state, (kept_in, place) = engine.state, reader_of(engine).find(rule_id)
+    if kept_in == IN_EXPERTS or not engine.pool_gives_points:
+        raise InputError("rule", f"{rule_id} is not in a scorecard; to undo it, remove it")
+    if kept_in == IN_FOREGROUND and state.foreground.safe_until[place] == PINNED:
+        state.foreground.safe_until[place] = 0
+        state.foreground_version += 1
+        state.revision += 1

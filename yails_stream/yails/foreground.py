@@ -13,7 +13,7 @@ from yails_stream.rules.rule import Rule
 from yails_stream.yails import exact_form, sizes, tables
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.records import DYNAMIC, RECOUNT, REVIEW, TEXT, Longs, Scorecard
-from yails_stream.yails.kernels.scorecard.card import GRACE, n_rules_wanted
+from yails_stream.yails.kernels.scorecard.card import GRACE, PINNED, n_rules_wanted
 from yails_stream.yails.kernels.tuning import TUNING
 from yails_stream.yails.scorecard import N_LAST_SWEEPS, Fitter
 
@@ -116,8 +116,9 @@ def promote(engine: Engine, rule: Rule) -> bool:
 
 def replace(engine: Engine, rules: Sequence[Rule]) -> None:
     with _counting_moves(engine):
-        engine.state.foreground.rules.n_conditions[:] = 0
-        for rule in rules[: len(engine.state.foreground.points) - 1]:
+        card = engine.state.foreground
+        card.rules.n_conditions[card.safe_until != PINNED] = 0
+        for rule in rules[: len(card.points) - 1 - len(pinned_slots(card))]:
             _place(engine, rule)
 
 
@@ -131,7 +132,8 @@ def _place(engine: Engine, rule: Rule) -> int | None:
     if not (fits and may_show.all() and all(codes)):
         return None
     if np.count_nonzero(rules.n_conditions == 0) < 2:  # reviews need one
-        strength = np.where(rules.n_conditions > 0, card.points * card.support, np.inf)
+        may_go = (rules.n_conditions > 0) & (card.safe_until != PINNED)
+        strength = np.where(may_go, card.points * card.support, np.inf)
         rules.n_conditions[strength.argmin()] = 0
     slot = int(rules.n_conditions.argmin())
     exact_form.write(rules, slot, compiled, engine.class_index[rule.label])
@@ -142,12 +144,15 @@ def _place(engine: Engine, rule: Rule) -> int | None:
     return slot
 
 
-# Dormant scorecards
+# Copies
 
 
-def copy_of(engine: Engine) -> Scorecard:
-    card = engine.state.foreground
-    slots = np.flatnonzero(card.rules.n_conditions)
+def pinned_slots(card: Scorecard) -> Longs:
+    return np.flatnonzero((card.safe_until == PINNED) & (card.rules.n_conditions > 0))
+
+
+def copy_of(card: Scorecard, slots: Longs) -> Scorecard:
+    """Return the base and some of the rules, with no room to spare."""
     copy = Scorecard(card.sizes | {"slots": len(slots)}, rules=tables.packed(card.rules, slots))
     copy.base[:] = card.base
     for name in sizes.BY_MEMBER:
@@ -155,13 +160,26 @@ def copy_of(engine: Engine) -> Scorecard:
     return copy
 
 
+def add_copies(card: Scorecard, source: Scorecard, safe_until: int) -> None:
+    """Put another scorecard's rules in the free slots, but for those that are there already."""
+    rules = card.rules
+    is_new = ~np.isin(source.rules.rule_id, rules.rule_id[rules.n_conditions > 0])
+    fits = source.rules.n_conditions <= rules.conditions.shape[1]
+    free = np.flatnonzero(rules.n_conditions == 0)[:-1]  # reviews need one
+    copied = np.flatnonzero(is_new & fits & (source.rules.n_conditions > 0))[: len(free)]
+    slots = free[: len(copied)]
+    tables.put(tables.packed(source.rules, copied), rules, slots)
+    card.safe_until[slots] = safe_until
+    for name in sizes.BY_MEMBER:
+        getattr(card, name)[slots] = getattr(source, name)[copied]
+
+
 def bring_back(engine: Engine, dormant: Scorecard) -> None:
     """Make a concept's scorecard the foreground again, with the counts that it had then."""
     state, card = engine.state, engine.state.foreground
     with _counting_moves(engine):
-        tables.unpack(dormant.rules, card.rules)
+        card.rules.n_conditions[card.safe_until != PINNED] = 0
+        add_copies(card, dormant, 0)
     card.base[:] = dormant.base
-    for name in sizes.BY_MEMBER:
-        getattr(card, name)[: len(dormant.points)] = getattr(dormant, name)
     card.wait = float(TUNING.concept_span)  # until the memory has enough of the concept again
     state.chores &= ~REVIEW

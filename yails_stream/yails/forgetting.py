@@ -1,8 +1,9 @@
-"""Remove every trace of one value, or of a whole feature."""
+"""Remove every trace of one value."""
 
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ from yails_stream.yails import columns, exact_form, experts, removal, storage
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.records import NONE, STRAY, WORD, Longs
 from yails_stream.yails.spelling import spell
+
+MARK = "[forgotten]"  # in place of the value, in a note
 
 
 class Forgotten(NamedTuple):
@@ -63,7 +66,7 @@ def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
         )
         return dataclasses.replace(condition, values=left) if left else None
 
-    n_rules += _reword_written(engine, without)
+    n_rules += _reword_written(engine, without, str(as_category(known)))
     places = np.unique(engine.find_values(codes)[0])
     storage.drop_values(engine, places)
     _unrank(engine, name, spellings)
@@ -117,14 +120,20 @@ def _forget_examples(
     return int(is_held.sum())
 
 
-def _reword_written(engine: Engine, reword: Callable[[Condition], Condition | None]) -> int:
+def _reword_written(
+    engine: Engine, reword: Callable[[Condition], Condition | None], spelling: str
+) -> int:
     """Reword the experts' and the banned rules. One that loses a condition goes."""
-    n_changed = 0
+    n_changed, named = 0, re.compile(rf"(?<!\w){re.escape(spelling)}(?!\w)", re.IGNORECASE)
+
+    def masked(text: str | None) -> str | None:
+        return text and named.sub(MARK, text)
 
     def reworded(rules: Iterable[Rule]) -> list[Rule]:
         nonlocal n_changed
         left = []
-        for rule in rules:
+        for written in rules:
+            rule = dataclasses.replace(written, note=masked(written.note))
             conditions = tuple(each for each in map(reword, rule.conditions) if each is not None)
             if conditions == rule.conditions:
                 left.append(rule)
@@ -140,34 +149,7 @@ def _reword_written(engine: Engine, reword: Callable[[Condition], Condition | No
                 left.append(dataclasses.replace(rule, **changes))  # type: ignore[arg-type]
         return left
 
-    engine.banned_rules = reworded(engine.banned_rules)
+    banned, engine.banned_rules = engine.banned_rules, reworded(engine.banned_rules)
     experts.keep_experts(engine, reworded(engine.expert_rules))
+    experts.drop_unused(engine, banned)
     return n_changed
-
-
-def ban_feature(engine: Engine, feature: Any) -> None:
-    """Drop a feature's column, its values and every rule on it, and ignore it from now on."""
-    name, schema = check_name(feature), engine.schema
-    places = engine.entries_of(name)
-    codes = engine.state.values.entries["code"][places]
-    _reword_written(engine, lambda condition: None if condition.feature == name else condition)
-    removal.unname(engine, codes)
-    rows = storage.read_memory(engine)
-    is_kept = ~np.isin(rows["tokens"], codes)
-    owners = np.repeat(np.arange(len(rows["labels"])), rows["token_counts"])
-    counts = np.bincount(owners[is_kept], minlength=len(rows["labels"])).astype(np.int32)
-    storage.write_memory(engine, rows | {"tokens": rows["tokens"][is_kept], "token_counts": counts})
-    schema.banned[name] = None
-    schema.invited.discard(name)
-    schema.searched_for_words.discard(name)
-    if name in schema.vocabulary.inferred:
-        schema.vocabulary.inferred[name] = {}
-    columns.remove(engine, [name])
-    storage.drop_values(engine, engine.entries_of(name))
-    columns.refresh(engine)
-    engine.recount()
-
-
-def allow_feature(engine: Engine, feature: Any) -> None:
-    engine.schema.banned.pop(check_name(feature), None)
-    engine.schema.refresh()

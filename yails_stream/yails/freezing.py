@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from yails_stream.arguments import check_whole
 from yails_stream.errors import InputError
 from yails_stream.rules.rule_set import RuleSet
 from yails_stream.yails import foreground, tables
 from yails_stream.yails.engine import UNSEEN, Engine
 from yails_stream.yails.kernels.records import DATED, NUMERIC, RANKED, Scorecard
-from yails_stream.yails.kernels.scorecard.card import MAX_CONDITIONS, n_rules_wanted
+from yails_stream.yails.kernels.scorecard.card import MAX_CONDITIONS, PINNED, n_rules_wanted
 from yails_stream.yails.reading.rules import RuleReader, rare_class
 from yails_stream.yails.scorecard import Fitter
 
@@ -30,9 +32,12 @@ def freeze_anew(
     size = n_rules_wanted(state.n_classes) if max_rules is None else max_rules
     size, signs = check_whole("max_rules", size, 1, MAX_RULES), _signs(engine, monotone or {})
     room = min(tables.code_room(state.foreground.rules), MAX_CODES // size)
-    rules = tables.new_table(size + 1, MAX_CONDITIONS, room)
+    rules = tables.new_table(size + 1, max(MAX_CONDITIONS, state.max_conditions), room)
     card = Scorecard({"slots": size + 1, "classes": state.n_classes}, rules=rules)
-    card.base[:] = UNSEEN
+    card.base[:], own = UNSEEN, state.foreground
+    pinned = foreground.pinned_slots(own)
+    is_free = ~tables.tests_columns(own.rules, np.array(list(signs), np.int64))[pinned]
+    foreground.add_copies(card, foreground.copy_of(own, pinned[is_free]), PINNED)
     if state.memory.n_rows:
         fitter = Fitter(
             engine, card, size, state.memory.n_rows, foreground.searched_columns(engine)

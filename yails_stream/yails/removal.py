@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from yails_stream.yails import binning, storage, tables
+from yails_stream.data.values import Label
+from yails_stream.yails import binning, exact_form, storage, tables
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.calls import shared
 from yails_stream.yails.kernels.records import DYNAMIC, NONE, Longs, Rules
+from yails_stream.yails.kernels.scorecard.card import PINNED
 
 
 def remove_slots(engine: Engine, rules: Rules, slots: Any) -> None:
@@ -37,7 +39,29 @@ def remove_banned(engine: Engine) -> None:
     for rules in (state.pool, state.foreground.rules) if engine.banned_rules else ():
         is_banned = np.empty(len(rules.label), np.int32)
         shared.find_banned(state.address, rules.address, is_banned)
+        if rules is state.foreground.rules:
+            is_banned[state.foreground.safe_until == PINNED] = False
         remove_slots(engine, rules, np.flatnonzero(is_banned))
+    binning.reindex(engine)
+
+
+def remove_class(engine: Engine, label: Label) -> None:
+    """Take away a class that no example has had. The later ones move up."""
+    state, gone = engine.state, engine.class_index[label]
+    remove_where(engine, lambda rules: rules.label == gone)
+    for struct in (each for own in engine.structs() for each in own.family()):
+        for dimension in ("classes", "even classes", "class lanes"):
+            for by_class in struct.along(dimension):
+                by_class[gone:-1], by_class[-1] = by_class[gone + 1 :], 0
+    labels = [state.memory.labels, state.values.entries["label"], state.hard["rival"]]
+    for own in (*labels, *(rules.label for rules in engine.learned_tables())):
+        own -= own >= max(gone, 1)
+    del engine.classes[gone]
+    engine.class_index = {each: index for index, each in enumerate(engine.classes)}
+    state.n_classes = len(engine.classes)
+    engine.set_limits()
+    engine.refresh_classes()
+    exact_form.compile_experts(engine)
     binning.reindex(engine)
 
 

@@ -116,5 +116,7 @@ def shared(n_columns: int, n_classes: int) -> Sizes:
         "sample": 2 * SAMPLE_SIZE,
         "sample and ends": 2 * SAMPLE_SIZE + 2,
     }
-    empty = dict.fromkeys(("tokens", "bins", "bin words", "slots", "conditions", "codes"), 0)
+    empty = dict.fromkeys(
+        ("tokens", "bins", "bin words", "slots", "conditions", "codes", "banned codes"), 0
+    )
     return fixed | empty | of_columns(n_columns) | of_classes(n_classes)

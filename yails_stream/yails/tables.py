@@ -71,18 +71,26 @@ def packed(rules: Rules, slots: Ints | Longs) -> Rules:
     )
 
 
+def put(source: Rules, target: Rules, slots: Longs) -> None:
+    """Write all of one table's rules into some slots of another, whose slots are of one size."""
+    n_codes, width = (
+        count_codes(source),
+        min(source.conditions.shape[1], target.conditions.shape[1]),
+    )
+    grow_table(target, 0, int(n_codes.max(initial=0)))
+    for name in BY_SLOT:
+        getattr(target, name)[slots] = getattr(source, name)
+    target.conditions[slots, :width] = source.conditions[:, :width]
+    codes = source.codes[spans(source.first_code, n_codes)]
+    target.codes[spans(target.first_code[slots], n_codes)] = codes
+
+
 def unpack(source: Rules, target: Rules) -> None:
     """Make a table hold just another's rules, in the same slots. Those that are too long go."""
-    n_codes, n_slots = count_codes(source), len(source.label)
-    grow_table(target, n_slots, int(n_codes.max(initial=0)))
+    grow_table(target, len(source.label))
     target.n_conditions[:] = 0
-    for name in BY_SLOT:
-        getattr(target, name)[:n_slots] = getattr(source, name)
-    width = min(source.conditions.shape[1], target.conditions.shape[1])
-    target.conditions[:n_slots, :width] = source.conditions[:, :width]
-    target.n_conditions[target.n_conditions > width] = 0
-    codes = source.codes[spans(source.first_code, n_codes)]
-    target.codes[spans(target.first_code[:n_slots], n_codes)] = codes
+    put(source, target, np.arange(len(source.label)))
+    target.n_conditions[target.n_conditions > target.conditions.shape[1]] = 0
 
 
 def tests_columns(rules: Rules, columns: Longs) -> Flags:

@@ -13,16 +13,39 @@ from yails_service.schemas.audit import (
     CheckpointInfo,
     CheckpointList,
     DecisionInfo,
+    DecisionPage,
     Forgotten,
     HistoryPage,
+    Status,
     ValueToForget,
 )
 from yails_service.schemas.models import ModelInfo
-from yails_service.schemas.values import MAX_ID
+from yails_service.schemas.values import MAX_ID, MAX_TEXT
+from yails_service.store.queue import PLACE_BYTES
 
 MAX_PAGE = 1000
+_PLACE = f"^[0-9a-f]{{{2 * PLACE_BYTES}}}$"
 
 router = APIRouter(prefix="/models/{name}", tags=["audit"])
+
+
+@router.get("/decisions", response_model=DecisionPage)
+async def review_queue(
+    live: Model,
+    caller: Called,
+    status: Status | None = None,
+    label: Annotated[
+        str | None,
+        Query(max_length=MAX_TEXT, description="The answer: text as it is, or `1` or `true`"),
+    ] = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
+    before: Annotated[str | None, Query(pattern=_PLACE, description="A page's `next`")] = None,
+) -> Response:
+    """The decisions with this status that were given this label, the likeliest first."""
+    database, show_values = caller.service.database, caller.may_write
+    return json_response(
+        await audit.queue(database, live, status, label, before, limit, show_values)
+    )
 
 
 @router.get("/decisions/{id:path}", response_model=DecisionInfo)
@@ -30,10 +53,7 @@ async def decision(
     live: Model, id: Annotated[str, Path(max_length=MAX_ID, examples=["day-2"])], caller: Called
 ) -> Response:
     """The query with this id, as it was first answered, and its label if that has come."""
-    found = await audit.decision(caller.service.database, live, id)
-    return json_response(
-        found if caller.may_write else {**found, "features": None, "reasons": None}
-    )
+    return json_response(await audit.decision(caller.service.database, live, id, caller.may_write))
 
 
 @router.get("/history", response_model=HistoryPage)

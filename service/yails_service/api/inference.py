@@ -165,7 +165,7 @@ async def infer(
         reply["id"] = id
     if unknown := dict.fromkeys(name for row in rows for name in row.get("unknown_features", ())):
         reply["parameters"] = {"unknown_features": ", ".join(unknown)}  # no list may stand here
-    classes, binary = live.state.model.classes, []
+    classes, binary = live.state.answerable, []
     for name, as_binary in wanted.items():
         shape, values = OUTPUTS[name].compute(rows, classes)
         tensor: Tensor = {"name": name, "datatype": OUTPUTS[name].datatype, "shape": shape}

@@ -1,24 +1,29 @@
-"""A model's live metrics beyond its info: the table of thresholds, and gauges for Prometheus."""
+"""A model's live metrics beyond its info: thresholds, its traffic, and gauges for Prometheus."""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from time import monotonic
 from typing import Annotated, Any, NamedTuple, get_args
 
 from fastapi import APIRouter, Query
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from pydantic import TypeAdapter, ValidationError
 
-from yails_service.api.dependencies import Model
+from yails_service.api.dependencies import Called, Model
+from yails_service.core import monitoring
 from yails_service.core.live_model import LiveModel
+from yails_service.core.service import Service
 from yails_service.core.time_slices import in_slices
 from yails_service.core.validation import find_class
+from yails_service.errors import InvalidError, ServiceError
 from yails_service.metrics.scoreboard import Span
-from yails_service.schemas.metrics import Thresholds
+from yails_service.schemas.metrics import Thresholds, TrafficInfo
 from yails_service.schemas.values import label_text
 
 REFRESH_SECONDS = 2.0  # of one scrape; the models that are left come first in the next
-MOST_GAUGED_CLASSES = 200
+MOST_GAUGED_CLASSES = MOST_GAUGED_FEATURES = 200
 MODEL_GAUGES = {
     "accuracy": "Accuracy before learning",
     "foreground_share": "Answers by the foreground",
@@ -30,6 +35,11 @@ CLASS_GAUGES = {
     "roc_auc": "Area under the ROC curve",
     "pr_auc": "Average precision",
 }
+TRAFFIC_GAUGES = {"n": "Latest queries"}
+SHARE_GAUGES = {"share": "Queries given the class", "mean_probability": "Its mean probability"}
+FEATURE_GAUGES = {"drift": "Population stability index", "unknown_share": "Queries that lack it"}
+_COSTS = TypeAdapter(dict[str, float])
+_SOME_COSTS = '{"fraud": 20}'
 
 router = APIRouter(tags=["models"])
 
@@ -44,6 +54,24 @@ async def thresholds(
     return live.state.scoreboard.thresholds(
         find_class(live.state.model.classes, label, "label"), span
     )
+
+
+@router.get("/models/{name}/traffic")
+async def traffic(
+    live: Model,
+    caller: Called,
+    costs: Annotated[
+        str | None,
+        Query(description="Add what the live model answers at these costs", examples=[_SOME_COSTS]),
+    ] = None,
+) -> TrafficInfo:
+    """The labels that the latest queries were given, and how far their features have drifted."""
+    try:
+        tried = None if costs is None else _COSTS.validate_json(costs, strict=True)
+    except ValidationError:
+        detail = f"costs must be a JSON object of classes and numbers, such as {_SOME_COSTS}"
+        raise InvalidError(detail, field="costs") from None
+    return await caller.service.traffic(live, tried)
 
 
 class _Reading(NamedTuple):
@@ -87,11 +115,50 @@ class ScoreGauges(Collector):
             yield from _gauges(span, CLASS_GAUGES, ["model", "class"], by_class)
 
 
+class TrafficGauges(Collector):
+    """Other replicas add queries too, so each scrape reads the store."""
+
+    def __init__(self) -> None:
+        self._readings: dict[str, TrafficInfo | None] = {}  # the longest unread first
+        self._refreshing = asyncio.Lock()
+
+    async def refresh(self, service: Service) -> None:
+        async with self._refreshing:
+            loaded, deadline = dict(service.registry.loaded), monotonic() + REFRESH_SECONDS
+            known = {name: found for name, found in self._readings.items() if name in loaded}
+            readings = dict.fromkeys(loaded.keys() - known.keys()) | known
+            for name in list(readings):
+                if monotonic() > deadline or not service.database.is_up:
+                    break
+                live, readings[name] = loaded[name], readings.pop(name)
+                with suppress(ServiceError, TimeoutError):  # a slow store must not fail the scrape
+                    reading = monitoring.latest_queries(service.database, live)
+                    queries = await asyncio.wait_for(reading, REFRESH_SECONDS)
+                    readings[name] = await monitoring.summary(live, queries)
+            self._readings = readings
+
+    def collect(self) -> Iterator[Metric]:
+        found = {name: traffic for name, traffic in self._readings.items() if traffic}
+        by_class = {
+            (name, label_text(each["label"])): each
+            for name in found
+            for each in found[name]["shares"][:MOST_GAUGED_CLASSES]
+        }
+        by_feature = {
+            (name, each["name"]): each
+            for name in found
+            for each in found[name]["features"][:MOST_GAUGED_FEATURES]
+        }
+        yield from _gauges("traffic", TRAFFIC_GAUGES, ["model"], {(n,): found[n] for n in found})
+        yield from _gauges("traffic", SHARE_GAUGES, ["model", "class"], by_class)
+        yield from _gauges("traffic", FEATURE_GAUGES, ["model", "feature"], by_feature)
+
+
 def _gauges(
-    span: Span, titles: dict[str, str], labels: list[str], series: Mapping[Any, Any]
+    prefix: str, titles: dict[str, str], labels: list[str], series: Mapping[Any, Any]
 ) -> Iterator[Metric]:
     for key, title in titles.items():
-        family = GaugeMetricFamily(f"yails_{span}_{key}", title, labels=labels)
+        family = GaugeMetricFamily(f"yails_{prefix}_{key}", title, labels=labels)
         for label_values, figures in series.items():
             if figures[key] is not None:
                 family.add_metric(label_values, figures[key])

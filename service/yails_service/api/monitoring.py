@@ -21,7 +21,7 @@ from prometheus_client.registry import Collector
 
 from yails_service.api.dependencies import Called
 from yails_service.api.lifetime import Lifetime
-from yails_service.api.metrics import ScoreGauges
+from yails_service.api.metrics import ScoreGauges, TrafficGauges
 from yails_service.errors import UnavailableError
 from yails_service.schemas.status import Health
 
@@ -41,10 +41,11 @@ class Monitor(Collector):
 
     def __init__(self, lifetime: Lifetime):
         self._lifetime = lifetime
-        self._scores = ScoreGauges()
+        self._scores, self._traffic = ScoreGauges(), TrafficGauges()
         self._registry = CollectorRegistry()
         self._registry.register(self)
         self._registry.register(self._scores)
+        self._registry.register(self._traffic)
         ProcessCollector(registry=self._registry)
         self._timings: defaultdict[tuple[str, int], Timings] = defaultdict(Timings)
 
@@ -55,6 +56,7 @@ class Monitor(Collector):
 
     async def report(self) -> bytes:
         await self._scores.refresh(self._lifetime.service().registry.loaded)
+        await self._traffic.refresh(self._lifetime.service())
         # The text of thousands of models takes seconds to write.
         return await asyncio.to_thread(generate_latest, self._registry)
 
@@ -78,8 +80,8 @@ class Monitor(Collector):
             counter("yails_demotions", "Rules demoted", labels=["model"]),
         ]
         for name, live in list(service.registry.loaded.items()):
-            model = live.state.model
-            values = (live.state.seq, model.n_learned, model.n_promotions, model.n_demotions)
+            state = live.state
+            values = (state.seq, state.model.n_learned, *state.history.moves)
             for family, value in zip(per_model, values, strict=True):
                 family.add_metric([name], value)  # type: ignore[attr-defined]
         yield from per_model

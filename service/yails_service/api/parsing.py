@@ -14,7 +14,7 @@ Body = TypeVar("Body")
 
 _LONGEST_NAME = 100
 _OUTLINE: msgspec.json.Decoder[dict[str, Any]] = msgspec.json.Decoder(
-    dict[str, list[msgspec.Raw] | str | int | None]
+    dict[str, list[msgspec.Raw] | str | int | bool | None]
 )
 
 

@@ -11,7 +11,15 @@ from yails_service.api.dependencies import Called, Model, Name
 from yails_service.api.responses import json_response
 from yails_service.core import rule_views
 from yails_service.errors import InvalidError
-from yails_service.schemas.rules import ChangedRule, Distilled, RuleChange, RuleDraft, Rules
+from yails_service.schemas.rules import (
+    ChangedRule,
+    Distilled,
+    NewRule,
+    RuleChange,
+    RuleDraft,
+    RulePlace,
+    Rules,
+)
 from yails_service.schemas.values import MAX_TEXT
 from yails_stream.yails.freezing import MAX_RULES
 
@@ -39,10 +47,19 @@ async def list_rules(
     at: Annotated[
         datetime | None, Query(description="Only the foreground, as it stood at this time")
     ] = None,
+    at_seq: Annotated[
+        int | None, Query(ge=0, lt=2**63, description="Only the foreground, just after this record")
+    ] = None,
 ) -> Response:
-    if at is None:
+    if at is not None and at_seq is not None:
+        raise InvalidError("give at or at_seq, not both", field="at_seq")
+    if at is not None:
+        past = await caller.service.foreground_at(live.name, at)
+    elif at_seq is not None:
+        past = await caller.service.foreground_after(live.name, at_seq)
+    else:
         return json_response(await rule_views.rules(live, background))
-    return json_response(rule_views.past_rules(await caller.service.foreground_at(live.name, at)))
+    return json_response(rule_views.past_rules(past))
 
 
 @router.get("/distill", response_model=Distilled)
@@ -82,12 +99,23 @@ async def export_rules(
             examples=[_SOME_SIGNS],
         ),
     ] = None,
+    release: Annotated[
+        int | None, Query(ge=0, lt=2**63, description="Export this release instead")
+    ] = None,
 ) -> Response:
     """The frozen rule set: as `RuleSet.to_json` writes it, or as one SQL expression."""
     if format != "sql" and (dialect is not None or probability_of is not None):
         raise InvalidError("dialect and probability_of go with format=sql", field="format")
     signs = None if monotone is None else _read_signs(monotone)
-    seq, rules = await caller.service.freeze(live, max_rules, signs)
+    if release is None:
+        seq, rules = await caller.service.freeze(live, max_rules, signs)
+    elif max_rules is None and signs is None:
+        found = live.state.releases.get(release, "release")
+        seq, rules = found.seq, found.rules
+    else:
+        raise InvalidError(
+            "a release never changes: leave out max_rules and monotone", field="release"
+        )
     if format == "sql":
         text = await asyncio.to_thread(
             rule_views.to_sql, rules, dialect or "sqlite", probability_of
@@ -111,15 +139,15 @@ def _read_signs(text: str) -> dict[str, int]:
 
 
 @router.post("/rules", response_model=ChangedRule, status_code=201)
-async def add_rule(live: Model, body: Draft, caller: Called) -> Response:
-    """Add an expert's rule, which decides whenever it matches."""
+async def add_rule(live: Model, body: Annotated[NewRule, Body()], caller: Called) -> Response:
+    """Add an expert's rule, which decides whenever it matches, unless an earlier one does."""
     novelty = rule_views.novelty(live, await caller.service.preview_rule(live, body["text"]))
-    seq, rule = await caller.service.add_rule(live.name, body["text"])
+    seq, rule = await caller.service.add_rule(live.name, body)
     return json_response(rule_views.changed_rule(seq, rule, novelty), 201)
 
 
 @router.post("/rules/preview", response_model=ChangedRule)
-async def preview_rule(live: Model, body: Draft, caller: Called) -> Response:
+async def preview_rule(live: Model, body: Annotated[NewRule, Body()], caller: Called) -> Response:
     """A rule's figures on the examples that the model remembers. Nothing changes."""
     rule = await caller.service.preview_rule(live, body["text"])
     novelty = rule_views.novelty(live, rule)
@@ -132,15 +160,33 @@ async def edit_rule(
 ) -> Response:
     """Reword a rule. A learned one becomes an expert's."""
     novelty = rule_views.novelty(live, await caller.service.preview_rule(live, body["text"]))
-    seq, rule = await caller.service.edit_rule(live.name, id, body["text"], version)
+    seq, rule = await caller.service.edit_rule(live.name, id, body, version)
     return json_response(rule_views.changed_rule(seq, rule, novelty))
 
 
 @router.post("/rules/{id}/pin", response_model=ChangedRule)
 async def pin_rule(live: Model, id: RuleId, caller: Called, version: Version = None) -> Response:
-    """Make a learned rule an expert's, as it is worded now."""
+    """Keep a learned rule in the scorecard as it is worded now. Its points are still learned."""
     seq, rule = await caller.service.pin_rule(live.name, id, version)
     return json_response(rule_views.changed_rule(seq, rule, rule_views.novelty(live, rule)))
+
+
+@router.delete("/rules/{id}/pin")
+async def unpin_rule(name: Name, id: RuleId, caller: Called, version: Version = None) -> RuleChange:
+    """Let learning reword or demote a pinned rule again."""
+    return {"seq": (await caller.service.unpin_rule(name, id, version)).seq}
+
+
+@router.post("/rules/{id}/move")
+async def move_rule(
+    name: Name,
+    id: RuleId,
+    body: Annotated[RulePlace, Body()],
+    caller: Called,
+    version: Version = None,
+) -> RuleChange:
+    """Give an expert's rule another place in the order."""
+    return {"seq": (await caller.service.move_rule(name, id, body.get("before"), version)).seq}
 
 
 @router.delete("/rules/{id}")
@@ -165,11 +211,11 @@ async def allow_rule(name: Name, id: RuleId, caller: Called) -> RuleChange:
 
 @router.put("/banned-features/{feature:path}")
 async def ban_feature(name: Name, feature: FeatureName, caller: Called) -> RuleChange:
-    """From now on, the feature affects no answer and is not stored."""
+    """From now on, the feature affects no answer and is not stored. Rules on it sleep."""
     return {"seq": (await caller.service.ban_feature(name, feature)).seq}
 
 
 @router.delete("/banned-features/{feature:path}")
 async def allow_feature(name: Name, feature: FeatureName, caller: Called) -> RuleChange:
-    """Lift a feature's ban. The model learns about it anew."""
+    """Lift a feature's ban. Its rules wake, and the model learns about it anew."""
     return {"seq": (await caller.service.allow_feature(name, feature)).seq}

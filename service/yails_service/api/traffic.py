@@ -66,7 +66,7 @@ async def predict_batch(
 @router.post("/label")
 async def label(name: Name, body: Annotated[LateLabel, Body()], caller: Called) -> Receipt:
     """Learn the query that was made with this id, now that its label is known."""
-    return await caller.service.give_label(name, body["id"], body["label"])
+    return await caller.service.give_label(name, body)
 
 
 @router.post("/label-batch")
@@ -74,6 +74,9 @@ async def label_batch(
     name: Name, body: Annotated[LabelBatch, Body()], caller: Called
 ) -> LabelReceipt:
     """Give many labels, in order. One bad label refuses them all, but an unknown id does not."""
+    if body.get("correct"):
+        for item in body["labels"]:
+            item.setdefault("correct", True)
     return await caller.service.label_batch(name, body["labels"])
 
 

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from yails_service.cli import options
 from yails_service.cli.errors import reported
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 Text = Annotated[str, Argument(metavar="RULE", help="Such as 'IF amount > 500 THEN fraud'.")]
 RuleId = Annotated[int, Argument(metavar="ID", help="As `yails rules` lists it.")]
 Feature = Annotated[str, Argument(metavar="FEATURE")]
+Before = Annotated[
+    int | None, Option(metavar="ID", help="Decide just before this expert's rule, and not last.")
+]
+Note = Annotated[str | None, Option(help="Why the rule is there.")]
+Author = Annotated[str | None, Option(help="Who wrote it.")]
 
 rule = typer.Typer(no_args_is_help=True, help="Add, pin, change or ban a saved model's rules.")
 feature = typer.Typer(no_args_is_help=True, help="List or ban a saved model's features.")
@@ -32,29 +37,51 @@ def preview(path: options.ModelFile, text: Text) -> None:
 
 
 @rule.command()
-def add(path: options.ModelFile, text: Text) -> None:
+def add(
+    path: options.ModelFile,
+    text: Text,
+    before: Before = None,
+    note: Note = None,
+    author: Author = None,
+) -> None:
     """Add an expert's rule, which decides before any learned one."""
     with _opened(path) as model:
         _work().preview(text, model)
-        added = model.add_rule(text)
+        added = model.add_rule(text, before=before, note=note, author=author)
     _work().show_rule(added)
 
 
 @rule.command()
-def edit(path: options.ModelFile, rule_id: RuleId, text: Text) -> None:
+def edit(
+    path: options.ModelFile, rule_id: RuleId, text: Text, note: Note = None, author: Author = None
+) -> None:
     """Give a rule another wording."""
     with _opened(path) as model:
         _work().preview(text, model)
-        edited = model.edit_rule(rule_id, text)
+        edited = model.edit_rule(rule_id, text, note=note, author=author)
     _work().show_rule(edited)
 
 
 @rule.command()
 def pin(path: options.ModelFile, rule_id: RuleId) -> None:
-    """Make a learned rule an expert's, so that it stays as it is."""
+    """Keep a learned rule in the scorecard as it is worded. Its points are still learned."""
     with _opened(path) as model:
         pinned = model.pin(rule_id)
     _work().show_rule(pinned)
+
+
+@rule.command()
+def unpin(path: options.ModelFile, rule_id: RuleId) -> None:
+    """Let learning reword or demote a pinned rule again."""
+    with _opened(path) as model:
+        model.unpin(rule_id)
+
+
+@rule.command()
+def move(path: options.ModelFile, rule_id: RuleId, before: Before = None) -> None:
+    """Give an expert's rule another place in the order."""
+    with _opened(path) as model:
+        model.move_rule(rule_id, before=before)
 
 
 @rule.command()
@@ -87,7 +114,7 @@ def list_features(path: options.ModelFile) -> None:
 
 @feature.command("ban")
 def ban_feature(path: options.ModelFile, name: Feature) -> None:
-    """Keep a feature out of every answer, and out of all that is learned."""
+    """Keep a feature out of every answer, and out of all that is learned. Its rules sleep."""
     with _opened(path) as model:
         _work().note_if_unknown(name, model)
         model.ban_feature(name)
@@ -95,7 +122,7 @@ def ban_feature(path: options.ModelFile, name: Feature) -> None:
 
 @feature.command("allow")
 def allow_feature(path: options.ModelFile, name: Feature) -> None:
-    """Lift a feature's ban."""
+    """Lift a feature's ban, and wake its rules."""
     with _opened(path) as model:
         model.allow_feature(name)
 

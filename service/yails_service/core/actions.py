@@ -3,31 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
+from yails_service.core import former_actions
+from yails_service.core.history import Cause
 from yails_service.core.validation import refusing
 from yails_service.errors import ConflictError
 from yails_service.store.records import Action
 from yails_stream import Rule, UnknownRuleError, YAILSClassifier
-
-
-def with_present_id(model: YAILSClassifier, action: Action) -> Action:
-    """An action of an earlier release finds its rule by its wording. If the rule is gone, it is
-    written anew, to be edited, pinned or banned."""
-    if "wording" not in action:
-        return action
-    kind, wording = action["type"], action["wording"]
-    rules = model.banned_rules if kind == "allow_rule" else model.expert_rules
-    with suppress(UnknownRuleError):
-        rules += [] if kind == "allow_rule" else [model.rule(action["id"])]
-    if any((rule.id, str(rule)) == (action["id"], wording) for rule in rules):
-        return action
-    with refusing():
-        meant = model.preview_rule(wording)
-        for rule in rules:
-            if (set(rule.conditions), rule.label) == (set(meant.conditions), meant.label):
-                return {**action, "id": rule.id}
-        if kind in ("allow_rule", "remove_rule"):
-            raise UnknownRuleError(action["id"])
-        return {**action, "id": model.add_rule(wording).id}
+from yails_stream.rules.json_form import rule_to_json
 
 
 def target_of(model: YAILSClassifier, action: Action) -> Rule | None:
@@ -43,6 +25,39 @@ def target_of(model: YAILSClassifier, action: Action) -> Rule | None:
     return rule
 
 
+def steer(model: YAILSClassifier, action: Action) -> tuple[Any, Cause]:
+    """Perform an expert's action. Returns its result, and what the history tells of it."""
+    kind: Any = action["type"]
+    action = former_actions.with_present_id(model, action)
+    target, was_banned = target_of(model, action), action.get("feature") in model.banned_features
+    order = _order(model) if kind == "move_rule" else None
+    is_former = "format" not in action and kind in former_actions.CHANGED_SINCE
+    result = (former_actions.perform if is_former else perform)(model, action)
+    before = rule_to_json(target) if target else None
+    if order:
+        return result, Cause(kind, before, before=order, after=_order(model))
+    if target and kind == "allow_rule":
+        with suppress(UnknownRuleError):  # it may be back in force
+            before = rule_to_json(model.rule(target.id))
+    if isinstance(result, Rule):
+        return result, Cause(kind, rule_to_json(result), before=before)
+    cause = Cause(kind, before, action.get("feature"))
+    if kind in ("ban_feature", "allow_feature"):
+        cause = cause._replace(
+            before={"banned": was_banned}, after={"banned": kind == "ban_feature"}
+        )
+    return result, cause
+
+
+def _order(model: YAILSClassifier) -> dict[str, list[int]]:
+    return {"order": [rule.id for rule in model.expert_rules]}
+
+
+def try_on_copy(file: bytes, action: Action) -> None:
+    """Raises what the library would, which only it can tell."""
+    perform(YAILSClassifier.from_bytes(file), action)
+
+
 def perform(model: YAILSClassifier, action: Action) -> Any:
     """Returns what the library does. If it raises a `ServiceError`, the model is unchanged."""
     with refusing():
@@ -52,9 +67,17 @@ def perform(model: YAILSClassifier, action: Action) -> Any:
             case "promote":
                 model.promote(action["id"])
             case "add_rule":
-                return model.add_rule(action["text"])
+                return model.add_rule(
+                    action["text"], action["ahead_of"], action["note"], action["author"]
+                )
             case "edit_rule":
-                return model.edit_rule(action["id"], action["text"])
+                return model.edit_rule(
+                    action["id"], action["text"], action["note"], action["author"]
+                )
+            case "move_rule":
+                return model.move_rule(action["id"], action["ahead_of"])
+            case "unpin_rule":
+                return model.unpin(action["id"])
             case "pin_rule":
                 return model.pin(action["id"])
             case "remove_rule":

@@ -31,7 +31,7 @@ def answer(state: State, query: Query, position: int | None = None) -> Predictio
 
 
 async def answer_batch(live: LiveModel, queries: Sequence[Query]) -> list[Prediction]:
-    n_probabilities = len(queries) * len(live.state.model.classes)
+    n_probabilities = len(queries) * len(live.state.answerable)
     n_explanations = sum(query.get("explain", False) for query in queries)
     n_reasons = sum(query.get("reasons") or 0 for query in queries)
     if n_probabilities > MAX_PROBABILITIES:

@@ -5,44 +5,71 @@ from datetime import UTC, datetime
 from typing import Any
 
 from yails_service.core.live_model import LiveModel
+from yails_service.core.validation import find_class
 from yails_service.errors import NotFoundError
 from yails_service.schemas.audit import (
     ChangeKind,
     CheckpointInfo,
     DecisionInfo,
+    DecisionPage,
     GivenAnswer,
     HistoryPage,
     PastForeground,
+    Status,
 )
 from yails_service.store import history
 from yails_service.store.checkpoints import Checkpoint
 from yails_service.store.database import Database
-from yails_service.store.decisions import asked_of, read_decision
+from yails_service.store.decisions import Decision, asked_of, id_of, read_decision, read_queue
+from yails_service.store.history import Change, Chapter
 from yails_service.store.records import Answer, decode
 
 _END = 2**63 - 1  # beyond every seq
+_DEPARTURES = ("demotion", "removal", "sleep", "remove_rule", "ban_rule")
 
 
-async def decision(database: Database, live: LiveModel, id: str) -> DecisionInfo:
+async def decision(database: Database, live: LiveModel, id: str, show_values: bool) -> DecisionInfo:
     found = await database.read(read_decision, live.name, id)
     if found is None or found.body is None:
         detail = f"no decision has the id {id!r}: no query had it, or it is no longer kept"
         if leader := live.options.follows:
             detail += f"; a follower's answers are in the decisions of {leader!r}"
         raise NotFoundError(detail, field="id")
+    return _decision_info(found, show_values)
+
+
+async def queue(
+    database: Database,
+    live: LiveModel,
+    status: Status | None,
+    label: str | None,
+    before: str | None,
+    limit: int,
+    show_values: bool,
+) -> DecisionPage:
+    start = bytes.fromhex(before or "")
+    page, next = await database.read(read_queue, live.name, status, label, start, limit)
+    if label is not None and not page:  # a misspelt label must not pass for an empty queue
+        find_class([*live.options.labels, *live.state.answerable], label, "label")
+    shown = [_decision_info(found, show_values) for found in page]
+    return {"decisions": shown, "next": next.hex() if next else None}
+
+
+def _decision_info(found: Decision, show_values: bool) -> DecisionInfo:
     asked = asked_of(found)
-    status: Any = "labelled" if found.label_seq else "defaulted" if found.label else "expired"
     return {
-        "id": id,
-        "features": asked["features"],
+        "id": id_of(found),
+        "features": asked["features"] if show_values else None,
         **given_answer(asked["answer"]),
         "rule": asked["rule"],
+        "release": asked.get("release"),
         "target": asked.get("target"),
-        "reasons": asked.get("reasons"),
+        "reasons": asked.get("reasons") if show_values else None,
         "seq": asked["seq"],
         "time": None if asked["seq"] is None else _moment(found.time),
         "true_label": decode(found.label) if found.label else None,
-        "status": status if found.closed else "waiting",
+        "corrected_from": decode(found.corrected_from) if found.corrected_from else None,
+        "status": found.status,
         "followers": [
             {"name": name, **given_answer(answer)} for name, _, answer in asked.get("followers", ())
         ],
@@ -55,10 +82,33 @@ async def changes(
     unsaved, head = live.state.history.copy_chapter()["changes"], live.head
     end = min(head.seq + 1, _END if before is None else before)
     page, next = await database.read(history.read_changes, head.key, unsaved, end, kind, limit)
-    shown: list[Any] = [{**change, "time": _moment(change["time"])} for change in page]
-    for change in shown:
-        change.pop("order", None)
-    return {"changes": shown, "next": next}
+    return {"changes": list(map(_change_info, page)), "next": next}
+
+
+def _change_info(change: Change) -> Any:
+    """The store holds a change's rule once, be it what came before or what came after."""
+    sides = {"before": change.get("before"), "after": change.get("after")}
+    side = "before" if change["kind"] in _DEPARTURES else "after"
+    shown = {
+        **change,
+        **sides,
+        side: sides[side] or change["rule"],
+        "time": _moment(change["time"]),
+    }
+    shown.pop("order", None)
+    return shown
+
+
+async def foreground_after(database: Database, live: LiveModel, seq: int) -> PastForeground:
+    """The changes of one batch share a time, so only a `seq` tells them apart."""
+    unsaved = live.state.history.copy_chapter()
+    chapter: Chapter | None = unsaved
+    if not unsaved["changes"] or unsaved["changes"][0]["seq"] > seq:
+        chapter = await database.read(history.read_chapter_at, live.head.key, seq + 1, math.inf)
+    if chapter is None:
+        raise NotFoundError(f"the model's history begins after seq {seq}", field="at_seq")
+    past = [change for change in chapter["changes"] if change["seq"] <= seq]
+    return _past(past[-1]["seq"], history.foreground_after(chapter["foreground"], past))
 
 
 async def foreground_at(database: Database, live: LiveModel, at: datetime) -> PastForeground:

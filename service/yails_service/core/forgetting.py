@@ -8,7 +8,7 @@ from yails_service.core.registry import Registry
 from yails_service.core.state import State
 from yails_service.errors import ConflictError, NotFoundError
 from yails_service.settings import Settings
-from yails_service.store import checkpoints, purge
+from yails_service.store import checkpoints, purge, traffic
 from yails_service.store.checkpoints import Content
 from yails_service.store.database import Database
 from yails_service.store.erasure import Erasure
@@ -38,6 +38,7 @@ class Purger:
             n_decisions = 0
             for erasure in erasures:
                 n_decisions += await self._purge_decisions(name, erasure)
+                await self._database.write(traffic.purge_queries, name, erasure)
                 before: int | None = erasure.seq + 1
                 while before:
                     before = await self._database.write(purge.purge_chapter, name, erasure, before)
@@ -87,7 +88,8 @@ class Purger:
 
 
 def _without(content: Content, erasures: list[Erasure]) -> bytes:
-    state = State.from_snapshot(content.body, 0)
+    state = State.from_snapshot(content.body)
     state.apply(content.records)
     state.apply([{"type": "forget", "feature": e.feature, "value": e.value} for e in erasures])
+    state.seq -= len(erasures)  # they have no place in this checkpoint's log
     return state.to_snapshot()

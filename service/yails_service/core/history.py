@@ -19,15 +19,21 @@ class Cause(NamedTuple):
     rule: RuleJSON | None = None
     feature: str | None = None
     detail: Mapping[str, Any] | None = None
+    before: Mapping[str, Any] | None = None
+    after: Mapping[str, Any] | None = None  # if it is not `rule`
 
 
 class History:
-    """`chapter` holds what no snapshot has stored yet, and `foreground` is where it leads."""
+    """`chapter` holds what no snapshot has stored yet, and `foreground` is where it leads.
+
+    `moves` counts the promotions and the demotions that were ever noted.
+    """
 
     foreground: list[RuleJSON]
 
     def __init__(self, model: YAILSClassifier, foreground: list[RuleJSON] | None = None):
         self._model = model
+        self.moves = 0, 0
         if foreground is None:
             foreground = [rule_to_json(rule) for rule in model.foreground]
         self.chapter: Chapter = {"foreground": foreground, "changes": []}
@@ -51,15 +57,27 @@ class History:
                 foreground.append(rule_to_json(rule))
                 is_promoted = model.n_promotions > self._n_promotions and not rule.expert
                 entry: ChangeKind = "promotion" if is_promoted else "addition"
-                found.append(Cause("rewording" if earlier else entry, foreground[-1]))
+                if rule.expert and cause and cause.kind == "allow_feature":
+                    entry = "wake"
+                found.append(
+                    Cause("rewording" if earlier else entry, foreground[-1], before=earlier)
+                )
         for id, gone in before.items():
             if not chosen or chosen["id"] != id:
                 is_demoted = model.n_demotions > self._n_demotions and not gone["expert"]
-                found.append(Cause("demotion" if is_demoted else "removal", gone))
+                departure: ChangeKind = "demotion" if is_demoted else "removal"
+                if gone["expert"] and cause and cause.kind == "ban_feature":
+                    departure = "sleep"
+                found.append(Cause(departure, gone))
 
         place = {"seq": seq, "time": time, "n_learned": model.n_learned, "n_scored": n_scored}
         changes: list[Any] = [{**place, **item._asdict()} for item in found]
         if changes:
+            kinds = [item.kind for item in found]
+            self.moves = (
+                self.moves[0] + kinds.count("promotion"),
+                self.moves[1] + kinds.count("demotion"),
+            )
             changes[-1]["order"] = [rule["id"] for rule in foreground]
             self.chapter["changes"] += changes
         self._remember(foreground if changes else self.foreground)

@@ -3,14 +3,19 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Self
 
 from yails_service.core.forecast import Forecast, check_replay
 from yails_service.core.state import State
 from yails_service.core.time_slices import Share
-from yails_service.errors import DamagedError
+from yails_service.errors import DamagedError, ServiceError
+from yails_service.schemas.traffic import Prediction
+from yails_service.schemas.values import Features
 from yails_service.settings import Settings
+from yails_service.store import traffic
 from yails_service.store.database import Database
 from yails_service.store.log import Appended
 from yails_service.store.models import Options
@@ -43,9 +48,11 @@ class LiveModel:
         self.last_used = time.monotonic()
         self.n_writes_open = 0
         self.share = Share()
+        self.unsaved_queries = deque[tuple[Features, Prediction]](maxlen=traffic.N_QUERIES)
         self._database, self._settings = database, settings
         self._changing = asyncio.Lock()
         self._snapshotting = asyncio.Lock()
+        self._saving_queries = asyncio.Lock()
         self._forecast: Forecast | None = None
         self._measured = -1, 0  # a seq, and the bytes of memory at that
         self._key = self._revision = self._generation = 0
@@ -73,7 +80,7 @@ class LiveModel:
         state = self.state
         if self._measured[0] != state.seq and not self.share.is_in_thread:
             n_bytes = state.model.memory_used + state.scoreboard.n_bytes + OVERHEAD_BYTES
-            self._measured = state.seq, n_bytes
+            self._measured = state.seq, n_bytes + state.releases.n_bytes
         return self._measured[1]
 
     @property
@@ -135,6 +142,15 @@ class LiveModel:
         """`save` gives the generation of what it stored, or None. Returns whether it stored it."""
         async with self._snapshotting:
             return await self._snapshot(save)
+
+    async def save_queries(self) -> None:
+        """They serve only the monitoring, so a failure costs no more than these."""
+        async with self._saving_queries:
+            answered = list(self.unsaved_queries)
+            self.unsaved_queries.clear()
+            if answered and self._database.is_up:
+                with suppress(ServiceError):
+                    await self._database.write(traffic.add_queries, self.name, self._key, answered)
 
     async def export(self) -> tuple[int, bytes]:
         """The model's file and its `seq`, never in the middle of an entry."""

@@ -2,13 +2,22 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Literal
 
 from yails_service.core import validation
 from yails_service.core.history import Cause, History
 from yails_service.core.registry import Registry
 from yails_service.core.state import State
-from yails_service.errors import ConflictError, NoSuchModelError, ServiceError, UnavailableError
+from yails_service.errors import (
+    ConflictError,
+    InvalidError,
+    NoSuchModelError,
+    NotFoundError,
+    ServiceError,
+    StaleError,
+    UnavailableError,
+)
 from yails_service.schemas.models import ModelOptions, ModelSummary
 from yails_service.schemas.values import is_model_name
 from yails_service.settings import Settings
@@ -37,15 +46,18 @@ class Manager:
         params = options.get("params", {})
         model = await asyncio.to_thread(validation.model_from_params, params, self._settings)
         validation.check_costs(model.params, options.get("classes"))
-        if await self.store_new(name, State(model), options):
+        if options.get("serve") is not None:  # only a model that exists has a release
+            await self._check_serve(name, options["serve"])
+        elif await self.store_new(name, State(model), options):
             await self._refresh(name, options.get("follows"))
             return True
         await self._refresh(name)
         live = await self._registry.get(name)
+        held = asdict(live.options) | {"serve": live.state.releases.served_id}
         differing = [
             key
             for key, value in options.items()
-            if key != "params" and encode(getattr(live.options, key)) != encode(value)
+            if key != "params" and encode(held[key]) != encode(value)
         ]
         if not validation.has_params(live.state.model.params, model.params, params):
             differing.append("params")
@@ -79,8 +91,11 @@ class Manager:
             changes = {**changes, "params": changed}
         declared = changes.get("classes", live.options.classes)
         validation.check_costs(params | changes.get("params", {}), declared)
-        await self._database.write(catalog.configure, name, changes, self._settings)
+        await self._check_serve(name, changes.get("serve"))
+        seq = await self._database.write(catalog.configure, name, changes, self._settings)
         await self._refresh(name, leader, changes.get("follows"))
+        if isinstance(outcome := live.state.outcomes.pop(seq, None), ServiceError):
+            raise outcome
 
     async def import_file(self, name: str, file: bytes) -> bool:
         """Returns whether the model is new."""
@@ -88,6 +103,8 @@ class Manager:
         model = await asyncio.to_thread(validation.model_from_file, file, self._settings)
         try:
             await self._replace(name, State(model), Cause("import"))
+        except StaleError:
+            return await self.import_file(name, file)
         except NoSuchModelError:
             if not await self.store_new(name, State(model), {}, "import"):
                 return await self.import_file(name, file)  # another request has just made it
@@ -118,17 +135,28 @@ class Manager:
     async def _replace(
         self, name: str, state: State, cause: Cause, read_at: Head | None = None
     ) -> None:
+        moves = state.history.moves
         with suppress(ServiceError):  # this stores the history; a damaged model is replaced anyway
             live = await self._registry.get(name)
             with self._registry.watching(live):
                 await live.catch_up()
             await self._registry.snapshot(live)
-        start = await asyncio.to_thread(_start, state, cause)
-        reason: Literal["import", "restore"] = "restore" if read_at else "import"
+            state.releases.take_over(live.state.releases)
+            read_at, moves = read_at or live.head, live.state.history.moves
+        start = await asyncio.to_thread(_start, state, cause, moves)
+        reason: Literal["import", "restore"] = "restore" if cause.kind == "restore" else "import"
         await self._database.write(
             catalog.replace_model, name, start, reason, read_at, self._settings
         )
         await self._refresh(name)
+
+    async def _check_serve(self, name: str, id: int | None) -> None:
+        if id is not None:
+            await self._refresh(name)
+            try:
+                (await self._registry.get(name)).state.releases.get(id)
+            except NotFoundError as error:
+                raise InvalidError(f"serve: {error}", field="serve") from None
 
     async def _refresh(self, *names: str | None) -> None:
         for name in filter(None, names):
@@ -140,16 +168,21 @@ class Manager:
             raise NoSuchModelError(name)
 
 
-def _start(state: State, cause: Cause) -> Start:
+def _start(state: State, cause: Cause, moves: tuple[int, int] = (0, 0)) -> Start:
     model = state.model
     state.history = History(model)
+    state.history.moves = moves  # the history stays when a model is replaced, and so do its counts
     state.note(cause)
     banned = [str(feature) for feature in model.banned_features]
-    return Start(state.to_snapshot(), model.classes, banned, state.history.chapter)
+    # A label that only experts have written is no class that events must agree with.
+    written = {rule.label for rule in (*model.expert_rules, *model.banned_rules)}
+    seen = {rule.label for rule in (*model.foreground, *model.banned_rules) if rule.consistency}
+    classes = [label for label in model.classes if label in seen or label not in written]
+    return Start(state.to_snapshot(), classes, banned, state.history.chapter)
 
 
 def _replayed(content: Content) -> State:
     with validation.refusing():
-        state = State.from_snapshot(content.body, 0)
+        state = State.from_snapshot(content.body)
     state.apply(content.records)
     return state

@@ -113,6 +113,7 @@ class Registry:
             await asyncio.wait([loading])
         await self._background.finish()
         for live in list(self.loaded.values()):
+            await live.save_queries()
             await self.snapshot(live)
             if not self._database.is_up:
                 break
@@ -163,6 +164,7 @@ class Registry:
         last_used = live.last_used
         if live.is_changing or not self._database.is_up:  # it could not come back
             return False
+        await live.save_queries()
         await self.snapshot(live)
         is_unused = live.last_used == last_used and not live.is_changing and self._database.is_up
         if is_unused:

@@ -23,6 +23,7 @@ async def rules(live: LiveModel, most_background: int | None) -> Rules:
             "foreground": list(map(rule_to_json, model.foreground)),
             "background": [],
             "n_background": len(background) if len(background) < wanted else model.n_background,
+            "asleep_rules": [rule_to_json(rule) for rule in model.expert_rules if rule.asleep],
             "banned_rules": list(map(rule_to_json, model.banned_rules)),
             "banned_features": model.banned_features,
         }
@@ -43,6 +44,7 @@ def past_rules(past: PastForeground) -> Rules:
         "base": None,
         "background": [],
         "n_background": 0,
+        "asleep_rules": [],
         "banned_rules": [],
         "banned_features": [],
     }
@@ -58,7 +60,7 @@ def novelty(live: LiveModel, rule: Rule) -> Novelty:
     features = dict.fromkeys(condition.feature for condition in rule.conditions)
     return {
         "unknown_features": [name for name in features if not model.knows_feature(name)],
-        "new_label": rule.label not in (live.options.classes or model.classes),
+        "new_label": rule.label not in [*live.options.labels, *model.classes],
     }
 
 

@@ -5,9 +5,9 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
-from yails_service.core import actions, audit, fitting, rule_views, validation
+from yails_service.core import actions, audit, fitting, monitoring, rule_views, validation
 from yails_service.core.committer import Committer
 from yails_service.core.forgetting import Purger
 from yails_service.core.live_model import LiveModel
@@ -17,9 +17,17 @@ from yails_service.core.state import State
 from yails_service.core.tasks import Background
 from yails_service.core.traffic import Traffic
 from yails_service.core.upkeep import Upkeep
-from yails_service.errors import ConflictError, InvalidError, ServiceError, UnavailableError
+from yails_service.errors import (
+    ConflictError,
+    InvalidError,
+    ServiceError,
+    StaleError,
+    UnavailableError,
+)
 from yails_service.schemas.audit import Forgotten, PastForeground
-from yails_service.schemas.rules import Distilled
+from yails_service.schemas.metrics import TrafficInfo
+from yails_service.schemas.releases import ReleaseDraft
+from yails_service.schemas.rules import Distilled, NewRule, RuleDraft
 from yails_service.schemas.traffic import (
     Event,
     LabelReceipt,
@@ -28,16 +36,18 @@ from yails_service.schemas.traffic import (
     Query,
     Receipt,
 )
-from yails_service.schemas.values import Id, Label, Value
+from yails_service.schemas.values import Id, Value
 from yails_service.settings import Settings
 from yails_service.store import catalog
 from yails_service.store.database import Database
-from yails_service.store.records import Act, Action, Forget, GiveLabels, Learn
+from yails_service.store.records import Act, Action, Forget, GiveLabels, Head, Learn
+from yails_service.store.tables import FORMAT
 from yails_stream import Rule, RuleSet, YAILSClassifier, compile_kernels, kernels_are_cached
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "default"
+_REFUSABLE = ("add_rule", "edit_rule", "move_rule", "pin_rule", "unpin_rule")
 
 
 class Changed(NamedTuple):
@@ -103,8 +113,8 @@ class Service:
     async def learn_batch(self, name: str, events: list[Event], id: Id | None = None) -> Receipt:
         return await self._traffic.write(name, Learn(events, is_batch=True, batch_id=id), events)
 
-    async def give_label(self, name: str, id: Id, label: Label) -> Receipt:
-        labels: list[LateLabel] = [{"id": id, "label": label}]
+    async def give_label(self, name: str, label: LateLabel) -> Receipt:
+        labels = [label]
         return await self._traffic.write(name, GiveLabels(labels), labels)
 
     async def label_batch(self, name: str, labels: list[LateLabel]) -> LabelReceipt:
@@ -144,8 +154,52 @@ class Service:
         with validation.refusing():
             return await self._fitter.run(live, fitting.Freeze(max_rules, monotone))
 
+    async def traffic(self, live: LiveModel, costs: dict[str, float] | None = None) -> TrafficInfo:
+        queries = await monitoring.latest_queries(self.database, live)
+        found = await monitoring.summary(live, queries)
+        if costs is not None:
+            for name in costs:
+                validation.find_class(live.state.model.classes, name, "costs")
+            with validation.refusing():
+                _, found["what_if"] = await self._fitter.run(
+                    live, monitoring.WhatIf(costs, queries)
+                )
+        return found
+
     async def foreground_at(self, name: str, at: datetime) -> PastForeground:
         return await audit.foreground_at(self.database, await self.registry.get(name), at)
+
+    async def foreground_after(self, name: str, seq: int) -> PastForeground:
+        return await audit.foreground_after(self.database, await self.model(name, seq), seq)
+
+    # Releases
+
+    async def add_release(self, name: str, draft: ReleaseDraft) -> Changed:
+        """Its result is the release's id."""
+        while True:
+            live = await self._current(name)
+            head = live.head  # a value that is forgotten meanwhile must not come back in a release
+            if draft.get("rules") is None:
+                _, rules = await self.freeze(live, draft.get("max_rules"), draft.get("monotone"))
+            else:
+                rules = await asyncio.to_thread(validation.uploaded_rules, draft)
+            if not rules.classes:
+                raise InvalidError("there is nothing to release: no label has been learned")
+            action: Action = {
+                "type": "release",
+                "rules": await asyncio.to_thread(rules.to_json),
+                "note": draft.get("note"),
+                "author": draft.get("author"),
+            }
+            live.state.releases.check_room(action["rules"])
+            labels: list[Any] = [] if draft.get("rules") is None else rules.classes
+            with suppress(StaleError):
+                return await self._log(live, Act(action, labels), head)
+
+    async def delete_release(self, name: str, id: int) -> None:
+        live = await self._current(name)
+        live.state.releases.check_unserved(id)
+        await self._log(live, Act({"type": "delete_release", "release": id}))
 
     # Experts. With a `version`, the rule must still have that wording.
 
@@ -156,11 +210,21 @@ class Service:
                 lambda: validation.checked_rule(model.preview_rule(text))
             )
 
-    async def add_rule(self, name: str, text: str) -> Changed:
-        return await self._act(name, {"type": "add_rule", "text": text})
+    async def add_rule(self, name: str, rule: NewRule) -> Changed:
+        return await self._act(name, {**_written("add_rule", rule), "ahead_of": rule.get("before")})
 
-    async def edit_rule(self, name: str, id: int, text: str, version: int | None = None) -> Changed:
-        return await self._act(name, {"type": "edit_rule", "id": id, "text": text}, version)
+    async def edit_rule(
+        self, name: str, id: int, rule: RuleDraft, version: int | None = None
+    ) -> Changed:
+        return await self._act(name, {**_written("edit_rule", rule), "id": id}, version)
+
+    async def move_rule(
+        self, name: str, id: int, before: int | None, version: int | None = None
+    ) -> Changed:
+        return await self._act(name, {"type": "move_rule", "id": id, "ahead_of": before}, version)
+
+    async def unpin_rule(self, name: str, id: int, version: int | None = None) -> Changed:
+        return await self._act(name, {"type": "unpin_rule", "id": id}, version)
 
     async def pin_rule(self, name: str, id: int, version: int | None = None) -> Changed:
         return await self._act(name, {"type": "pin_rule", "id": id}, version)
@@ -183,6 +247,7 @@ class Service:
     async def forget(self, name: str, feature: str, value: Value) -> Forgotten:
         """Returns once the value is gone from the store, for the model and for its followers."""
         live = await self._current(name)
+        await live.save_queries()
         is_text = feature in (live.state.model.params["text_attributes"] or ())
         seq = (await self.committer.submit(live, Forget(feature, value, is_text), None))["seq"]
         live = await self.model(name, seq)
@@ -200,15 +265,21 @@ class Service:
 
     async def _act(self, name: str, action: Action, version: int | None = None) -> Changed:
         """Checked now, so that a mistake is not logged, and again at its place in the log."""
+        action["format"] = FORMAT
         if version is not None:
             action["version"] = version
         live = await self._current(name)
-        model, label = live.state.model, None
-        actions.target_of(model, action)
+        actions.target_of(live.state.model, action)
+        labels: list[Any] = []
         if "text" in action:
-            label = (await self.preview_rule(live, action["text"])).label
-        seq = (await self.committer.submit(live, Act(action, label), None))["seq"]
-        return Changed(seq, _outcome(await self.model(name, seq), seq))
+            labels = [(await self.preview_rule(live, action["text"])).label]
+        if action["type"] in _REFUSABLE:
+            await asyncio.to_thread(actions.try_on_copy, (await live.export())[1], action)
+        return await self._log(live, Act(action, labels))
+
+    async def _log(self, live: LiveModel, act: Act, checked_at: Head | None = None) -> Changed:
+        seq = (await self.committer.submit(live, act, checked_at))["seq"]
+        return Changed(seq, _outcome(await self.model(live.name, seq), seq))
 
     async def _current(self, name: str) -> LiveModel:
         await self.registry.refresh(name)
@@ -221,6 +292,11 @@ class Service:
                 await self.models.store_new(DEFAULT_MODEL, State(YAILSClassifier()), {})
         self.registry.can_load.set()
         await self.registry.load_recent(first=DEFAULT_MODEL)
+
+
+def _written(kind: Literal["add_rule", "edit_rule"], rule: RuleDraft) -> Action:
+    note, author = rule.get("note"), rule.get("author")
+    return {"type": kind, "text": rule["text"], "note": note, "author": author}
 
 
 def _outcome(live: LiveModel, seq: int) -> Any:

@@ -1,4 +1,4 @@
-"""A model, its metrics and its history at one place in the log. Only a record changes them."""
+"""A model with its metrics, history and releases at one place in the log. Records change them."""
 
 import logging
 from collections.abc import Sequence
@@ -7,16 +7,17 @@ from typing import Any, Self
 
 from yails_service.core import actions
 from yails_service.core.history import Cause, History
+from yails_service.core.releases import Releases
 from yails_service.errors import ServiceError
 from yails_service.metrics import Scoreboard
 from yails_service.store.erasure import Erasure
-from yails_service.store.records import Action, decode, encode
-from yails_stream import InputError, Rule, YAILSClassifier
-from yails_stream.rules.json_form import RuleJSON, rule_to_json
+from yails_service.store.records import Action, Answer, Correction, decode, encode
+from yails_stream import InputError, YAILSClassifier
+from yails_stream.rules.json_form import RuleJSON
 
 logger = logging.getLogger(__name__)
 
-KEPT_OUTCOMES = 256
+KEPT_OUTCOMES = KEPT_GAPS = 256
 
 
 class State:
@@ -30,18 +31,27 @@ class State:
         self.model = model
         self.scoreboard = scoreboard or Scoreboard()
         self.history = History(model, foreground)
+        self.releases = Releases()
         self.seq = seq
+        self.gaps: list[tuple[int, int]] = []  # seqs, between which an import or a restore jumped
         self.time = 0.0  # of the entry that is being applied
         self.outcomes: dict[int, Any] = {}  # of the latest actions, by seq: a result or an error
         self.summaries: dict[str, str] = {}  # of long rules that have answered, by their text
 
+    @property
+    def answerable(self) -> list[Any]:
+        """The labels that an answer may have."""
+        served = self.releases.served
+        return list(dict.fromkeys([*self.model.classes, *(served.rules.classes if served else ())]))
+
     def apply(self, records: Sequence[Any], _: int = 0) -> None:
         """Apply the next records of the log, each a `store.records.Record`."""
         model, history, classes = self.model, self.history, self.model.classes
-        learn, score = model.answer_then_learn_one, self.scoreboard.add
+        learn, score, releases = model.answer_then_learn_one, self.scoreboard.add, self.releases
         for record in records:
             if "type" in record:
-                self._act(record)
+                (self._correct if record["type"] == "relabel" else self._act)(record)
+                classes = model.classes  # an expert's label comes and goes with its rules
                 continue
             self.seq += 1
             label, weight = record["label"], record.get("weight", 1.0)
@@ -52,12 +62,15 @@ class State:
                 logger.error("Record %d is skipped: its %r cannot be read", self.seq, error.field)
                 continue
             if "answer" in record:  # a late label scores the answer that was first given, if any
-                if record["answer"]:
-                    score(label, *record["answer"])
-            elif weight:  # the model ignores an event of weight 0
+                given: Answer | None = record["answer"]
+            else:
                 if len(classes) < len(probabilities):
                     classes = model.classes
-                score(label, answer, source, classes, probabilities)
+                given = answer, source, classes, probabilities
+            if given and weight:  # the model ignores an event of weight 0
+                score(label, *given, record.get("number"))
+                for release in releases.scored:
+                    release.score(record, given, self.seq)
             if model.foreground_version != history.version and self.seq % history.stride == 0:
                 self.note()
 
@@ -68,14 +81,40 @@ class State:
 
     def to_snapshot(self) -> bytes:
         header = {**self.scoreboard.to_json(), "foreground": self.history.foreground}
+        header |= {"moves": self.history.moves, "releases": self.releases.to_json()}
+        header |= {"seq": self.seq, "gaps": self.gaps}
         return encode(header) + b"\n" + self.model.to_bytes()
 
     @classmethod
-    def from_snapshot(cls, body: bytes, seq: int) -> Self:
+    def from_snapshot(cls, body: bytes, seq: int | None = None) -> Self:
+        """With a `seq`, the state goes on from there, and not from where it was saved."""
         line, _, file = body.partition(b"\n")
         header = decode(line)
         foreground = header.pop("foreground", None)  # format 1 kept no history
-        return cls(YAILSClassifier.from_bytes(file), Scoreboard.from_json(header), foreground, seq)
+        model = YAILSClassifier.from_bytes(file)
+        saved_at = header.get("seq", seq or 0)
+        state = cls(model, Scoreboard.from_json(header), foreground, seq or saved_at)
+        state.gaps = [(start, end) for start, end in header.get("gaps", ())][-KEPT_GAPS:]
+        if saved_at < state.seq:
+            state.gaps.append((saved_at, state.seq))
+        state.history.moves = tuple(header.get("moves", (model.n_promotions, model.n_demotions)))
+        state.releases = Releases.from_json(header.get("releases"))
+        return state
+
+    def _correct(self, change: Correction) -> None:
+        self.seq += 1
+        if any(start < (change["learned_at"] or 0) <= end for start, end in self.gaps):
+            return  # this model has not learned the old label
+        old, new, answer = change["old"], change["label"], change["answer"]
+        try:
+            self.model.relabel(change["features"], old, new)
+        except InputError as error:
+            logger.error("Record %d is skipped: its %r cannot be read", self.seq, error.field)
+            return
+        if answer:
+            self.scoreboard.correct(old, new, *answer, change["number"])
+            for release in self.releases.scored:
+                release.correct(change, answer)
 
     def _act(self, action: Action) -> None:
         self.note()  # what learning changed is not this action's doing
@@ -87,17 +126,39 @@ class State:
             self.note()
             return
         try:
-            action = actions.with_present_id(self.model, action)
-            target = actions.target_of(self.model, action)
-            outcome = actions.perform(self.model, action)
+            outcome, cause = self._perform(action)
         except ServiceError as error:  # the model changed after the action was checked
             outcome = error
         else:
-            rule = outcome if isinstance(outcome, Rule) else target
-            shown = rule_to_json(rule) if rule else None
-            self.note(Cause(kind, shown, action.get("feature"), action.get("changes")))
+            self.note(cause)
         if kind == "forget":
-            self.history.mask(Erasure(self.seq, action["feature"], action["value"], False))
+            erasure = Erasure(self.seq, action["feature"], action["value"], False)
+            self.history.mask(erasure)
+            self.releases.mask(erasure)
         self.outcomes[self.seq] = outcome
         if len(self.outcomes) > KEPT_OUTCOMES:
             del self.outcomes[min(self.outcomes)]
+
+    def _perform(self, action: Action) -> tuple[Any, Cause]:
+        """Returns the action's result, and what the history tells of it."""
+        match action["type"]:
+            case "release":
+                note, author = action["note"], action["author"]
+                id = self.releases.add(action["rules"], self.seq, self.time, note, author)
+                return id, Cause("release", detail={"release": id, "note": note, "author": author})
+            case "delete_release":
+                self.releases.delete(action["release"])
+                return None, Cause("delete_release", detail={"release": action["release"]})
+            case "configure":
+                return None, self._configure(action)
+        return actions.steer(self.model, action)
+
+    def _configure(self, action: Action) -> Cause:
+        changes, before = action["changes"], dict(action.get("before", {}))
+        if "serve" in changes:
+            before["serve"] = self.releases.served_id
+            self.releases.serve(changes["serve"])
+        if "params" in changes:
+            before["params"] = {name: self.model.params.get(name) for name in changes["params"]}
+            actions.perform(self.model, action)
+        return Cause("configure", detail=changes, before=before, after=changes)

@@ -10,10 +10,11 @@ from yails_service.core.audit import given_answer
 from yails_service.core.committer import Committer
 from yails_service.core.live_model import LiveModel
 from yails_service.core.registry import Registry
+from yails_service.core.validation import refusing
 from yails_service.errors import ForbiddenError, InvalidError, ServiceError, StaleError
 from yails_service.schemas.traffic import Prediction, Query, Receipt
 from yails_service.store.database import Database
-from yails_service.store.records import Answer, Ask, Asked, AskReceipt, GiveLabels, Learn
+from yails_service.store.records import Ask, Asked, AskReceipt, GiveLabels, Learn, as_stored
 from yails_stream import InputError
 
 VALUES_PER_EVENT = 16  # in a queue, a wider event counts as several
@@ -46,10 +47,20 @@ class Traffic:
         if "id" in query or "explain" in query or live.state.model.queries_promote:
             (prediction,) = await self.predict_many(live, [query], may_write, is_batch=False)
             return prediction
-        return answer(live.state, query)
+        prediction = answer(live.state, query)
+        live.unsaved_queries.append((query["features"], prediction))
+        return prediction
 
     async def predict_many(
         self, live: LiveModel, queries: Sequence[Query], may_write: bool, is_batch: bool = True
+    ) -> list[Prediction]:
+        predictions = await self._answer_and_store(live, queries, may_write, is_batch)
+        features = (query["features"] for query in queries)
+        live.unsaved_queries.extend(zip(features, predictions, strict=True))
+        return predictions
+
+    async def _answer_and_store(
+        self, live: LiveModel, queries: Sequence[Query], may_write: bool, is_batch: bool
     ) -> list[Prediction]:
         """Store the queries that have an id, and log the promotions that queries cause."""
         kept: list[Mapping[str, Any]] = [
@@ -87,6 +98,7 @@ class Traffic:
                 if query
             ]
             await _admit(live, kept, is_batch)
+            await _ask_live(live, [asked for _, _, asked in ask.stored if "release" in asked])
             for follower in await self._followers(live):
                 await _admit(follower, kept, is_batch)
                 await _ask_follower(follower, [asked for _, _, asked in ask.stored])
@@ -119,6 +131,17 @@ async def _admit(live: LiveModel, items: Sequence[Mapping[str, Any]], is_batch: 
         raise
 
 
+async def _ask_live(live: LiveModel, queries: list[Asked]) -> None:
+    """While a release is served, the live model is its challenger."""
+
+    def ask(part: Sequence[Asked], _: int) -> None:
+        for asked in part:
+            asked["live"] = as_stored(live.state.model.answer_one(asked["features"]))
+
+    with refusing():
+        await live.share.in_slices(queries, ask)
+
+
 async def _ask_follower(follower: LiveModel, queries: list[Asked]) -> None:
     """Its answers are stored with the leader's, to be scored when the labels come."""
     name, key = follower.name, follower.head.key
@@ -126,8 +149,7 @@ async def _ask_follower(follower: LiveModel, queries: list[Asked]) -> None:
     def ask(part: Sequence[Asked], _: int) -> None:
         for asked in part:
             with suppress(InputError):
-                label, odds, source, _rule = follower.state.model.answer_one(asked["features"])
-                given: Answer = label, source, list(odds), list(odds.values())
+                given = as_stored(follower.state.model.answer_one(asked["features"]))
                 asked.setdefault("followers", []).append((name, key, given))
 
     await follower.share.in_slices(queries, ask)
@@ -142,6 +164,8 @@ def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:
         "rule": prediction["rule"],
         "seq": prediction["seq"],
     }
+    if "release" in prediction:
+        asked["release"] = prediction["release"]
     if "reasons" in prediction:
         asked["target"], asked["reasons"] = prediction["target"], prediction["reasons"]
     return asked
@@ -154,6 +178,9 @@ def _repeat(prediction: Prediction, first: Asked, n_reasons: int | None) -> None
     prediction["label"], prediction["probabilities"] = given["label"], given["probabilities"]
     prediction["source"], prediction["rule"] = given["source"], first["rule"]
     prediction["seq"] = first["seq"]
+    prediction.pop("release", None)
+    if "release" in first:
+        prediction["release"] = first["release"]
     prediction["target"], prediction["reasons"] = first["target"], first["reasons"][:n_reasons]
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from yails_service.core.committer import Committer
@@ -45,7 +46,8 @@ class Upkeep:
             (checkpoints.models_due, settings.checkpoint_seconds, self._add_checkpoint),
             (purge.models_erasing_for, ABANDONED_SECONDS, self._finish_erasures),
         ):
-            background.start(self._for_models(find, seconds, work))
+            background.start(self._for_models(partial(self._database.read, find, seconds), work))
+        background.start(self._for_models(self._models_asked, self._save_queries))
 
     async def _tidy(self) -> None:
         if not self._database.is_up:
@@ -54,8 +56,7 @@ class Upkeep:
 
     async def _for_models(
         self,
-        find: Callable[[Any, float], Sequence[str]],
-        seconds: float,
+        find: Callable[[], Awaitable[Sequence[str]]],
         work: Callable[[str], Awaitable[None]],
     ) -> None:
         """Keep doing `work` for the models that `find` names. A slow one holds up no other."""
@@ -72,7 +73,7 @@ class Upkeep:
                 busy.remove(name)
 
         async def look() -> None:
-            for name in await self._database.read(find, seconds):
+            for name in await find():
                 if name not in busy:
                     busy.add(name)
                     tasks.start(work_on(name))
@@ -81,6 +82,13 @@ class Upkeep:
             await _repeat(look)
         finally:
             await tasks.cancel()
+
+    async def _models_asked(self) -> list[str]:
+        return [name for name, live in self._registry.loaded.items() if live.unsaved_queries]
+
+    async def _save_queries(self, name: str) -> None:
+        if live := self._registry.loaded.get(name):
+            await live.save_queries()
 
     async def _end_waits(self, name: str) -> None:
         n_ended = WAITS_ENDED_AT_ONCE

@@ -1,13 +1,16 @@
 """Checks that need no store. Whatever passes them cannot stop a replay."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
+from typing_extensions import TypedDict
 
 from yails_service.errors import InvalidError, NotFoundError
+from yails_service.schemas.releases import ReleaseDraft
 from yails_service.schemas.values import Label, label_text
 from yails_service.settings import Settings
 from yails_stream import (
@@ -15,12 +18,13 @@ from yails_stream import (
     InputError,
     ModelFileError,
     Rule,
+    RuleSet,
     RuleSyntaxError,
     UnknownRuleError,
     YAILSClassifier,
     check_example,
 )
-from yails_stream.rules.json_form import rule_to_json
+from yails_stream.rules.json_form import RuleJSON, rule_to_json
 
 # The size at which parameters are priced, since a new model has neither features nor classes.
 PRICED_FEATURES = 100
@@ -29,6 +33,15 @@ PRICED_CLASSES = 10
 # A stored model keeps the defaults of the release that made it.
 FORMER_DEFAULTS = {"max_rules": 1024, "max_conditions": 4, "min_reliability": 0.9}
 
+
+class _RuleSet(TypedDict):
+    """The library reads some rule sets that no reply could carry."""
+
+    classes: list[Label]
+    rules: list[RuleJSON]
+
+
+_RULE_SET = TypeAdapter(_RuleSet)
 _LABELS = TypeAdapter(list[Label])
 
 
@@ -82,6 +95,24 @@ def checked_rule(rule: Rule) -> Rule:
     except ValidationError as error:
         raise InvalidError(f"the rule's label {error.errors()[0]['msg']}", field="text") from None
     return rule
+
+
+def uploaded_rules(draft: ReleaseDraft) -> RuleSet:
+    if draft.get("max_rules") is not None or draft.get("monotone") is not None:
+        raise InvalidError("max_rules and monotone do not go with uploaded rules", field="rules")
+    given = draft["rules"]
+    try:
+        rules = RuleSet.from_json(given if isinstance(given, str) else json.dumps(given))
+        _RULE_SET.validate_json(rules.to_json(), strict=True)
+    except ModelFileError as error:
+        raise InvalidError(f"rules: {error}", field="rules") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise InvalidError(
+            f"rules: not a rule set: {place}: {fault['msg']}", field="rules"
+        ) from None
+    return rules
 
 
 def check_costs(params: Mapping[str, Any], declared: Sequence[Label] | None) -> None:

@@ -4,18 +4,17 @@ import math
 from functools import partial
 
 from yails_service.core.live_model import LiveModel
+from yails_service.core.releases import Release
 from yails_service.core.state import State
 from yails_service.schemas.metrics import Metrics
 from yails_service.schemas.models import ModelInfo
-from yails_service.schemas.rules import ExplanationInfo, ReasonInfo
+from yails_service.schemas.rules import LONGEST_RULE_TEXT, ExplanationInfo, ReasonInfo
 from yails_service.schemas.traffic import Prediction, Query
 from yails_service.schemas.values import Features
 from yails_service.settings import Settings
 from yails_stream import Explanation, Reason, RuleText
 from yails_stream.rules.json_form import condition_to_json, rule_to_json
 
-# Every answer carries its rule's text, and so does every stored decision.
-LONGEST_RULE_TEXT = 2000
 MOST_SUMMARIES = 256
 
 _cut_condition = partial(condition_to_json, cut=True)
@@ -33,7 +32,25 @@ def prediction(state: State, features: Features) -> Prediction:
     }
     if not all(map(model.knows_feature, features)):
         reply["unknown_features"] = [name for name in features if not model.knows_feature(name)]
+    if state.releases.served:
+        _serve(state, state.releases.served, features, reply)
     return reply
+
+
+def _serve(state: State, release: Release, features: Features, reply: Prediction) -> None:
+    """Put the release's answer in the live model's place, unless an expert's rule has decided."""
+    reply["release"] = release.id
+    if unknown := [f for f in reply.pop("unknown_features", ()) if f not in release.features]:
+        reply["unknown_features"] = unknown
+    if reply["source"] != "expert":
+        reply["label"], odds, reply["source"], rule = release.answer(_unbanned(state, features))
+        reply["probabilities"] = [{"label": key, "probability": p} for key, p in odds.items()]
+        reply["rule"] = {"id": rule.id, "text": rule.text} if rule else None
+
+
+def _unbanned(state: State, features: Features) -> Features:
+    banned = state.model.banned_features
+    return {name: v for name, v in features.items() if name not in banned} if banned else features
 
 
 def _brief(state: State, rule: RuleText) -> str:
@@ -49,7 +66,11 @@ def _brief(state: State, rule: RuleText) -> str:
 def explained_prediction(state: State, query: Query) -> Prediction:
     """With the reasons, the explanation or both, as the query asks."""
     reply = prediction(state, query["features"])
-    explanation = state.model.explain_one(query["features"], query.get("target"))
+    features, target, release = query["features"], query.get("target"), state.releases.served
+    if release and state.model.answer_one(features).source != "expert":
+        explanation = release.rules.explain_one(_unbanned(state, features), target)
+    else:
+        explanation = state.model.explain_one(features, target)
     if (n_reasons := query.get("reasons")) is not None:
         reply["target"] = explanation.target
         reply["reasons"] = list(map(_reason, explanation.reasons[:n_reasons]))
@@ -88,13 +109,19 @@ def _explanation(explanation: Explanation) -> ExplanationInfo:
 
 def metrics(state: State) -> Metrics:
     scoreboard, classes = state.scoreboard, state.model.classes
+    lifetime = scoreboard.scores("lifetime", classes)
+    # A label that only experts have written is no class to be scored.
+    written = {rule["label"] for rule in state.history.foreground if rule["expert"]}
+    lifetime["per_class"] = [
+        c for c in lifetime["per_class"] if c["n"] or c["label"] not in written
+    ]
     return {
-        "recent": scoreboard.scores("recent", classes),
-        "lifetime": scoreboard.scores("lifetime", classes),
+        "recent": scoreboard.scores("recent", [each["label"] for each in lifetime["per_class"]]),
+        "lifetime": lifetime,
         "history": scoreboard.history(),
         "n_unscored": max(0, state.model.n_learned - scoreboard.n),
-        "n_promotions": state.model.n_promotions,
-        "n_demotions": state.model.n_demotions,
+        "n_promotions": state.history.moves[0],
+        "n_demotions": state.history.moves[1],
     }
 
 
@@ -110,10 +137,12 @@ def model_info(live: LiveModel, settings: Settings) -> ModelInfo:
         "n_learned": model.n_learned,
         "classes": list(dict.fromkeys([*(options.classes or ()), *model.classes])),
         "declared_classes": options.classes,
+        "outcomes": options.outcomes,
         "default_label": options.default_label,
         "label_wait_seconds": options.label_wait_seconds or settings.query_ttl_seconds,
         "follows": options.follows,
         "followers": sorted(options.followers),
+        "serve": state.releases.served_id,
         "features": [
             {
                 "name": str(feature.name),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from yails_service.metrics.rows import NO_CLASS, Codes, Counts, Rows, plus_counts
+from yails_service.metrics.rows import NO_CLASS, Codes, Counts, Rows, moved_count, plus_counts
 
 if TYPE_CHECKING:
     from yails_service.schemas.metrics import Shares
@@ -54,6 +54,25 @@ class Accuracy(NamedTuple):
             label_counts,
             int(commonest[-1]),
             int(truths[-1]),
+        )
+
+    def corrected(self, old: int, new: int, answer: int, position: int | None) -> Accuracy:
+        """With another label for one event. With no `position`, it came before all the marks.
+
+        What the baselines answered is not kept: the commonest label is taken to be today's.
+        """
+        change = np.zeros(5, np.int64)
+        change[1] = (new == answer) - (old == answer)
+        change[2] = (new == self.commonest) - (old == self.commonest)
+        change[2] = np.clip(change[2], -self.totals[2], self.totals[0] - self.totals[2])
+        is_later = self.marks[:, :1] > (-1 if position is None else position)
+        label_counts = moved_count(self.label_counts, old, new)
+        has_lead = label_counts[self.commonest] == label_counts.max()
+        return self._replace(
+            totals=self.totals + change,
+            marks=self.marks + is_later * change,
+            label_counts=label_counts,
+            commonest=self.commonest if has_lead else int(label_counts.argmax()),
         )
 
     def lifetime(self) -> Shares:

@@ -16,6 +16,7 @@ from yails_service.metrics.rows import (
     Codes,
     Counts,
     Odds,
+    moved_count,
     padded,
     plus_counts,
     to_odds,
@@ -102,6 +103,20 @@ class Ranking(NamedTuple):
         positives = np.bincount(distinct.searchsorted(positive_keys), minlength=len(distinct))
         cells = self.cells.plus(Cells(distinct, positives, events, events))
         return Ranking(cells, plus_counts(self.label_counts, truths))
+
+    def corrected(self, old: int, new: int, odds: Odds) -> Ranking:
+        """With another label for one event. Where its cell was merged, the nearest stands in."""
+        cells, positives = self.cells, self.cells.positives.copy()
+        for code, step, room in ((old, -1, positives), (new, 1, cells.events - positives)):
+            own = odds[code : code + 1]
+            places = np.flatnonzero((cells.classes == code) & (room > 0))
+            if own.any() and len(places):
+                distances = np.abs(cells.keys[places] - _keys(np.array([code]), own))
+                is_in_other_band = _bands(cells.odds[places]) != _bands(own)
+                positives[places[np.lexsort((distances, is_in_other_band))[0]]] += step
+        return Ranking(
+            cells._replace(positives=positives), moved_count(self.label_counts, old, new)
+        )
 
     def merged(self) -> Ranking:
         """With fewer cells for each class that has twice its share."""

@@ -60,6 +60,12 @@ def plus_counts(counts: Counts, codes: Codes) -> Counts:
     return total
 
 
+def moved_count(counts: Counts, old: int, new: int) -> Counts:
+    moved = plus_counts(counts, np.array([new], np.int32))
+    moved[old] -= 1
+    return moved
+
+
 def to_odds(probabilities: ArrayLike) -> Odds:
     """In 32 bits, odds tell probabilities apart near 1 as well as near 0."""
     p = np.clip(probabilities, 0.0, 1.0)

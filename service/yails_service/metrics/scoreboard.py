@@ -44,6 +44,7 @@ class Scoreboard:
         self._codes: dict[Any, int] = {}
         self._accuracy, self._tally = Accuracy(), Tally()  # as of the last fold
         self._parts = [NO_ROWS]  # the latest rows: all since the last fold, and the recent ones
+        self._positions: dict[int, int] = {}  # of those rows that may be corrected, by their keys
         self._array_bytes: int | None = None
         self._plan_fold()
         # The latest single events, which all have probabilities of the same classes, or none.
@@ -58,8 +59,14 @@ class Scoreboard:
         source: str,
         classes: list[Any] | None = None,
         probabilities: list[float] | None = None,
+        key: int | None = None,
     ) -> None:
-        """`probabilities` are those of the first of `classes`: all that the model knew then."""
+        """`probabilities` are those of the first of `classes`: all that the model knew then.
+
+        By its `key`, `correct` finds the event again.
+        """
+        if key is not None:
+            self._positions[key] = self.n
         if classes is None or probabilities is None:
             classes = probabilities = None
         elif len(probabilities) < len(classes):
@@ -77,6 +84,36 @@ class Scoreboard:
         self.n += 1
         if self.n == self._next_fold:
             self._fold()
+
+    def correct(
+        self,
+        old: Any,
+        new: Any,
+        answer: Any,
+        source: str,
+        classes: list[Any] | None = None,
+        probabilities: list[float] | None = None,
+        key: int | None = None,
+    ) -> None:
+        """Give another label to an event that `add` got with `old` and the same other arguments."""
+        self._gather_singles()
+        columns = self._number(classes or ())
+        was, now = self._number([old, new]).tolist()
+        given = NO_CLASS if answer is None else self._number([answer]).item()
+        position = None if key is None else self._positions.get(key)
+        if position is not None:
+            rows = join(self._parts)  # a copy
+            if rows.truths[position - self.n] != was:
+                return
+            rows.truths[position - self.n] = now
+            self._parts = [rows]
+        is_folded = position is None or position < self._accuracy.n
+        if is_folded and self._tally.n_true[was : was + 1].any():
+            codes = np.array([[was], [given]], np.int32)
+            odds = None if probabilities is None else [probabilities]
+            row = self._rows(codes[0], codes[1], source == "foreground", columns, odds)
+            self._accuracy = self._accuracy.corrected(was, now, given, position)
+            self._tally = self._tally.corrected(row, now)
 
     def add_many(
         self,
@@ -147,6 +184,8 @@ class Scoreboard:
             "tally": storing.pack(self._tally),
             "rows": storing.pack(self._latest()),
             "n": self.n,
+            "next_fold": self._next_fold,  # a correction may have changed what it was planned by
+            "positions": list(self._positions.items()),
         }
 
     @classmethod
@@ -160,7 +199,9 @@ class Scoreboard:
             board._accuracy = storing.unpack(Accuracy(), saved["accuracy"])
             board._tally = storing.unpack(Tally(), saved["tally"])
             board._parts = [storing.unpack(NO_ROWS, saved["rows"])]
+            board._positions = dict(saved.get("positions", ()))
         board._plan_fold()
+        board._next_fold = saved.get("next_fold", board._next_fold)
         return board
 
     def _read_format_1(self, saved: dict[str, Any]) -> None:
@@ -243,6 +284,8 @@ class Scoreboard:
         new = rows.part(self._accuracy.n - self.n)
         self._accuracy, self._tally = self._accuracy.plus(new), self._tally.plus(new).merged()
         self._parts = [join([rows.part(-MOST_RECENT_ROWS)])]
+        first = self.n - MOST_RECENT_ROWS
+        self._positions = {key: at for key, at in self._positions.items() if at >= first}
         self._plan_fold()
 
     def _plan_fold(self) -> None:

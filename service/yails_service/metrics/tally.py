@@ -13,6 +13,7 @@ from yails_service.metrics.rows import (
     NO_CLASS,
     Counts,
     Rows,
+    moved_count,
     padded,
     plus_counts,
     to_probabilities,
@@ -42,6 +43,24 @@ class Tally(NamedTuple):
             plus_counts(self.n_right, rows.truths[rows.truths == rows.answers]),
             self.loss - float(np.log(np.maximum(of_truth, LOWEST_PROBABILITY)).sum()),
             self.ranking.plus(truths, odds, for_areas=for_areas),
+        )
+
+    def corrected(self, row: Rows, new: int) -> Tally:
+        """With another label for one of its events."""
+        old = row.truths.item()
+        before, after = (
+            Tally().plus(row),
+            Tally().plus(row._replace(truths=np.array([new], np.int32))),
+        )
+        width = max(len(self.n_right), old + 1, new + 1)
+        gained, lost = padded(after.n_right, width), padded(before.n_right, width)
+        return self._replace(
+            n_true=moved_count(self.n_true, old, new),
+            n_right=padded(self.n_right, width) + gained - lost,
+            loss=self.loss + after.loss - before.loss,
+            ranking=self.ranking.corrected(old, new, row.odds[0])
+            if row.has_odds[0]
+            else self.ranking,
         )
 
     def merged(self) -> Tally:

@@ -18,9 +18,13 @@ ChangeKind = Literal[
     "removal",
     "rewording",
     "recall",
+    "sleep",
+    "wake",
     "add_rule",
     "edit_rule",
+    "move_rule",
     "pin_rule",
+    "unpin_rule",
     "remove_rule",
     "ban_rule",
     "allow_rule",
@@ -31,7 +35,10 @@ ChangeKind = Literal[
     "import",
     "restore",
     "configure",
+    "release",
+    "delete_release",
 ]
+Status = Literal["waiting", "labelled", "defaulted", "expired"]
 Reason = Literal["request", "daily", "import", "restore"]
 
 
@@ -56,17 +63,29 @@ class DecisionInfo(GivenAnswer):
     id: str
     features: Features | None
     rule: RuleText | None
+    release: int | None
     target: Label | None
     reasons: list[ReasonInfo] | None
     seq: int | None
     time: datetime | None
     true_label: Label | None
-    status: Literal["waiting", "labelled", "defaulted", "expired"]
+    corrected_from: Label | None
+    status: Status
     followers: list[FollowerAnswer]
 
 
+class DecisionPage(TypedDict):
+    """Likeliest first. Pass `next` as `before` for the page that follows."""
+
+    decisions: list[DecisionInfo]
+    next: str | None
+
+
 class ChangeInfo(TypedDict):
-    """`rule` has its wording and figures of that moment. `n_scored` is the metrics' count."""
+    """`rule` has its wording and figures of that moment. `n_scored` is the metrics' count.
+
+    `before` and `after` are the rule, or the settings that changed. Null is "not there".
+    """
 
     seq: int
     time: datetime
@@ -76,6 +95,8 @@ class ChangeInfo(TypedDict):
     rule: RuleJSON | None
     feature: str | None
     detail: dict[str, Any] | None
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
 
 
 class HistoryPage(TypedDict):

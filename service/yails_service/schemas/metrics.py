@@ -1,6 +1,6 @@
 """Live metrics. A figure is null while there is nothing to compute it from."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -86,3 +86,29 @@ class Progress(TypedDict):
     seq: int
     n_learned: int
     metrics: Metrics
+
+
+class LabelShare(TypedDict):
+    """`share` of the queries were given this label. `mean_probability` is its own, over all."""
+
+    label: Label
+    share: float
+    mean_probability: float
+
+
+class FeatureDrift(TypedDict):
+    """`drift` is the population stability index beside the examples that the model remembers."""
+
+    name: str
+    drift: float
+    unknown_share: float
+    learned_unknown_share: float
+
+
+class TrafficInfo(TypedDict):
+    """Of the latest `n` queries. `what_if` is how the live model answers them at other costs."""
+
+    n: int
+    shares: list[LabelShare]
+    features: list[FeatureDrift]
+    what_if: NotRequired[list[LabelShare]]

@@ -6,7 +6,7 @@ from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
 from yails_service.schemas.metrics import Metrics
-from yails_service.schemas.values import MAX_BATCH, NAME_PATTERN, Label, Value, request_config
+from yails_service.schemas.values import MAX_BATCH, NAME_PATTERN, Label, Seq, Value, request_config
 
 MAX_WAIT_SECONDS = 10 * 366 * 86_400
 
@@ -15,16 +15,22 @@ MAX_WAIT_SECONDS = 10 * 366 * 86_400
 class ModelOptions(TypedDict, total=False):
     """`params` are keyword arguments of `YAILSClassifier`. Null clears any of the others.
 
-    With `classes`, no other label is learned. A query with an id that gets no label within
+    With `classes`, no other label is learned. Experts' rules may also conclude `outcomes`, which
+    are never learned.
+
+    A query with an id that gets no label within
     `label_wait_seconds` is learned with `default_label`, if there is one. A model that `follows`
-    another gets its events and is scored on its queries.
+    another gets its events and is scored on its queries. `serve` is the release that answers in
+    the live model's place.
     """
 
     params: dict[str, Any]
     classes: Annotated[list[Label], Field(min_length=1, max_length=MAX_BATCH)] | None
+    outcomes: Annotated[list[Label], Field(max_length=MAX_BATCH)] | None
     default_label: Label | None
     label_wait_seconds: Annotated[float, Field(gt=0, le=MAX_WAIT_SECONDS)] | None
     follows: Annotated[str, Field(pattern=NAME_PATTERN)] | None
+    serve: Seq | None
 
 
 class FeatureInfo(TypedDict):
@@ -58,10 +64,12 @@ class ModelInfo(ModelSummary):
     n_learned: int
     classes: list[Label]
     declared_classes: list[Label] | None
+    outcomes: list[Label] | None
     default_label: Label | None
     label_wait_seconds: float
     follows: str | None
     followers: list[str]
+    serve: int | None
     features: list[FeatureInfo]
     feature_importances: dict[str, float]
     metrics: Metrics

@@ -1,14 +1,17 @@
 """Rules, and the explanations that are made of them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
-from yails_service.schemas.values import Label, request_config
+from yails_service.schemas.values import Label, Seq, Text, request_config
 from yails_stream.rules.json_form import ConditionJSON, RuleJSON
 from yails_stream.rules.parsing import MAX_RULE_LENGTH
 from yails_stream.rules.rule_set import RuleSet
+
+# Every answer carries its rule's text, and so does every stored decision.
+LONGEST_RULE_TEXT = 2000
 
 
 class RuleText(TypedDict):
@@ -70,6 +73,7 @@ class Rules(TypedDict):
 
     Each class starts at its `base`, and each scorecard rule that matches adds its `points`.
     `base` is null for the paper's learner, whose rules have no points, and for a past time.
+    `asleep_rules` are the experts' that test a banned feature.
     """
 
     seq: int
@@ -77,6 +81,7 @@ class Rules(TypedDict):
     foreground: list[RuleJSON]
     background: list[RuleJSON]
     n_background: int
+    asleep_rules: list[RuleJSON]
     banned_rules: list[RuleJSON]
     banned_features: list[Any]
 
@@ -84,6 +89,20 @@ class Rules(TypedDict):
 @with_config(request_config({"text": "IF country = XX AND amount > 500 THEN fraud"}))
 class RuleDraft(TypedDict):
     text: Annotated[str, Field(max_length=MAX_RULE_LENGTH)]
+    note: NotRequired[Text | None]
+    author: NotRequired[Text | None]
+
+
+@with_config(request_config({"before": 12}))
+class RulePlace(TypedDict):
+    """It decides just before the expert's rule with this id. With null, it comes last."""
+
+    before: NotRequired[Seq | None]
+
+
+@with_config(request_config({"text": "IF vip = true THEN ok", "author": "Ada"}))
+class NewRule(RuleDraft, RulePlace):
+    """An expert's rule, and its place among the others."""
 
 
 class RuleChange(TypedDict):
@@ -98,7 +117,7 @@ class Novelty(TypedDict):
 
 
 class ChangedRule(RuleJSON, Novelty, RuleChange):
-    """A rule as it was added, edited, pinned or previewed."""
+    """A rule as it was added, changed or previewed."""
 
 
 class Distilled(TypedDict):

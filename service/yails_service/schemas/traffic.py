@@ -70,23 +70,34 @@ class QueryBatch(TypedDict):
 
 @with_config(request_config({"id": "day-2", "label": "play"}))
 class LateLabel(TypedDict):
-    """The label of the query that was made with this `id`."""
+    """The label of the query that was made with this `id`.
+
+    With `correct`, it replaces an earlier or a default label.
+    """
 
     id: Id
     label: Label
+    correct: NotRequired[bool]
 
 
 @with_config(request_config({"labels": [{"id": "day-2", "label": "play"}]}))
 class LabelBatch(TypedDict):
+    """`correct` holds for each label that does not give its own."""
+
     labels: Annotated[list[LateLabel], Field(max_length=MAX_BATCH, fail_fast=True)]
+    correct: NotRequired[bool]
 
 
 class Receipt(TypedDict):
-    """`seq` is a place in the model's log that includes this write; pass it as `min_seq`."""
+    """`seq` is a place in the model's log that includes this write; pass it as `min_seq`.
+
+    `corrected` counts the labels that replaced another, if the write asked for corrections.
+    """
 
     seq: int
     learned: int
     duplicates: int
+    corrected: NotRequired[int]
 
 
 class LabelReceipt(Receipt):
@@ -104,6 +115,7 @@ class Prediction(TypedDict):
     """`label` is null until the model has seen one.
 
     `unknown_features` are the query's names that the model does not know, if there are any.
+    `release` is the one that is being served, if any.
     `target` comes with `reasons`, and is the class that their points are for.
     """
 
@@ -112,6 +124,7 @@ class Prediction(TypedDict):
     source: Source
     rule: RuleText | None
     seq: int
+    release: NotRequired[int]
     unknown_features: NotRequired[list[str]]
     target: NotRequired[Label | None]
     reasons: NotRequired[list[ReasonInfo]]

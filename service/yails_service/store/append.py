@@ -6,12 +6,18 @@ A model's followers get its examples in the same transaction.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sqlalchemy import Connection
 
-from yails_service.errors import NoSuchModelError, NotFoundError, ServiceError, StaleError
+from yails_service.errors import (
+    ConflictError,
+    NoSuchModelError,
+    NotFoundError,
+    ServiceError,
+    StaleError,
+)
 from yails_service.schemas.traffic import Event, LabelReceipt, Receipt
 from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
@@ -22,6 +28,7 @@ from yails_service.store.models import ModelRow, lock_model, save_options
 from yails_service.store.receipts import Kind, Receipts, Seen, digest, reused
 from yails_service.store.records import (
     Act,
+    Answer,
     Ask,
     Asked,
     AskReceipt,
@@ -31,13 +38,17 @@ from yails_service.store.records import (
     Head,
     Learn,
     Write,
+    decode,
     encode,
+    follower_answer,
+    live_answer,
 )
 from yails_stream.data.ordering import MIN_FILE_ROWS, learning_order
 
 Item = TypeVar("Item")
 
 WAITS_ENDED_AT_ONCE = 5000
+_HOW_TO_CORRECT = 'to replace it, send "correct": true'
 
 # A write comes with the head of the model that it was checked against, if it needed a check.
 Checked = tuple[Write, Head | None]
@@ -63,6 +74,18 @@ def append(
         else:
             results[name] = _Appender(connection, row, part, settings).run()
     return results
+
+
+class _Given(NamedTuple):
+    """A label for a stored query."""
+
+    decision: Decision
+    asked: Asked
+    label: Label
+
+    def record(self, answer: Answer | None) -> dict[str, Any]:
+        features, number = self.asked["features"], self.decision.number
+        return {"features": features, "answer": answer, "label": self.label, "number": number}
 
 
 class _Appender:
@@ -191,7 +214,7 @@ class _Appender:
                 repeats[position or 0] = first
         for key, (content, asked) in new.items():
             if self._row.options.banned_features:
-                asked = {**asked, "features": self._log.without_banned(asked["features"])}
+                asked = {**asked, "features": self._row.options.without_banned(asked["features"])}
             decisions.add(key, content, asked)
         self._log.add(write.promotions)
         n_repeated = len(write.stored) - len(new)
@@ -199,48 +222,74 @@ class _Appender:
 
     def _give_labels(self, write: GiveLabels) -> Receipt:
         decisions, classes = self._decisions, self._log.classes
-        fresh: dict[bytes, tuple[Asked, Label]] = {}
-        by_label: dict[Label, list[Decision]] = defaultdict(list)
+        given: dict[bytes, _Given] = {}
         new_classes: dict[Label, Label] = {}
         not_found: list[Id] = []
         duplicate_seq = 0
         for position, item in enumerate(write.labels):
-            id, label = item["id"], item["label"]
+            id, label, corrects = item["id"], item["label"], item.get("correct", False)
             decision = decisions.known.get(decisions.keys[id])
+            is_labelled = decision is not None and decision.status == "labelled"
             try:
-                if decision and decision.label_seq is not None:
-                    if decision.label != encode(label):
+                if decision and decision.key in given:
+                    if encode(given[decision.key].label) != encode(label):
                         raise reused(id)
-                    duplicate_seq = max(duplicate_seq, decision.label_seq)
-                elif decision and decision.key in fresh:
-                    if encode(fresh[decision.key][1]) != encode(label):
-                        raise reused(id)
+                elif decision and is_labelled and decision.label == encode(label):
+                    seq = self._row.seq if decision.corrected_from else decision.label_seq
+                    duplicate_seq = max(duplicate_seq, seq or 0)
+                elif is_labelled and not corrects:
+                    raise ConflictError(
+                        f"id {id!r} has another label; {_HOW_TO_CORRECT}", field="id"
+                    )
                 elif (
-                    decision and decisions.is_waiting(decision) and (asked := self._open(decision))
+                    decision
+                    and (
+                        decision.status != "expired" if corrects else decisions.is_waiting(decision)
+                    )
+                    and (asked := self._open(decision))
                 ):
                     if label not in classes:
                         classes.check(label, new_classes)
-                    fresh[decision.key] = asked, label
-                    by_label[label].append(decision)
+                    given[decision.key] = _Given(decision, asked, label)
                 elif write.is_batch:
                     not_found.append(id)
                 else:
-                    detail = f"no query with id {id!r} is waiting: none was made, or it has expired"
-                    raise NotFoundError(detail, field="id")
+                    raise _not_waiting(id, decision)
             except ServiceError as error:
                 error.position = position if write.is_batch else None
                 raise
         classes.add(new_classes)
-        labelled = list(fresh.values())
-        self._log_labelled(_interleaved(labelled, (label for _, label in labelled)) or labelled)
+        fresh = [each for each in given.values() if not each.decision.closed]
+        n_corrected = sum(self._correct(each) for each in given.values() if each.decision.closed)
+        self._log_labelled(_interleaved(fresh, (each.label for each in fresh)) or fresh)
+        by_label: dict[Label, list[Decision]] = defaultdict(list)
+        for each in fresh:
+            by_label[each.label].append(each.decision)
         for label, group in by_label.items():
-            decisions.close(group, label, self._row.seq)
+            decisions.close(group, label, "labelled")
         receipt: Receipt = {
-            "seq": duplicate_seq if duplicate_seq and not fresh else self._row.seq,
+            "seq": duplicate_seq if duplicate_seq and not given else self._row.seq,
             "learned": len(fresh),
-            "duplicates": len(write.labels) - len(fresh) - len(not_found),
+            "duplicates": len(write.labels) - len(fresh) - n_corrected - len(not_found),
         }
+        if any(item.get("correct") for item in write.labels):
+            receipt["corrected"] = n_corrected
         return LabelReceipt(**receipt, not_found=not_found) if write.is_batch else receipt
+
+    def _correct(self, given: _Given) -> bool:
+        """Returns whether the label is another than before."""
+        decision, before = given.decision, given.decision.label
+        self._decisions.correct(decision, given.label)
+        if before is None or before == decision.label:
+            return False
+        change = {"type": "relabel", "old": decode(before), "learned_at": decision.label_seq}
+        self._log.add([given.record(live_answer(given.asked)) | change])
+        for follower in self._followers:
+            # One that did not answer the query may not have been there for its label either.
+            answer = follower_answer(given.asked, follower.row.key)
+            if answer and change["old"] in follower.classes and follower.classes.admit(given.label):
+                follower.add([given.record(answer) | change | {"learned_at": None}])
+        return True
 
     def _end_waits(self, n_most: int) -> int:
         ended = self._decisions.take_oldest(n_most)
@@ -249,57 +298,60 @@ class _Appender:
         self._n_cut_short += sum(map(self._decisions.is_waiting, ended))
         label = self._row.options.default_label
         if label is not None and self._log.classes.admit(label):
-            self._log_labelled([(asked, label) for asked in map(self._open, ended) if asked])
-            self._decisions.close(ended, label, None)
+            opened = ((decision, self._open(decision)) for decision in ended)
+            self._log_labelled([_Given(each, asked, label) for each, asked in opened if asked])
+            self._decisions.close(ended, label, "defaulted")
         else:
-            self._decisions.close(ended, None, None)
+            self._decisions.close(ended, None, "expired")
         return len(ended)
 
     def _open(self, decision: Decision) -> Asked | None:
         """None if it holds a value that is being forgotten, which must not be learned again."""
+        if decision.body is None:  # format 1 dropped it at the label
+            return None
         asked = asked_of(decision)
         for erasure in self._row.options.erasures:
             if erasure.is_in(asked["features"]):
                 return None
         return asked
 
-    def _log_labelled(self, labelled: list[tuple[Asked, Label]]) -> None:
-        self._log.add(
-            [
-                {"features": asked["features"], "answer": asked["answer"], "label": label}
-                for asked, label in labelled
-            ]
-        )
+    def _log_labelled(self, labelled: list[_Given]) -> None:
+        self._log.add([each.record(live_answer(each.asked)) for each in labelled])
         for follower in self._followers:
-            for asked, label in labelled:
-                if follower.classes.admit(label):
-                    answers = {key: answer for _, key, answer in asked.get("followers", ())}
-                    answer = answers.get(follower.row.key)
-                    follower.add(
-                        [{"features": asked["features"], "answer": answer, "label": label}]
-                    )
+            for each in labelled:
+                if follower.classes.admit(each.label):
+                    follower.add([each.record(follower_answer(each.asked, follower.row.key))])
 
     # Experts
 
     def _act(self, write: Act) -> None:
         action, options = write.action, self._row.options
-        if write.label is not None:
-            new_classes: dict[Label, Label] = {}
-            self._log.classes.check(write.label, new_classes)
-            self._log.classes.add(new_classes)
+        new_classes: dict[Label, Label] = {}
+        for label in write.labels:
+            self._log.classes.check_concluded(label, new_classes)
         self._log.add([action])
         if action["type"] in ("ban_feature", "allow_feature"):
             options.banned_features = [f for f in options.banned_features if f != action["feature"]]
             if action["type"] == "ban_feature":
                 options.banned_features.append(action["feature"])
-            save_options(self._connection, self._row)
+        # What was worked out before this action, such as the releases to keep, is now stale.
+        save_options(self._connection, self._row)
 
     def _forget(self, write: Forget) -> None:
         for log in (self._log, *self._followers):
             log.add([{"type": "forget", "feature": write.feature, "value": write.value}])
             erasure = Erasure(log.row.seq, write.feature, write.value, write.is_text)
             log.row.options.erasures.append(erasure)
+            log.row.options.forgotten_at = erasure.seq
             save_options(self._connection, log.row)
+
+
+def _not_waiting(id: Id, decision: Decision | None) -> NotFoundError:
+    if decision and decision.status == "defaulted":
+        detail = f"the query with id {id!r} has got the default label; {_HOW_TO_CORRECT}"
+    else:
+        detail = f"no query with id {id!r} is waiting: none was made, or it has expired"
+    return NotFoundError(detail, field="id")
 
 
 def _interleaved(items: list[Item], labels: Iterable[Label]) -> list[Item] | None:

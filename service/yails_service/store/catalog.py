@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
@@ -79,10 +80,10 @@ def replace_model(
 ) -> None:
     """This takes one place in the log's order. The model's options, ids and decisions stay.
 
-    A checkpoint that was `read_at` some head may hold a value that has been forgotten since.
+    What was `read_at` some head may hold a value that has been forgotten since, or lack a release.
     """
     row = lock_model(connection, name)
-    if read_at and row.options.erasures:
+    if reason == "restore" and row.options.erasures:
         raise BusyError("a value is being forgotten; try again")
     if read_at and (read_at.key, read_at.revision) != (row.key, row.revision):
         raise StaleError(name)
@@ -95,12 +96,15 @@ def replace_model(
     save_options(connection, row)
 
 
-def configure(connection: Connection, name: str, changes: ModelOptions, settings: Settings) -> None:
+def configure(connection: Connection, name: str, changes: ModelOptions, settings: Settings) -> int:
+    """Returns the `seq` of its record."""
     row = _lock_after_leaders(connection, name, changes.get("follows"))
+    before = {name: value for name, value in asdict(row.options).items() if name in changes}
     _set_options(connection, row, changes, settings)
     log = LogWriter(connection, row, settings.max_classes)
-    log.add([{"type": "configure", "changes": changes}])
+    log.add([{"type": "configure", "changes": changes, "before": before}])
     log.save()
+    return row.seq
 
 
 def delete_model(connection: Connection, name: str) -> Options:
@@ -110,7 +114,7 @@ def delete_model(connection: Connection, name: str) -> Options:
         _unlink(connection, row.options.follows, name)
     for follower in sorted(row.options.followers):
         _unlink(connection, name, follower)
-    for table in (tables.log, tables.snapshots, tables.checkpoints, tables.history):
+    for table in (tables.log, tables.snapshots, tables.checkpoints, tables.history, tables.traffic):
         connection.execute(table.delete().filter_by(model=row.key))
     for table in (tables.receipts, tables.decisions):
         connection.execute(table.delete().where(keyed_by(table, row.key)))
@@ -157,6 +161,7 @@ def _set_options(
 ) -> None:
     options = row.options
     options.classes = changes.get("classes", options.classes)
+    options.outcomes = changes.get("outcomes", options.outcomes)
     options.default_label = changes.get("default_label", options.default_label)
     options.label_wait_seconds = changes.get("label_wait_seconds", options.label_wait_seconds)
     classes, new = Classes(row, settings.max_classes), dict[Any, Any]()
@@ -164,6 +169,8 @@ def _set_options(
         classes.check(label, new, "classes")
     if options.classes and len(set(options.classes)) < len(options.classes):
         raise InvalidError("classes: one of them is listed twice", field="classes")
+    for label in options.outcomes or ():
+        classes.check_concluded(label, new, "outcomes")
     if options.default_label is not None:
         classes.check(options.default_label, new, "default_label")
 

@@ -2,20 +2,24 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
+from yails_service.schemas.audit import Status
 from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
+from yails_service.store import queue
 from yails_service.store.models import ModelRow, read_model
 from yails_service.store.prepared import Prepared, for_keys, insert_rows
-from yails_service.store.receipts import Kind, keys_of
+from yails_service.store.receipts import Kind, key_prefix, keys_of
 from yails_service.store.records import Asked, decode, encode
 from yails_service.store.tables import decisions
 
 DROPPED_AT_ONCE = 1000
+READ_AT_ONCE = 32
+BYTES_PER_PAGE = 4 * 2**20
 
 
 @dataclass(slots=True)
@@ -29,14 +33,24 @@ class Decision:
     label: bytes | None
     label_seq: int | None
     body: bytes | None
+    number: int
+    status: Status = "waiting"
+    corrected_from: bytes | None = None
 
 
 _COLUMNS = select(*(decisions.c[name] for name in Decision.__match_args__))
-_CLOSING: dict[str, Any] = {name: bindparam(name) for name in ("closed", "label", "label_seq")}
+_CLOSING: dict[str, Any] = {
+    name: bindparam(name) for name in ("closed", "label", "label_seq", "status")
+}
 
 select_decisions = for_keys(_COLUMNS.where, decisions.c.key)
 delete_decisions = for_keys(decisions.delete().where, decisions.c.key)
 _close = for_keys(decisions.update().values(_CLOSING).where, decisions.c.key)
+_CORRECT = Prepared(
+    decisions.update()
+    .filter_by(key=bindparam("own"))
+    .values({name: bindparam(name) for name in ("label", "status", "corrected_from")})
+)
 _SELECT_WAITING = Prepared(
     _COLUMNS.filter_by(model=bindparam("model"), closed=bindparam("closed"))
     .order_by(decisions.c.number)
@@ -54,6 +68,31 @@ def read_decision(connection: Connection, name: str, id: Id) -> Decision | None:
     return next((Decision(*row) for row in select_decisions(connection, [key])), None)
 
 
+def read_queue(
+    connection: Connection,
+    name: str,
+    status: Status | None,
+    label: str | None,
+    start: bytes,
+    limit: int,
+) -> tuple[list[Decision], bytes | None]:
+    """A page of the review queue, and the `start` of the next."""
+    places = queue.page(
+        connection, read_model(connection, name).key, status, label, start, limit + 1
+    )
+    page: list[Decision] = []
+    n_bytes = 0
+    for first in range(0, len(places), READ_AT_ONCE):
+        part = places[first : first + READ_AT_ONCE]
+        rows = {row[0]: row for row in select_decisions(connection, [key for _, key in part])}
+        for place, key in part:
+            if len(page) == limit or n_bytes > BYTES_PER_PAGE:
+                return page, place
+            page.append(Decision(*rows[key]))
+            n_bytes += len(page[-1].body or b"")
+    return page, None
+
+
 class Decisions:
     """The decisions with the given ids, and those that the transaction adds or closes."""
 
@@ -66,7 +105,7 @@ class Decisions:
         self._n_closed_before = row.counts.closed
         self._new: list[tuple[object, ...]] = []
         self._replaced: list[bytes] = []
-        self._closings: list[tuple[list[bytes], int, bytes | None, int | None]] = []
+        self._closings: list[tuple[list[bytes], int, bytes | None, int | None, Status]] = []
         self.keys = keys_of(row.key, Kind.QUERY, ids)
         rows = select_decisions(connection, list(self.keys.values()))
         self.known = {row[0]: Decision(*row) for row in rows}
@@ -88,17 +127,32 @@ class Decisions:
         row.counts.asked += 1
         row.counts.waiting += 1
         row.waiting_since = row.waiting_since or self._now
-        self.known[key] = Decision(key, 0, self._now, digest, None, None, body)
-        self._new.append((key, row.key, 0, row.counts.asked, self._now, digest, None, None, body))
+        number, now = row.counts.asked, self._now
+        rank = queue.rank_of(row.key, asked["answer"], number)
+        self.known[key] = Decision(key, 0, now, digest, None, None, body, number)
+        self._new.append(
+            (key, row.key, 0, number, now, digest, None, None, body, "waiting", rank, None)
+        )
 
-    def close(self, group: list[Decision], label: Label | None, seq: int | None) -> None:
-        """A label that no client gave has no `seq`."""
+    def close(self, group: list[Decision], label: Label | None, status: Status) -> None:
+        """Call it once the label is in the log."""
+        seq = None if label is None else self._row.seq
         counts, stored = self._row.counts, None if label is None else encode(label)
         counts.waiting -= len(group)
         counts.closed += len(group)
         for decision in group:
             decision.closed, decision.label, decision.label_seq = counts.closed, stored, seq
-        self._closings.append(([decision.key for decision in group], counts.closed, stored, seq))
+            decision.status = status
+        keys = [decision.key for decision in group]
+        self._closings.append((keys, counts.closed, stored, seq, status))
+
+    def correct(self, decision: Decision, label: Label) -> None:
+        """A default label that a client confirms becomes that client's."""
+        self.save()
+        if (stored := encode(label)) != decision.label:
+            decision.label, decision.corrected_from = stored, decision.label
+        decision.status = "labelled"
+        _CORRECT.run(self._connection, {"own": decision.key, **asdict(decision)})
 
     @property
     def n_excess(self) -> int:
@@ -140,3 +194,7 @@ def asked_of(decision: Decision) -> Asked:
     assert decision.body is not None
     asked: Asked = decode(decision.body)
     return asked
+
+
+def id_of(decision: Decision) -> str:
+    return decision.key[len(key_prefix(0, Kind.QUERY)) :].decode()

@@ -46,7 +46,13 @@ class Erasure(NamedTuple):
             return f" {' '.join(wanted)} " in f" {' '.join(words(_spelling(held)))} "
         return _key(held) == _key(self.value)
 
+    def mask_note(self, note: str | None) -> str | None:
+        named = rf"(?<!\w){re.escape(self.spelling)}(?!\w)"
+        return note and re.sub(named, MARK, note, flags=re.IGNORECASE)
+
     def mask_rule(self, rule: RuleJSON) -> RuleJSON:
+        if note := rule.get("note"):
+            rule = {**rule, "note": self.mask_note(note)}
         if all(condition["feature"] != self.feature for condition in rule["conditions"]):
             return rule
         past = rule_from_json(rule)

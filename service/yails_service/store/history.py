@@ -26,6 +26,8 @@ class Change(TypedDict):
     rule: RuleJSON | None
     feature: str | None
     detail: dict[str, Any] | None
+    before: NotRequired[Any]  # format 2 kept neither
+    after: NotRequired[Any]
     order: NotRequired[list[int]]
 
 
@@ -47,12 +49,17 @@ def foreground_after(start: list[RuleJSON], changes: Iterable[Change]) -> list[R
 
 
 def masked(chapter: Chapter, erasure: Erasure) -> Chapter:
+    def mask(change: Any) -> Any:
+        keys = [key for key in ("rule", "before") if "conditions" in (change.get(key) or ())]
+        if change["kind"] == "release":
+            return change | {
+                "detail": change["detail"] | {"note": erasure.mask_note(change["detail"]["note"])}
+            }
+        return change | {key: erasure.mask_rule(change[key]) for key in keys}
+
     return {
         "foreground": list(map(erasure.mask_rule, chapter["foreground"])),
-        "changes": [
-            {**change, "rule": erasure.mask_rule(change["rule"])} if change["rule"] else change
-            for change in chapter["changes"]
-        ],
+        "changes": list(map(mask, chapter["changes"])),
     }
 
 

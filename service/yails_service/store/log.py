@@ -9,7 +9,7 @@ from zlib import crc32
 from sqlalchemy import Connection, select
 
 from yails_service.errors import DamagedError, InvalidError
-from yails_service.schemas.values import Features, Label
+from yails_service.schemas.values import Label
 from yails_service.store import models
 from yails_service.store.models import ModelRow, Options
 from yails_service.store.prepared import insert_rows
@@ -42,19 +42,40 @@ class Classes:
         self._known = {label: label for label in row.classes}
         declared = row.options.classes
         self._declared = None if declared is None else {label: label for label in declared}
+        self._outcomes = {label: label for label in row.options.outcomes or ()}
 
     def __contains__(self, label: Label) -> bool:
         """Whether the label may be learned, and is a class already."""
-        return type(self._known.get(label)) is type(label) and (
-            self._declared is None or type(self._declared.get(label)) is type(label)
+        return (
+            type(self._known.get(label)) is type(label)
+            and label not in self._outcomes
+            and (self._declared is None or type(self._declared.get(label)) is type(label))
         )
 
     def check(self, label: Label, new: dict[Label, Label], field: str = "label") -> None:
         """Note a label in `new`, unless it is a class already."""
+        if label in self._outcomes:
+            detail = f"{field} {_quoted(label)} is one of the outcomes, which are never learned"
+            raise InvalidError(detail, field=field)
         if self._declared is not None and type(self._declared.get(label)) is not type(label):
             listed = ", ".join(map(_quoted, list(self._declared)[:20]))
             detail = f"{field} {_quoted(label)} is not among the declared classes: {listed}"
             raise InvalidError(detail + (", …" if len(self._declared) > 20 else ""), field=field)
+        self._check_clashes(label, new, field)
+
+    def check_concluded(self, label: Label, new: dict[Label, Label], field: str = "label") -> None:
+        """For the label of a written rule, which may be an outcome."""
+        if type(self._outcomes.get(label)) is type(label) or self._declared is None:
+            self._check_clashes(label, new, field)
+        elif type(self._declared.get(label)) is not type(label):
+            listed = ", ".join(map(_quoted, list(self._declared)[:20]))
+            raise InvalidError(
+                f"{field} {_quoted(label)} is not among the declared classes: {listed}; "
+                'to let rules conclude it, add it to the option "outcomes"',
+                field=field,
+            )
+
+    def _check_clashes(self, label: Label, new: dict[Label, Label], field: str) -> None:
         known = self._known.get(label, new.get(label))
         if known is None:
             self._check_spelling(label, new, field)
@@ -112,19 +133,13 @@ class LogWriter:
     def add(self, records: Sequence[Any]) -> None:
         if self.row.options.banned_features:
             records = [
-                {**record, "features": self.without_banned(record["features"])}
+                {**record, "features": self.row.options.without_banned(record["features"])}
                 if "features" in record
                 else record
                 for record in records
             ]
         self._records += records
         self.row.seq += len(records)
-
-    def without_banned(self, features: Features) -> Features:
-        banned = self.row.options.banned_features
-        return (
-            {name: v for name, v in features.items() if name not in banned} if banned else features
-        )
 
     def save(self) -> Appended:
         row, records, now = self.row, self._records, time.time()

@@ -18,6 +18,7 @@ from sqlalchemy import BigInteger, Column, Connection, Double, Integer, LargeBin
 
 from yails_service.store import old_actions
 from yails_service.store.log import is_whole
+from yails_service.store.queue import rank_of
 from yails_service.store.receipts import digest, key_prefix
 from yails_service.store.records import decode, encode
 
@@ -165,8 +166,16 @@ def _in_parts(connection: Connection, query: sa.Select[Any]) -> Iterator[Any]:
 
 
 def _from_2_to_3(connection: Connection, op: Operations) -> None:
-    """The tables stay, but another learner replays their logs, and older releases cannot read its
-    snapshots."""
+    """Decisions get ranks, the latest queries a table, and another learner replays the logs."""
+    _rank_decisions(connection, op)
+    op.create_table(
+        "yails_traffic",
+        Column("model", Integer, nullable=False),
+        Column("n_queries", BigInteger, nullable=False),
+        Column("n_bytes", BigInteger, nullable=False),
+        Column("body", LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("model", "n_queries"),
+    )
     stored = sa.MetaData()
     stored.reflect(connection, only=lambda name, _: name.startswith("yails_"))
     n_unwiped = connection.scalar(sa.select(stored.tables["yails_meta"].c.n_unwiped))
@@ -182,6 +191,31 @@ def _from_2_to_3(connection: Connection, op: Operations) -> None:
     for key, name in connection.execute(sa.select(models.c.key, models.c.name)).all():
         _word_log(connection, stored, key, name)
         _word_checkpoints(connection, stored.tables["yails_checkpoints"], key, name)
+
+
+def _rank_decisions(connection: Connection, op: Operations) -> None:
+    name = "yails_decisions"
+    op.add_column(name, Column("status", String(9), nullable=False, server_default="waiting"))
+    op.add_column(name, Column("rank", LargeBinary))
+    op.add_column(name, Column("corrected_from", LargeBinary))
+    decisions = sa.Table(name, sa.MetaData(), autoload_with=connection)
+    column = decisions.c
+    status = sa.case(
+        (column.label_seq.is_not(None), "labelled"),
+        (column.label.is_not(None), "defaulted"),
+        else_="expired",
+    )
+    connection.execute(decisions.update().where(column.closed > 0).values(status=status))
+    some = sa.select(decisions).where(column.body.is_not(None)).order_by(column.key)
+    update, after = decisions.update().filter_by(key=sa.bindparam("own")), b""
+    while rows := connection.execute(some.where(column.key > after).limit(ROWS_AT_ONCE)).all():
+        ranks = [
+            {"own": row.key, "rank": rank_of(row.model, decode(row.body)["answer"], row.number)}
+            for row in rows
+        ]
+        connection.execute(update, ranks)
+        after = rows[-1].key
+    op.create_index("yails_decisions_by_rank", name, ["status", "rank"])
 
 
 def _word_log(connection: Connection, stored: sa.MetaData, key: int, name: str) -> None:

@@ -9,7 +9,7 @@ from uuid import uuid4
 from sqlalchemy import Connection, bindparam, select
 
 from yails_service.errors import NoSuchModelError
-from yails_service.schemas.values import Label
+from yails_service.schemas.values import Features, Label
 from yails_service.store.erasure import Erasure
 from yails_service.store.prepared import Prepared
 from yails_service.store.records import Head, decode, encode
@@ -24,12 +24,25 @@ class Options:
     replaced_at: int = 0  # the seq of the latest of those
     upgraded: float | None = None  # when it came from format 1, which kept no history
     classes: list[Label] | None = None  # the declared ones
+    outcomes: list[Label] | None = None  # that rules may conclude, and that are never learned
     default_label: Label | None = None
     label_wait_seconds: float | None = None
     follows: str | None = None
     followers: dict[str, int] = field(default_factory=dict)  # their keys, by name
     banned_features: list[str] = field(default_factory=list)
+    forgotten_at: int = 0  # the seq of the latest `forget`
     erasures: list[Erasure] = field(default_factory=list)  # those that are not finished
+
+    def without_banned(self, features: Features) -> Features:
+        banned = self.banned_features
+        return (
+            {name: v for name, v in features.items() if name not in banned} if banned else features
+        )
+
+    @property
+    def labels(self) -> list[Label]:
+        """All that are declared."""
+        return [*(self.classes or ()), *(self.outcomes or ())]
 
 
 @dataclass(slots=True)

@@ -1,10 +1,12 @@
 """What a log holds, and the writes that put it there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from pydantic_core import from_json, to_json
 
+import yails_stream
 from yails_service.schemas.models import ModelOptions
 from yails_service.schemas.rules import ReasonInfo, RuleText
 from yails_service.schemas.traffic import Event, LateLabel, Receipt
@@ -23,6 +25,8 @@ class Asked(TypedDict):
     seq: int | None
     target: NotRequired[Label | None]  # with `reasons`, if the query asked for them
     reasons: NotRequired[list[ReasonInfo]]
+    release: NotRequired[int]  # the one that was being served
+    live: NotRequired[Answer]  # with `release`: what the live model would have answered
     followers: NotRequired[list[tuple[str, int, Answer]]]  # each with its name and key
 
 
@@ -32,36 +36,56 @@ class Labelled(TypedDict):
     features: Features
     answer: Answer | None
     label: Label
+    number: NotRequired[int]  # of its decision; formats 1 and 2 lack it
+
+
+class Correction(Labelled):
+    """`label` replaces `old`, which was in this log by the record `learned_at`, if known."""
+
+    type: Literal["relabel"]
+    old: Label
+    learned_at: int | None
 
 
 class Action(TypedDict):
-    """Every record that is not an example."""
+    """Every record that is neither an example nor a correction."""
 
     type: Literal[
         "query",  # features: the background answered it, under `promote_on="predict"`
         "promote",  # id: how format 1 logged such a query, by the rule that answered
-        "add_rule",  # text
-        "edit_rule",  # id, text
+        "add_rule",  # text, ahead_of, note, author
+        "edit_rule",  # id, text, note, author
+        "move_rule",  # id, ahead_of
         "pin_rule",  # id
+        "unpin_rule",  # id
         "remove_rule",  # id
         "ban_rule",  # id
         "allow_rule",  # id
         "ban_feature",  # feature
         "allow_feature",  # feature
         "forget",  # feature, value
-        "configure",  # changes: the body of a PATCH
+        "configure",  # changes: the body of a PATCH; before
+        "release",  # rules, note, author
+        "delete_release",  # release
     ]
     id: NotRequired[int]
     version: NotRequired[int]  # the wording of rule `id` that the expert saw
     wording: NotRequired[str]  # of rule `id`, where a release that learned otherwise logged this
     features: NotRequired[Features]
     text: NotRequired[str]
+    ahead_of: NotRequired[int | None]  # an expert's rule; without one, it goes last
+    format: NotRequired[int]  # of an expert's action, since 3
     feature: NotRequired[str]
     value: NotRequired[Value]
     changes: NotRequired[ModelOptions]
+    before: NotRequired[dict[str, Any]]  # the options that `changes` names, as they were
+    rules: NotRequired[str]  # as `RuleSet.to_json` wrote them
+    note: NotRequired[str | None]
+    author: NotRequired[str | None]
+    release: NotRequired[int]
 
 
-Record = Event | Labelled | Action
+Record = Event | Labelled | Correction | Action
 
 
 class Entry(NamedTuple):
@@ -110,10 +134,10 @@ class AskReceipt(Receipt):
 
 @dataclass(slots=True)
 class Act:
-    """`label` is the class that the action's rule concludes, which may be a new one."""
+    """`labels` are those that the action's rules conclude."""
 
     action: Action
-    label: Label | None = None
+    labels: Sequence[Label] = ()
 
 
 @dataclass(slots=True)
@@ -128,6 +152,19 @@ class EndWaits:
 
 
 Write = Learn | GiveLabels | Ask | Act | Forget | EndWaits
+
+
+def as_stored(given: yails_stream.Answer) -> Answer:
+    label, odds, source, _ = given
+    return label, source, list(odds), list(odds.values())
+
+
+def live_answer(asked: Asked) -> Answer:
+    return asked.get("live", asked["answer"])
+
+
+def follower_answer(asked: Asked, follower: int) -> Answer | None:
+    return next((answer for _, key, answer in asked.get("followers", ()) if key == follower), None)
 
 
 def encode(value: object) -> bytes:

@@ -124,9 +124,23 @@ decisions = Table(
     Column("time", Double, nullable=False),
     Column("digest", LargeBinary, nullable=False),  # of the features as they were sent
     Column("label", LargeBinary),  # JSON
-    Column("label_seq", BigInteger),  # null for a default label
+    Column("label_seq", BigInteger),  # when it was learned; format 2 kept none for a default label
     Column("body", LargeBinary),  # `records.Asked`, as JSON; format 1 dropped it at the label
+    Column("status", String(9), nullable=False, server_default="waiting"),
+    Column("rank", LargeBinary),  # its place in the review queue, if it has a body: see `queue`
+    Column("corrected_from", LargeBinary),  # JSON: the label before the latest correction
     Index("yails_decisions_in_order", "model", "closed", "number"),
+    Index("yails_decisions_by_rank", "status", "rank"),
+)
+
+# The latest queries, with an id or not. `body` is a JSON list of `traffic.Seen`.
+traffic = Table(
+    "yails_traffic",
+    metadata,
+    _owner(),
+    Column("n_queries", BigInteger, primary_key=True),  # that the model has stored, up to these
+    Column("n_bytes", BigInteger, nullable=False),  # likewise
+    Column("body", LargeBinary, nullable=False),
 )
 
 # PostgreSQL would take longer to compress a body than the model takes to learn it.

@@ -26,6 +26,7 @@ async def fill(url):
         await api.put(path, json={"params": PARAMS, "default_label": "down"})
         await api.put("/models/follower", json={"params": PARAMS, "follows": "default"})
         await api.learn(events[:100])
+        await api.call("releases", 201, note="first", author="Ada")
         await api.call("forget", feature="sky", value="fog")
         await api.learn(events[100:], id="batch")
         queries = [{"features": event["features"]} for event in events]
@@ -33,25 +34,34 @@ async def fill(url):
         assert (await api.info())["seq"] > 121, "no query was logged"
         await api.call("predict", features={"a": 0.1, "b": None}, id="labelled")
         await api.call("predict", features={"a": 0.2}, id="waiting", reasons=2)
-        await api.call("label", id="labelled", label=1)
+        await api.call("label", id="labelled", label="up")
+        await api.call("label", id="labelled", label=1, correct=True)
         await api.call("learn", features={"a": 0.3, "sky": True}, label="2", weight=2.0)
 
         texts = [f"IF sky = {sky} THEN down" for sky in ("hail", "snow", "mist")]
         edited, removed, banned = [(await api.call("rules", 201, text=t))["id"] for t in texts]
         await api.put(f"{path}/rules/{edited}", json={"text": "IF sky = hail AND a > 0 THEN down"})
-        await api.call(f"rules/{edited}/pin")
+        await api.call(f"rules/{edited}/move", before=banned)
+        learned = (await api.read("rules"))["foreground"][-1]["id"]
+        await api.call(f"rules/{learned}/pin")
+        await api.delete(f"{path}/rules/{learned}/pin")
         await api.delete(f"{path}/rules/{removed}")
         await api.call(f"rules/{banned}/ban")
         await api.delete(f"{path}/rules/{banned}/ban")
         for feature in ("name", "email"):
             await api.put(f"{path}/banned-features/{feature}")
         await api.delete(f"{path}/banned-features/name")
-        await api.configure(params={"costs": {"up": 2}})
+        await api.call("releases", 201, max_rules=2)
+        await api.call("releases", 201)
+        await api.delete(f"{path}/releases/3")
+        await api.configure(params={"costs": {"up": 2}}, serve=2)
+        await api.read("traffic")  # which stores the queries
         await api.service.database.write(add_on_request, "default", 1)  # it keeps the log too
 
 
-with tempfile.TemporaryDirectory() as folder:
-    asyncio.run(fill(f"sqlite:///{folder}/yails.db"))
-    with closing(sqlite3.connect(f"{folder}/yails.db")) as database:
-        dump = "\n".join(database.iterdump())
-(FOLDER / f"format-{FORMAT}.sql.gz").write_bytes(gzip.compress(dump.encode(), mtime=0))
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(fill(f"sqlite:///{folder}/yails.db"))
+        with closing(sqlite3.connect(f"{folder}/yails.db")) as database:
+            dump = "\n".join(database.iterdump())
+    (FOLDER / f"format-{FORMAT}.sql.gz").write_bytes(gzip.compress(dump.encode(), mtime=0))

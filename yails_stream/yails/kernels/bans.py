@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from yails_stream.compiled.compiling import kernel
-from yails_stream.yails.kernels.conditions import condition_on, matches
+from yails_stream.yails.kernels.conditions import are_alike, condition_on, matches
 from yails_stream.yails.kernels.memory import row_at, tokens_of
 from yails_stream.yails.kernels.records import NONE, Rules, State
 
@@ -15,7 +15,9 @@ COMPARED_ROWS = 4096
 @kernel
 def is_banned(state: State, rules: Rules, slot: int) -> bool:
     for ban in range(len(state.bans.label)):
-        if state.bans.label[ban] == rules.label[slot] and _is_near(state, rules, slot, ban):
+        if state.bans.label[ban] != rules.label[slot]:
+            continue
+        if are_alike(rules, slot, state.bans, ban) or _is_near(state, rules, slot, ban):
             return True
     return False
 

@@ -20,6 +20,7 @@ from yails_stream.yails.kernels import (
     chance,
     classes,
     conditions,
+    corrections,
     memory,
     points,
     pool,
@@ -34,6 +35,7 @@ from yails_stream.yails.kernels.records import (
     IN_FOREGROUND,
     IN_VALUES,
     NONE,
+    REVIEW,
     WEIGHED,
     Batch,
     Doubles,
@@ -46,6 +48,7 @@ from yails_stream.yails.kernels.records import (
     Rules,
     State,
 )
+from yails_stream.yails.kernels.scorecard.card import PINNED
 from yails_stream.yails.kernels.softmax import softmax
 
 # What came of a call. Python must first settle a value that is UNREAD, and make room if UNREADY.
@@ -133,10 +136,10 @@ def _weigh_rules(
             own.rule_id, own.version = rules.rule_id[place], rules.version[place]
             own.label, own.n_matched = rules.label[place], rules.n_matched[place]
             own.n_right = rules.n_right[place]
-        own.support, own.n_agreeing, own.points = own.n_matched, own.n_right, 0.0
+        own.support, own.n_agreeing, own.points, own.is_pinned = own.n_matched, own.n_right, 0.0, 0
         if is_listed:
             own.support, own.n_agreeing = card.support[place], card.n_agreeing[place]
-            own.points = card.points[place]
+            own.points, own.is_pinned = card.points[place], card.safe_until[place] == PINNED
         leading = n_found if (kept_in, place) == (query.decider_in, query.decider) else leading
         n_found, shown = n_found + 1, shown + abs(added)
     withheld[0] = hidden / (shown + hidden) if hidden else 0.0
@@ -184,6 +187,20 @@ def _try_concept(
 
 def _relabel(state: State, spare: Query) -> None:
     pool.relabel(state, spare)
+
+
+def _find_example(state: State, query: Query, label: int) -> int:
+    return corrections.find(state, query, label)
+
+
+def _correct(
+    state: State, query: Query, spare: Query, row: int, old: int, new: int, replays: bool
+) -> None:
+    corrections.relabel(state, query, row, old, new)
+    if replays:
+        corrections.rehearse(state, query, spare, new)
+    else:
+        state.chores &= ~REVIEW
 
 
 def _retrain(state: State, spare: Query) -> None:
@@ -291,6 +308,8 @@ class _Calls(Entries):
     loss_when_swapped = Entry(_loss_when_swapped, _STATE, _QUERY, _INT, _LONGS, nogil=True)
     try_concept = Entry(_try_concept, _STATE, _QUERY, _RULES, Points.numba_type, _INT, _FLOAT)
     relabel = Entry(_relabel, _STATE, _QUERY)
+    find_example = Entry(_find_example, _STATE, _QUERY, _INT)
+    correct = Entry(_correct, *_ASKED, _INT, _INT, _INT, _FLAG)
     retrain = Entry(_retrain, _STATE, _QUERY, nogil=True)
 
 

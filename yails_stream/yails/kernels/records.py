@@ -166,6 +166,7 @@ class Values(Struct):
     by_class: Floats = array(np.float32, "entries", "class lanes")  # counts, or weights
     spellings: Bytes = array(np.uint8, "bytes")
     index: Ints = array(np.int32, "index")  # 1 + an entry's place, or 0
+    banned_codes: Longs = array(np.int64, "banned codes")  # sorted; of entries that may yet come
 
 
 class Classes(Struct):
@@ -461,6 +462,7 @@ WEIGHED = np.dtype(
     [
         *((name, np.int64) for name in ("kept_in", "place", "rule_id", "version", "label")),
         *((name, np.int64) for name in ("n_matched", "n_right", "support", "n_agreeing")),
+        ("is_pinned", np.int64),
         *((name, np.float64) for name in ("points", "matching_score", "added")),
     ]
 )

@@ -76,7 +76,7 @@ def learn(state: State, query: Query, spare: Query, label: int, weight: float) -
     card.observe(state, query, label, is_kept)
     if row != NONE and classes.trains_on_arrival(state, label):
         _learn_on_arrival(state, query, spare, row)
-    _replay(state, spare, label, query.n_tokens > 0)
+    replay(state, spare, label, query.n_tokens > 0)
 
 
 @kernel
@@ -87,16 +87,21 @@ def take_in(state: State, query: Query, label: int, weight: float, stands_for: f
     for expert in range(len(state.experts.label)):
         if conditions.matches(state.experts, expert, query.given, query.tokens[: query.n_tokens]):
             conditions.record(state.experts, expert, label)
-    weight, row = classes.bounded_weight(state, weight), NONE
-    if stands_for:
-        row = memory.remember(state, query, label, weight, stands_for)
-        n_added = state.memory.n_added
-        period = (1 << 63 - bits.leading_zeros(n_added)) // REBINS_PER_DOUBLING
-        state.chores |= REBIN * (n_added % min(max(period, 1), LONGEST_REBIN_PERIOD) == 0)
+    weight = classes.bounded_weight(state, weight)
+    row = remember(state, query, label, weight, stands_for) if stands_for else NONE
     classes.count(state, label, weight, row != NONE)
     classes.refresh(state)
     sightings.note_columns(state, query)
     sightings.note_values(state, query, label)
+    return row
+
+
+@small_kernel
+def remember(state: State, query: Query, label: int, weight: float, stands_for: float) -> int:
+    row = memory.remember(state, query, label, weight, stands_for)
+    n_added = state.memory.n_added
+    period = (1 << 63 - bits.leading_zeros(n_added)) // REBINS_PER_DOUBLING
+    state.chores |= REBIN * (n_added % min(max(period, 1), LONGEST_REBIN_PERIOD) == 0)
     return row
 
 
@@ -178,7 +183,7 @@ def _follow_drift(state: State, query: Query, row: int) -> bool:
 
 
 @kernel
-def _replay(state: State, spare: Query, label: int, has_tokens: bool) -> None:
+def replay(state: State, spare: Query, label: int, has_tokens: bool) -> None:
     """Train on examples drawn from memory, and search for rules where they are got wrong."""
     tuning, n_common, rare_share = state.tuning, state.classes.n_common, state.classes.rare_share
     if n_common + (rare_share > 0) < 2:

@@ -7,7 +7,7 @@ from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.compiled.lanes import WIDTH, load, store
 from yails_stream.yails.kernels import atoms
 from yails_stream.yails.kernels.atoms import Atom
-from yails_stream.yails.kernels.conditions import new_id
+from yails_stream.yails.kernels.conditions import is_among, new_id
 from yails_stream.yails.kernels.records import (
     CATEGORY,
     MIN_SIGHTINGS,
@@ -54,6 +54,7 @@ def add(state: State, code: int, kind: int, name: Atom, value: Atom) -> int:
     entry.code, entry.kind, entry.start, entry.length = code, kind, start, size
     entry.owner = 0 if kind == PAIR else atoms.hash_atom(0, name)
     entry.rule_id, entry.version = new_id(state), 1
+    entry.is_banned = is_among(values.banned_codes, code)
     spelling[0], spelling[1], spelling[2] = name[0], n_name & 255, n_name >> 8
     spelling[3] = atoms.STRING if value[0] == atoms.WORD_STRING else value[0]
     for offset in range(n_name):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from functools import cached_property, singledispatch
-from math import isnan
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,7 @@ from yails_stream.yails.kernels.records import (
     Rules,
     Scorecard,
 )
+from yails_stream.yails.kernels.scorecard.card import PINNED
 from yails_stream.yails.reading.conditions import ConditionReader, Conditions
 
 MAX_LISTED_VALUE_RULES = 1000
@@ -38,8 +38,7 @@ FIGURES = np.dtype(
     [
         *((name, np.int64) for name in ("kept_in", "place", "id", "version", "label", "support")),
         *((name, np.int64) for name in ("n_matched", "n_right")),
-        *((name, np.float64) for name in ("quality", "consistency", "utility", "lift")),
-        ("points", np.float64),  # NaN for a rule that has none for one class
+        *((name, np.float64) for name in ("quality", "consistency", "utility", "lift", "points")),
     ]
 )
 
@@ -56,7 +55,7 @@ class RuleReader:
     # The tiers
 
     def foreground(self) -> list[Rule]:
-        return [*self.experts(), *self.learned_foreground()]
+        return [*self._awake_experts(), *self.learned_foreground()]
 
     def learned_foreground(self) -> list[Rule]:
         return self.rules(IN_FOREGROUND, self._members())
@@ -67,7 +66,25 @@ class RuleReader:
         return slots[most_first]
 
     def experts(self) -> list[Rule]:
-        return self.rules(IN_EXPERTS, np.arange(len(self._engine.expert_rules)))
+        """One that is banned itself is listed with the banned rules."""
+        return self.rules(IN_EXPERTS, np.flatnonzero(self._expert_ids()))
+
+    def banned(self) -> list[Rule]:
+        return [
+            dataclasses.replace(rule, points=None, asleep=self._tests_banned(rule))
+            for rule in self._engine.banned_rules
+        ]
+
+    def _awake_experts(self) -> list[Rule]:
+        return [rule for rule in self.experts() if not rule.asleep]
+
+    def _expert_ids(self) -> Longs:
+        return np.array(
+            [rule.id * (not rule.asleep) for rule in self._engine.expert_rules], np.int64
+        )
+
+    def _tests_banned(self, rule: Rule) -> bool:
+        return any(each.feature in self._engine.schema.banned for each in rule.conditions)
 
     def background(self, limit: int | None = None) -> list[Rule]:
         figures = [self._figures(kept_in, places) for kept_in, places in self.background_places()]
@@ -101,7 +118,7 @@ class RuleReader:
         state = self._state
         entries = state.values.entries[: state.values.n_entries]
         ids = {
-            IN_EXPERTS: np.array([rule.id for rule in self._engine.expert_rules], np.int64),
+            IN_EXPERTS: self._expert_ids(),
             IN_FOREGROUND: state.foreground.rules.rule_id
             * (state.foreground.rules.n_conditions > 0),
             IN_POOL: state.pool.rule_id * (state.pool.n_conditions > 0),
@@ -142,16 +159,20 @@ class RuleReader:
         support, n_matched, n_right, quality, consistency, utility, lift, points = rest
         conditions, label = self.conditions(kept_in, place), self._engine.classes[label]
         figures = quality, consistency, support, utility, version, lift, n_matched, n_right
-        is_expert = kept_in == IN_EXPERTS
-        return Rule(
-            rule_id, conditions, label, *figures, is_expert, None if isnan(points) else points
-        )
+        more: dict[str, Any] = {}
+        if kept_in == IN_FOREGROUND:
+            more = {"points": points, "pinned": self._card.safe_until.item(place) == PINNED}
+        elif kept_in == IN_EXPERTS:
+            own = self._engine.expert_rules[place]
+            more = {"expert": True, "asleep": self._tests_banned(own)}
+            more |= {"note": own.note, "author": own.author}
+        return Rule(rule_id, conditions, label, *figures, **more)
 
     # Figures
 
     def _figures(self, kept_in: int, places: Any) -> Any:
         figures = np.zeros(len(places), FIGURES)
-        figures["kept_in"], figures["place"], figures["points"] = kept_in, places, np.nan
+        figures["kept_in"], figures["place"] = kept_in, places
         if not len(places):
             return figures
         if kept_in == IN_EXPERTS:
@@ -234,7 +255,7 @@ class RuleReader:
     def freeze(self) -> RuleSet:
         classes = self._engine.classes
         base = dict(zip(classes, self._card.base.tolist(), strict=False))
-        experts, slots, rules = self.experts(), self._members(), self._card.rules
+        experts, slots, rules = self._awake_experts(), self._members(), self._card.rules
         shares = [[0.0] * len(rule.conditions) for rule in experts]
         for slot, length in zip(slots.tolist(), rules.n_conditions[slots].tolist(), strict=True):
             arguments = self._state.address, rules.address, slot
@@ -261,10 +282,12 @@ def rule_of_record(
     conditions: Conditions, classes: list[Label], base_rates: Doubles, *record: Any
 ) -> Rule:
     """Make a learned rule from the figures that a kernel has gathered for it."""
-    rule_id, version, label, n_matched, n_right, support, n_agreeing, points = record
+    rule_id, version, label, n_matched, n_right, support, n_agreeing, is_pinned, points = record
     quality, consistency, lift = _rates(support, n_agreeing, base_rates.item(label))
     figures = quality, consistency, support, float(points > 0), version, lift, n_matched, n_right
-    return Rule(rule_id, conditions, classes[label], *figures, points=points or None)
+    return Rule(
+        rule_id, conditions, classes[label], *figures, points=points or None, pinned=bool(is_pinned)
+    )
 
 
 def rare_class(engine: Engine) -> Label | None:

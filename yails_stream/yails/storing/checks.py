@@ -61,7 +61,7 @@ def checked_contents(saved: Mapping[str, Any], arrays: Arrays) -> dict[str, Cont
         if parts[name] is layout.RULES:
             _check_rules(content, n_columns, n_classes)
         if name.endswith("foreground"):
-            _check_scorecard(content, contents[f"{name} rules"], n_classes)
+            _check_scorecard(content, contents[f"{name} rules"])
         if name.endswith("pool"):
             _check_pool(content, contents[name.replace("pool", "points")])
     model, bins, n_added = contents["model"], contents["bins"], contents["memory"]["n_added"]
@@ -167,9 +167,9 @@ def _check_memory(memory: Content, classes: Content) -> None:
     require(classes["counts"][memory["labels"]] > 0, "counts")
 
 
-def _check_scorecard(card: Content, rules: Content, n_classes: int) -> None:
-    n_slots, n_rules = sizes.foreground_slots(n_classes), np.count_nonzero(rules["n_conditions"])
-    require(len(card["points"]) == len(rules["label"]) <= n_slots and n_rules < n_slots, "slots")
+def _check_scorecard(card: Content, rules: Content) -> None:
+    require(len(card["points"]) == len(rules["label"]) <= sizes.MAX_MEMBERS + 1, "slots")
+    require(np.count_nonzero(rules["n_conditions"]) <= sizes.MAX_MEMBERS, "slots")
     require(card["n_agreeing"] <= card["support"], "support")
     require(np.abs(np.r_[card["points"], card["base"]]) <= _MAX_POINTS, "points")
 
@@ -182,4 +182,5 @@ def check_names(engine: Engine) -> None:
         [rule.label in engine.class_index and bool(rule.conditions) for rule in written], "rules"
     )
     tested = [each.feature for rule in engine.expert_rules for each in rule.conditions]
-    require([name in engine.schema.vocabulary.columns for name in tested], "rules")
+    known = {*engine.schema.vocabulary.columns, *engine.schema.banned}
+    require([name in known for name in tested], "rules")

@@ -129,7 +129,9 @@ def _restore_values(engine: Engine, content: Content) -> None:
 
 def _restore_foreground(engine: Engine, rules: Content, content: Content) -> None:
     card = engine.state.foreground
+    tables.grow_table(card.rules, int(np.count_nonzero(rules["n_conditions"])) + 1)
     tables.unpack(_table(rules), card.rules)
+    engine.fit_foreground()
     _fill(layout.FOREGROUND, card, content)
     n_held = np.count_nonzero(card.rules.n_conditions)
     engine.state.foreground_version += bool(n_held < np.count_nonzero(rules["n_conditions"]))

@@ -120,9 +120,5 @@ def add_rules(engine: Engine, added: Rules) -> Longs:
     usual = min(max(4 * state.memory.n_added, sizes.FIRST_ROOM), engine.limits.slots)
     engine.grow_pool(max(int(np.count_nonzero(pool.n_conditions)) + n_rules + 1, usual))
     slots = np.flatnonzero(pool.n_conditions == 0)[BASE + 1 :][:n_rules]
-    tables.grow_table(pool, 0, int(tables.count_codes(added).max(initial=0)))
-    for name in tables.BY_SLOT:
-        getattr(pool, name)[slots] = getattr(added, name)
-    pool.conditions[slots, : added.conditions.shape[1]] = added.conditions
-    pool.codes[tables.spans(pool.first_code[slots], tables.count_codes(added))] = added.codes
+    tables.put(added, pool, slots)
     return slots

@@ -27,6 +27,12 @@ def print_beside_rules(
 def wording(rule: Rule, whole: bool = False) -> str:
     """A rule with points has no THEN, since it does not give the answer."""
     if rule.points is None:
-        return (str(rule) if whole else rule.summary) + ("  [expert]" if rule.expert else "")
+        return (str(rule) if whole else rule.summary) + _tags(rule)
     premise = " AND ".join(str(each) if whole else each.summary for each in rule.conditions)
-    return f"{rule.points:+.2f} {format_value(rule.label)}  IF {premise}"
+    return f"{rule.points:+.2f} {format_value(rule.label)}  IF {premise}{_tags(rule)}"
+
+
+def _tags(rule: Rule) -> str:
+    flags = [flag for flag in ("expert", "pinned", "asleep") if getattr(rule, flag)]
+    signed = ": ".join(filter(None, (rule.author, rule.note)))
+    return (f"  [{', '.join(flags)}]" if flags else "") + (f"  ({signed})" if signed else "")

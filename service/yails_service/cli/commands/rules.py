@@ -34,10 +34,12 @@ def export(rules: RuleSet, *, dialect: str | None, probability_of: str | None) -
 
 def show_model(model: YAILSClassifier, *, background: bool, as_json: bool) -> None:
     scorecard = None if isinstance(model, PaperClassifier) else model.freeze()
+    asleep = [rule for rule in model.expert_rules if rule.asleep]
     if as_json:
         sets = {
             "foreground": model.foreground,
             "background": model.background,
+            "asleep_rules": asleep,
             "banned_rules": model.banned_rules,
         }
         listed = {name: list(map(rule_to_json, rules)) for name, rules in sets.items()}
@@ -54,6 +56,9 @@ def show_model(model: YAILSClassifier, *, background: bool, as_json: bool) -> No
             print("These add points too, most for the label after THEN. None decides alone.")
     else:
         print(f"Background: {counted(model.n_background, 'rule')} (--all lists them)")
+    if asleep:
+        print()
+        _print_tier("Asleep until a ban is lifted", asleep, whole=background)
     if model.banned_rules:
         print()
         banned = [replace(rule, points=None) for rule in model.banned_rules]  # they add none now

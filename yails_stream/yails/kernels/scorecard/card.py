@@ -92,9 +92,8 @@ def observe(state: State, query: Query, label: int, is_kept: bool) -> None:
         conditions.record(card.rules, slot, label)
         card.support[slot] += 1
         card.n_agreeing[slot] += card.rules.label[slot] == label
-    if classes.is_rare(state, label):  # so that a file of rare labels is reviewed as it comes
-        n_rare = max(state.classes.rare_share * state.n_learned, 1.0)
-        card.wait -= max(tuning.rare_haste * state.memory.n_rows / n_rare, 1.0)
+    if classes.is_rare(state, label):
+        card.wait -= _news_in_rare(state)
     elif state.classes.n_common < 2:
         card.wait -= is_kept
     else:  # the worse it does than it was fitted to do, the sooner
@@ -104,6 +103,32 @@ def observe(state: State, query: Query, label: int, is_kept: bool) -> None:
         card.excess += (math.log(odds) - card.fitted_loss - card.excess) / LOSS_SPAN
         card.wait -= 1 + min(max(tuning.haste * card.excess, 0.0), tuning.most_haste)
     state.chores |= REVIEW * (card.wait <= 0)
+
+
+@small_kernel
+def _news_in_rare(state: State) -> float:
+    """A rare example counts for many, so that a file of them is reviewed as it comes."""
+    n_rare = max(state.classes.rare_share * state.n_learned, 1.0)
+    return max(state.tuning.rare_haste * state.memory.n_rows / n_rare, 1.0)
+
+
+@kernel
+def correct(state: State, query: Query, old: int, new: int) -> None:
+    """An example that was counted has another label now."""
+    card = state.foreground
+    add_up(state, query)
+    for slot in query.listed[: query.n_listed]:
+        n_agreeing, label = card.n_agreeing[slot], card.rules.label[slot]
+        card.n_agreeing[slot] = corrected(n_agreeing, card.support[slot], label, old, new)
+    is_rare = classes.is_rare(state, old) or classes.is_rare(state, new)
+    card.wait -= _news_in_rare(state) if is_rare else 1.0
+    state.chores |= REVIEW * (card.wait <= 0)
+
+
+@small_kernel
+def corrected(n_right: int, n_matched: int, label: int, old: int, new: int) -> int:
+    """Return how many of a rule's examples have its label, after one of them is corrected."""
+    return min(max(n_right + (label == new) - (label == old), 0), n_matched)
 
 
 @register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
@@ -136,7 +161,7 @@ def promote_stand_in(state: State, query: Query) -> None:
         return
     slot, n_rules = NONE, 0
     for other in range(len(card.points)):
-        slot = slot if card.rules.n_conditions[other] else other
+        slot = other if slot == NONE and not card.rules.n_conditions[other] else slot
         n_rules += card.rules.n_conditions[other] > 0
         if conditions.are_alike(card.rules, other, pool, rule):
             return

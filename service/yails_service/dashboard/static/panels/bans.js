@@ -14,7 +14,8 @@ function featureBanner(model) {
   const ban = () => {
     const name = choice.value;
     const effect =
-      "From now on it affects no answer and is not stored. What the model has learned from it is lost.";
+      "From now on it affects no answer and is not stored. What the model has learned from it is lost. " +
+      "Experts’ rules that test it sleep until it is allowed again.";
     if (choice.selectedIndex < 1) return choice.focus();
     confirmThen(model, { title: `Ban “${name}”?`, verb: "Ban the feature", effect }, () =>
       model.change("PUT", featurePath(name)),

@@ -20,7 +20,9 @@ function confirmCost(model, label, cost) {
   const question = {
     title: `Let a missed “${model.labels.text(label)}” cost ${cost}?`,
     verb: "Change the cost",
-    effect: "The model’s labels follow the new cost at once. Its probabilities stay as they are.",
+    effect:
+      "The live model’s labels follow the new cost at once. Its probabilities stay as they are, " +
+      "and a release keeps the cost that it was made with.",
   };
   const body = { params: { costs: { [asText(label)]: cost } } };
   confirmThen(model, question, () => model.change("PATCH", "", { body }));

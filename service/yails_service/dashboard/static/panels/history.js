@@ -15,9 +15,13 @@ const KINDS = {
   removal: "Dropped",
   rewording: "Reworded",
   recall: "Old rules came back",
+  sleep: "Put to sleep",
+  wake: "Woken",
   add_rule: "Added by an expert",
   edit_rule: "Edited by an expert",
+  move_rule: "Moved by an expert",
   pin_rule: "Pinned",
+  unpin_rule: "Unpinned",
   remove_rule: "Removed by an expert",
   ban_rule: "Rule banned",
   allow_rule: "Rule allowed",
@@ -28,22 +32,24 @@ const KINDS = {
   import: "Model imported",
   restore: "Checkpoint restored",
   configure: "Settings changed",
+  release: "Release made",
+  delete_release: "Release deleted",
 };
 
-function showForegroundAt(model, time) {
+function showForegroundAt(model, time, seq) {
   const outcome = new Outcome();
   openDialog(model, `The foreground on ${dateAndTime(time)}`, outcome.node);
   outcome.of("Looking it up…", async () => {
-    const { foreground } = await model.call("/rules", { query: { at: time } });
+    const { foreground } = await model.call("/rules", { query: { at_seq: seq } });
     const table = new RuleTable(model.labels, { nFirst: Infinity, figures: [] });
     table.show(foreground, "It had no rules.");
     return table.node;
   });
 }
 
-function entry({ kind, time, n_learned, rule, feature }, model) {
-  const when = button(dateAndTime(time), () => showForegroundAt(model, time), "link");
-  when.title = "Show the foreground as it stood then";
+function entry({ kind, seq, time, n_learned, rule, feature }, model) {
+  const when = button(dateAndTime(time), () => showForegroundAt(model, time, seq), "link");
+  when.title = "Show the foreground just after this change";
   const heading = el(
     "p",
     el(`b.change.${kind}`, KINDS[kind] ?? kind),

@@ -9,21 +9,18 @@ import { isCutShort } from "./sentence.js";
 
 export const READ_ONLY = "Changes need a read-write key.";
 
-const PIN = [
-  "Pin",
-  "POST",
-  "/pin",
-  "Make it an expert’s: it decides outright whenever it fits, and never changes.",
-];
+const PIN = ["Pin", "POST", "/pin", "Keep it in the foreground as it is worded. Its points are still learned."];
+const PIN_OUTRIGHT = ["Pin", "POST", "/pin", "Make it an expert’s: it decides outright whenever it fits."];
+const UNPIN = ["Unpin", "DELETE", "/pin", "Let learning reword or demote it again."];
 const REMOVE = ["Remove", "DELETE", "", "Drop it. The model may learn it again."];
 const BAN = ["Ban", "POST", "/ban", "Drop it, and keep it and its near copies from being learned."];
 
-// Pinned, a rule gives its label to every case that it fits, however few of them have it.
+// As an expert’s, a rule gives its label to every case that it fits, however few of them have it.
 function standingAlone(model, { text }) {
   const outcome = new Outcome();
   outcome.of("Trying it alone…", async () => {
     const alone = await model.call("/rules/preview", { method: "POST", body: { text } });
-    return el("p.alone", el("b", "Alone, as it would be if pinned: "), fit(alone, model.labels));
+    return el("p.alone", el("b", "Alone, as an expert’s rule: "), fit(alone, model.labels));
   });
   return outcome.node;
 }
@@ -41,10 +38,11 @@ function actions(model, rule, onChanged) {
   };
   const save = (text) => change("PUT", "", { text });
   const editor = ruleEditor(model, { text: rule.text, verb: "Save as an expert’s rule", save });
+  const pin = rule.pinned ? UNPIN : rule.points == null ? PIN_OUTRIGHT : PIN; // the paper's learner has no points
   const hasWholeText = !rule.conditions.some(isCutShort);
   return [
     hasWholeText && !rule.expert && standingAlone(model, rule),
-    el("ul.actions", (rule.expert ? [REMOVE, BAN] : [PIN, REMOVE, BAN]).map(action)),
+    el("ul.actions", (rule.expert ? [REMOVE, BAN] : [pin, REMOVE, BAN]).map(action)),
     outcome.node,
     hasWholeText && el("details", el("summary", "Edit its wording"), editor),
   ];

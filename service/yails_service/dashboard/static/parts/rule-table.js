@@ -68,7 +68,7 @@ export class RuleTable {
     let nNew = 0;
     clearTimeout(this.nextTurn);
     for (const rule of this.fold.shown(rules, total)) {
-      const key = `${rule.id} ${rule.expert} ${rule.text}`;
+      const key = `${rule.id} ${rule.expert} ${rule.pinned} ${rule.text}`;
       if (!this.rows.has(key) && ++nNew > NEW_ROWS_PER_TURN) {
         this.nextTurn = setTimeout(() => this.show(...this.shown), TURN_MS);
         break;
@@ -87,7 +87,7 @@ export class RuleTable {
 
   newRow(rule) {
     const words = sentence(rule, this.labels);
-    if (rule.expert) words.prepend(el("span.badge", "Expert"), " ");
+    if (rule.expert || rule.pinned) words.prepend(el("span.badge", rule.expert ? "Expert" : "Pinned"), " ");
     const cells = this.figures.map(({ name }) => {
       const cell = el("td.figure");
       cell.dataset.name = name; // shown before the figure on a phone
