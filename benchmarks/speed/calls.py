@@ -80,7 +80,7 @@ def experts(data: Path | None) -> None:
     for n_rules in (0, 10, 100):
         models = [YAILSClassifier() for _ in range(3)]
         for model, index in itertools.product(models, range(n_rules)):
-            model.add_rule(EXPERT_RULE.format(index / n_rules))
+            model.add_rule(EXPERT_RULE.format(index / n_rules), check=False)
         rate = max(events_per_second(model, stream) for model in models)
         query = seconds_per_call(models[0].predict_one, stream.rows[:5_000])
         rows.append([n_rules, duration(1 / rate), duration(query)])
