@@ -161,3 +161,13 @@ async def test_a_misspelt_label_leaves_no_trace(api, sqlite):
     assert "Up" not in str(info) and "amont" not in str(info)
     assert b"Up" not in sql(sqlite, "SELECT classes FROM yails_models")[0][0]
     assert info["metrics"]["lifetime"]["per_class"][1]["roc_auc"] > 0.6
+
+
+@pytest.mark.parametrize("label", ["1", True])
+async def test_an_event_must_spell_a_label_as_an_experts_rule_does(api, label):
+    rule = await api.call("rules", 201, text="IF a > 1 THEN 1")
+    refusal = await api.call("learn", 422, features={"a": 0}, label=label)
+    assert refusal["field"] == "label"
+    await api.delete(f"{RULES}/{rule['id']}")
+    await api.call("learn", features={"a": 0}, label=label)
+    assert [repr(each) for each in (await api.info())["classes"]] == [repr(label)]

@@ -6,6 +6,7 @@ from typing import Any
 from yails_service.core.validation import PRICED_FEATURES, check_events, refusal
 from yails_service.errors import DamagedError, InvalidError
 from yails_service.schemas.values import Features, Label
+from yails_service.store.log import check_distinct
 from yails_stream import MAX_FEATURES, InputError, YAILSClassifier
 from yails_stream.data.values import MOMENT, check_date, unit_of
 from yails_stream.yails.columns import DENSE
@@ -20,6 +21,7 @@ class Forecast:
     def __init__(self, name: str, model: YAILSClassifier, max_bytes: int):
         self._name, self._model, self._max_bytes = name, model, max_bytes
         self._classes = set(model.classes)
+        self._held: dict[Any, Any] = {label: label for label in model.classes}
         self._names: set[str] = set()
         self._settled: set[str] = set()  # those that have had a value, which gave them their unit
         self._dated: set[str] = set()
@@ -44,6 +46,15 @@ class Forecast:
                     check_date(name, features[name])
             except InputError as error:
                 raise refusal(error, position) from None
+
+    def check_labels(self, items: Sequence[Mapping[str, Any]], is_batch: bool) -> None:
+        """The store does not know the labels that only experts' rules have."""
+        for position, item in enumerate(items):
+            try:
+                check_distinct(item["label"], self._held)
+            except InvalidError as error:
+                error.position = position if is_batch else None
+                raise
 
     def _grow(self, features: Features, label: Label | None, position: int | None) -> None:
         if self.is_behind and len(self._names) < MAX_FEATURES:

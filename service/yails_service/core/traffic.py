@@ -35,6 +35,7 @@ class Traffic:
         while True:
             live = await self._registry.get(name)
             head = live.head
+            live.forecast.check_labels(items, write.is_batch)
             await _admit(live, items, write.is_batch)
             for follower in await self._followers(live) if live.options.followers else ():
                 await _admit(follower, items, write.is_batch)

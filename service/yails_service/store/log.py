@@ -1,7 +1,8 @@
 """A model's log: the records that one transaction adds to it, and reading it back."""
 
 import time
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -76,32 +77,13 @@ class Classes:
             )
 
     def _check_clashes(self, label: Label, new: dict[Label, Label], field: str) -> None:
-        known = self._known.get(label, new.get(label))
-        if known is None:
-            self._check_spelling(label, new, field)
+        classes = ChainMap(self._known, new)
+        check_distinct(label, classes, field)
+        if label not in classes:
             if len(self._known) + len(new) >= self._limit:
                 detail = f"{field}: a model has at most {self._limit} classes"
                 raise InvalidError(detail, field=field)
             new[label] = label
-        elif type(known) is not type(label):
-            raise InvalidError(
-                f"{field} {_quoted(label)} clashes with the class {_quoted(known)}: "
-                "the model could not tell them apart",
-                field=field,
-            )
-
-    def _check_spelling(self, label: Label, new: dict[Label, Label], field: str) -> None:
-        """A file gives the text "1" where a program gives 1, and both mean one class."""
-        meaning = _meaning(label)
-        if isinstance(meaning, str):
-            return
-        for other in (*self._known, *new):
-            if isinstance(label, str) != isinstance(other, str) and _meaning(other) == meaning:
-                raise InvalidError(
-                    f"{field} {_quoted(label)} would be a second class beside {_quoted(other)}; "
-                    f"send it as {_quoted(other)}",
-                    field=field,
-                )
 
     def add(self, new: dict[Label, Label]) -> None:
         self._known |= new
@@ -172,6 +154,26 @@ def read_log(connection: Connection, row: ModelRow, after: int) -> list[StoredEn
 
 def is_whole(body: object, checksum: int) -> bool:
     return isinstance(body, bytes) and crc32(body) == checksum
+
+
+def check_distinct(label: Label, classes: Mapping[Label, Label], field: str = "label") -> None:
+    """Refuse a label that is one of the classes in another form. Each class maps to itself."""
+    if label in classes:
+        if type(classes[label]) is not type(label):
+            raise InvalidError(
+                f"{field} {_quoted(label)} clashes with the class {_quoted(classes[label])}: "
+                "the model could not tell them apart",
+                field=field,
+            )
+        return
+    meaning = _meaning(label)  # a file gives the text "1" where a program gives 1
+    for other in () if isinstance(meaning, str) else classes:
+        if isinstance(label, str) != isinstance(other, str) and _meaning(other) == meaning:
+            raise InvalidError(
+                f"{field} {_quoted(label)} would be a second class beside {_quoted(other)}; "
+                f"send it as {_quoted(other)}",
+                field=field,
+            )
 
 
 def _meaning(label: Label) -> object:
