@@ -206,11 +206,15 @@ class RuleSet:
         A rule with points is judged on the labelled rows that meet it, and states its
         `consistency`. Any other is judged on those that it decides, and states its probability.
         """
-        stated = [
-            row[self._columns[rule.label]] if rule.points is None else rule.consistency
-            for rule, row in zip(self.rules, self.probabilities[:-1], strict=True)
-        ]
+        stated = list(map(self.stated, range(len(self.rules))))
         return validation.validate(self.rules, self.classes, stated, X, y)
+
+    def stated(self, position: int) -> float:
+        """Return the share of its rows that a rule claims will have its label."""
+        rule = self.rules[position]
+        if rule.points is None:
+            return float(self.probabilities[position, self._columns[rule.label]])
+        return rule.consistency
 
     def differences_from(self, earlier: RuleSet) -> Differences:
         """Return the rules that were added and removed, and the points and costs that changed."""

@@ -120,20 +120,22 @@ def _forget_examples(
     return int(is_held.sum())
 
 
+def mask_note(note: str | None, spelling: str, mark: str) -> str | None:
+    """Put a mark wherever a note names a value, in any case."""
+    return note and re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", mark, note, flags=re.IGNORECASE)
+
+
 def _reword_written(
     engine: Engine, reword: Callable[[Condition], Condition | None], spelling: str
 ) -> int:
     """Reword the experts' and the banned rules. One that loses a condition goes."""
-    n_changed, named = 0, re.compile(rf"(?<!\w){re.escape(spelling)}(?!\w)", re.IGNORECASE)
-
-    def masked(text: str | None) -> str | None:
-        return text and named.sub(MARK, text)
+    n_changed = 0
 
     def reworded(rules: Iterable[Rule]) -> list[Rule]:
         nonlocal n_changed
         left = []
         for written in rules:
-            rule = dataclasses.replace(written, note=masked(written.note))
+            rule = dataclasses.replace(written, note=mask_note(written.note, spelling, MARK))
             conditions = tuple(each for each in map(reword, rule.conditions) if each is not None)
             if conditions == rule.conditions:
                 left.append(rule)

@@ -56,14 +56,12 @@ def compared(state: State, id: int, to: int | None = None) -> ComparedRelease:
 
 
 def _rule(release: Release, position: int) -> ReleasedRule:
-    rules, rule = release.rules, release.rules.rules[position]
     n_matched, n_right = release.figures.n_matched[position], release.figures.n_right[position]
-    alone = rules.probabilities.item(position, rules.classes.index(rule.label))
     return {
-        **rule_to_json(rule),
+        **rule_to_json(release.rules.rules[position]),
         "n_matched": n_matched,
         "n_right": n_right,
-        "stated": alone if rule.points is None else rule.consistency,
+        "stated": release.rules.stated(position),
         "delivered": n_right / n_matched if n_matched else None,
     }
 

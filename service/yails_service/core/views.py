@@ -10,7 +10,7 @@ from yails_service.schemas.metrics import Metrics
 from yails_service.schemas.models import ModelInfo
 from yails_service.schemas.rules import LONGEST_RULE_TEXT, ExplanationInfo, ReasonInfo
 from yails_service.schemas.traffic import Prediction, Query
-from yails_service.schemas.values import Features
+from yails_service.schemas.values import Features, without
 from yails_service.settings import Settings
 from yails_stream import Explanation, Reason, RuleText
 from yails_stream.rules.json_form import condition_to_json, rule_to_json
@@ -21,6 +21,13 @@ _cut_condition = partial(condition_to_json, cut=True)
 
 
 def prediction(state: State, features: Features) -> Prediction:
+    reply = _live_prediction(state, features)
+    if state.releases.served:
+        _serve(state, state.releases.served, features, reply)
+    return reply
+
+
+def _live_prediction(state: State, features: Features) -> Prediction:
     model = state.model
     label, probabilities, source, rule = model.answer_one(features)
     reply: Prediction = {
@@ -32,8 +39,6 @@ def prediction(state: State, features: Features) -> Prediction:
     }
     if not all(map(model.knows_feature, features)):
         reply["unknown_features"] = [name for name in features if not model.knows_feature(name)]
-    if state.releases.served:
-        _serve(state, state.releases.served, features, reply)
     return reply
 
 
@@ -43,14 +48,10 @@ def _serve(state: State, release: Release, features: Features, reply: Prediction
     if unknown := [f for f in reply.pop("unknown_features", ()) if f not in release.features]:
         reply["unknown_features"] = unknown
     if reply["source"] != "expert":
-        reply["label"], odds, reply["source"], rule = release.answer(_unbanned(state, features))
+        allowed = without(features, state.model.banned_features)
+        reply["label"], odds, reply["source"], rule = release.answer(allowed)
         reply["probabilities"] = [{"label": key, "probability": p} for key, p in odds.items()]
         reply["rule"] = {"id": rule.id, "text": rule.text} if rule else None
-
-
-def _unbanned(state: State, features: Features) -> Features:
-    banned = state.model.banned_features
-    return {name: v for name, v in features.items() if name not in banned} if banned else features
 
 
 def _brief(state: State, rule: RuleText) -> str:
@@ -65,10 +66,14 @@ def _brief(state: State, rule: RuleText) -> str:
 
 def explained_prediction(state: State, query: Query) -> Prediction:
     """With the reasons, the explanation or both, as the query asks."""
-    reply = prediction(state, query["features"])
     features, target, release = query["features"], query.get("target"), state.releases.served
-    if release and state.model.answer_one(features).source != "expert":
-        explanation = release.rules.explain_one(_unbanned(state, features), target)
+    reply = _live_prediction(state, features)
+    is_overruled = reply["source"] == "expert"
+    if release:
+        _serve(state, release, features, reply)
+    if release and not is_overruled:
+        allowed = without(features, state.model.banned_features)
+        explanation = release.rules.explain_one(allowed, target)
     else:
         explanation = state.model.explain_one(features, target)
     if (n_reasons := query.get("reasons")) is not None:

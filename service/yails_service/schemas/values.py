@@ -83,3 +83,7 @@ Source = Literal["foreground", "background", "prior", "expert"]
 def label_text(label: Label) -> str:
     """For a place that holds only text, such as a URL: text as it is, other labels as JSON."""
     return label if isinstance(label, str) else to_json(label).decode()
+
+
+def without(features: Features, names: list[str]) -> Features:
+    return {name: v for name, v in features.items() if name not in names} if names else features

@@ -13,6 +13,7 @@ from yails_stream.data.text import words
 from yails_stream.data.values import as_category
 from yails_stream.rules.json_form import RuleJSON, rule_from_json, rule_to_json
 from yails_stream.rules.literals import format_name, format_value, quote
+from yails_stream.yails.forgetting import mask_note
 
 MARK = "_forgotten_"  # stands where the value stood in a past rule; it is also one word
 _BOOLEANS = {"1": "True", "0": "False"}
@@ -47,8 +48,7 @@ class Erasure(NamedTuple):
         return _key(held) == _key(self.value)
 
     def mask_note(self, note: str | None) -> str | None:
-        named = rf"(?<!\w){re.escape(self.spelling)}(?!\w)"
-        return note and re.sub(named, MARK, note, flags=re.IGNORECASE)
+        return mask_note(note, self.spelling, MARK)
 
     def mask_rule(self, rule: RuleJSON) -> RuleJSON:
         if note := rule.get("note"):

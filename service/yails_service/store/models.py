@@ -9,7 +9,7 @@ from uuid import uuid4
 from sqlalchemy import Connection, bindparam, select
 
 from yails_service.errors import NoSuchModelError
-from yails_service.schemas.values import Features, Label
+from yails_service.schemas.values import Features, Label, without
 from yails_service.store.erasure import Erasure
 from yails_service.store.prepared import Prepared
 from yails_service.store.records import Head, decode, encode
@@ -34,10 +34,7 @@ class Options:
     erasures: list[Erasure] = field(default_factory=list)  # those that are not finished
 
     def without_banned(self, features: Features) -> Features:
-        banned = self.banned_features
-        return (
-            {name: v for name, v in features.items() if name not in banned} if banned else features
-        )
+        return without(features, self.banned_features)
 
     @property
     def labels(self) -> list[Label]:
