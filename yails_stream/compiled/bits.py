@@ -30,10 +30,6 @@ def from_flags(flags: NDArray[np.bool_], n_words: int) -> Bits:
     return packed.view(np.int64)
 
 
-def members_of(bits: Bits) -> NDArray[np.intp]:
-    return np.flatnonzero(to_flags(bits))
-
-
 @primitive(lambda word: types.int64(types.int64))
 def popcount(context: Any, builder: Any, signature: Any, word: Any) -> Any:
     return builder.ctpop(word)
@@ -78,6 +74,23 @@ def has(bits: Bits, index: int) -> bool:
 @small_kernel
 def put(bits: Bits, index: int, value: bool) -> None:
     bits[index >> 6] = bits[index >> 6] & ~(1 << (index & 63)) | value << (index & 63)
+
+
+@small_kernel
+def byte(bits: Bits, block: int) -> int:
+    """Return the eight bits from `block * 8` on."""
+    return int(bits[np.uint32(block) >> 3] >> 8 * (block & 7) & 255)
+
+
+@kernel
+def list_blocks(bits: Bits, blocks: NDArray[np.int32]) -> int:
+    """Write the indices of the bytes that have a set bit, with a place to spare. Count them."""
+    n_blocks = 0
+    for word in range(len(bits)):
+        for offset in range(8 if bits[word] else 0):
+            blocks[np.uint32(n_blocks)] = 8 * word + offset
+            n_blocks += bits[word] >> 8 * offset & 255 != 0
+    return n_blocks
 
 
 @kernel

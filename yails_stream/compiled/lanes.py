@@ -105,6 +105,57 @@ def in_lane(context: Any, builder: Any, signature: Any, lane: Any) -> Any:
     return builder.uitofp(is_wanted, context.get_value_type(signature.return_type))
 
 
+@primitive(lambda word: LanesType(types.float32)(types.int64))
+def flags(context: Any, builder: Any, signature: Any, word: Any) -> Any:
+    """flags(word): 1 or 0 in each lane, as the word's eight lowest bits are."""
+    masks = ir.VectorType(ir.IntType(32), WIDTH)([1 << lane for lane in range(WIDTH)])
+    copies = _spread(context, builder, word, types.int64, LanesType(types.int32))
+    is_set = builder.icmp_signed("==", builder.and_(copies, masks), masks)
+    return builder.uitofp(is_set, context.get_value_type(signature.return_type))
+
+
+@primitive(lambda lanes, kind: LanesType(kind.dtype))
+def as_float(context: Any, builder: Any, signature: Any, lanes: Any, kind: Any) -> Any:
+    """as_float(lanes, np.float32): the same numbers, as floats of that width."""
+    source, target = signature.args[0].element, signature.return_type
+    resize = builder.fpext if target.element.bitwidth > source.bitwidth else builder.fptrunc
+    convert = builder.sitofp if isinstance(source, types.Integer) else resize
+    return convert(lanes, context.get_value_type(target))
+
+
+@primitive(lambda lanes, kind: LanesType(kind.dtype))
+def view(context: Any, builder: Any, signature: Any, lanes: Any, kind: Any) -> Any:
+    """view(lanes, np.int32): the same bits, read as another type."""
+    return builder.bitcast(lanes, context.get_value_type(signature.return_type))
+
+
+@primitive(lambda array, index: types.none(array, types.int64))
+def prefetch(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
+    """prefetch(array, index): start to bring an item or a row into the cache. Any index is safe."""
+    held = context.make_array(signature.args[0])(context, builder, array)
+    offset = builder.mul(index, builder.extract_value(held.strides, 0))
+    address = cgutils.pointer_add(builder, held.data, offset, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+    return context.get_dummy_value()
+
+
+@primitive(lambda array, index, pair: types.none(array, types.int64, types.complex64))
+def add_pair(context: Any, builder: Any, signature: Any, array: Any, index: Any, pair: Any) -> Any:
+    """add_pair(array, index, pair): `array[index] += pair`, with both halves in one instruction."""
+    held = context.make_array(signature.args[0])(context, builder, array)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, index, held.nitems)
+    vector = ir.VectorType(ir.FloatType(), 2)(ir.Undefined)
+    for half in range(2):
+        number = builder.extract_value(pair, half)
+        vector = builder.insert_element(vector, number, cgutils.int32_t(half))
+    address = builder.bitcast(builder.gep(held.data, [index]), vector.type.as_pointer())
+    builder.store(builder.fadd(builder.load(address, align=4), vector), address, align=4)
+    return context.get_dummy_value()
+
+
 @primitive(lambda lanes: lanes)
 def sqrt(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
     return _call(builder, "sqrt", lanes.type, lanes)
@@ -147,9 +198,8 @@ def between(context: Any, builder: Any, signature: Any, lanes: Any, *bounds: Any
     """between(lanes, lower, upper): a bit for each lane, set if it is within both bounds."""
     kind = signature.args[0]
     lower, upper = (_spread(context, builder, bound, kind.element, kind) for bound in bounds)
-    is_inside = builder.and_(
-        builder.fcmp_ordered("<=", lower, lanes), builder.fcmp_ordered("<=", lanes, upper)
-    )
+    compare = builder.fcmp_ordered if isinstance(kind.element, types.Float) else builder.icmp_signed
+    is_inside = builder.and_(compare("<=", lower, lanes), compare("<=", lanes, upper))
     return builder.zext(builder.bitcast(is_inside, ir.IntType(WIDTH)), ir.IntType(64))
 
 
@@ -183,3 +233,4 @@ _define_operator("and_", "and_", "")
 _define_operator("or_", "or_", "")
 _define_operator("xor", "xor", "")
 _define_operator("lshift", "shl", "")
+_define_operator("rshift", "ashr", "")

@@ -65,7 +65,7 @@ class PaperReader(RuleReader):
 
     def _stated_in_order(self, learned: list[Rule]) -> list[Doubles]:
         """Each rule states the classes' shares of the examples that the rules before it leave."""
-        state, (labels, weights) = self._state, self._memory_rows
+        state, (labels, weights, _) = self._state, self._memory_rows
         weights = weights / (state.classes.mean_weight or 1.0)
         stated, matches = [], np.empty(len(labels), np.int32)
         for rule in [*learned, None]:

@@ -82,7 +82,8 @@ def _lay_out(
     engine: Engine, found: Doubles, starts: Ints | Longs, first_ranges: Ints | Longs
 ) -> None:
     state, bins = engine.state, engine.state.bins
-    bins.resize({"bins": len(found), "bin words": len(found) // 64 + 1})
+    bins.resize({"bins": len(found)})
+    state.search.resize({"bins and spare": len(found) + 1})
     bins.cells[:] = found
     bins.start[: len(starts)], bins.first_range[: len(starts)] = starts, first_ranges
     engine.rebin_memory()

@@ -10,7 +10,7 @@ import numpy as np
 
 from yails_stream.data.cells import is_category
 from yails_stream.rules.rule import Rule
-from yails_stream.yails import exact_form, sizes, tables
+from yails_stream.yails import bursts, exact_form, sizes, tables
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.records import DYNAMIC, RECOUNT, REVIEW, TEXT, Longs, Scorecard
 from yails_stream.yails.kernels.scorecard.card import GRACE, PINNED, n_rules_wanted
@@ -19,6 +19,7 @@ from yails_stream.yails.scorecard import N_LAST_SWEEPS, Fitter
 
 REVIEWED_COLUMNS = 64  # drawn at random, beside those that the rules test
 MOST_TRIES, SHORTEST_WAIT = 12, 8
+OLDEST = 8  # samples, past which a concept's age makes reviews no rarer
 
 
 def review(engine: Engine) -> None:
@@ -37,7 +38,9 @@ def review(engine: Engine) -> None:
         fitter.finish()
         for slot, twin in fitter.from_pool.items():
             _take_id(engine, slot, twin)
-    state.foreground.wait = max(fitter.n_examples / TUNING.reviews_per_sample, SHORTEST_WAIT)
+    age = min(state.memory.n_added - state.concept_start, OLDEST * fitter.n_examples)
+    wait = max(fitter.n_examples / TUNING.reviews_per_sample, age * TUNING.steady_wait)
+    state.foreground.wait = max(wait, SHORTEST_WAIT)
     state.chores &= ~RECOUNT
 
 
@@ -53,6 +56,7 @@ def recount(engine: Engine) -> None:
 
 def _fitter(engine: Engine) -> Fitter:
     state, card, n_common = engine.state, engine.state.foreground, engine.state.classes.n_common
+    bursts.measure(engine)
     columns = searched_columns(engine)
     if len(columns) > REVIEWED_COLUMNS:
         drawn = random.Random(state.n_learned).sample(columns.tolist(), REVIEWED_COLUMNS)

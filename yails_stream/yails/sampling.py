@@ -32,14 +32,16 @@ def new_fit(engine: Engine, card: Scorecard, n_latest: int, columns: Longs) -> t
     if len(id_columns):
         order, fit.block_starts[:] = _in_blocks(memory.labels[rows], memory.stands_for[rows])
         rows = rows[order]
-    fit.rows[:], fit.labels[:], fit.stands_for[:] = (
+    fit.sample.rows[:], fit.labels[:], fit.stands_for[:] = (
         rows,
         memory.labels[rows],
         memory.stands_for[rows],
     )
     weights, sizes = memory.weights[rows], np.bincount(fit.labels, minlength=n_classes)
     means = np.bincount(fit.labels, weights, n_classes) / np.maximum(sizes, 1)
-    fit.weights[:] = np.minimum(weights / means[fit.labels], MAX_TRAINING_WEIGHT) * fit.stands_for
+    fit.weights[: len(rows)] = (
+        np.minimum(weights / means[fit.labels], MAX_TRAINING_WEIGHT) * fit.stands_for
+    )
 
     # Where one class dwarfs the others, people want the risk worded for those.
     is_lopsided = state.classes.n_common < 2
@@ -49,7 +51,7 @@ def new_fit(engine: Engine, card: Scorecard, n_latest: int, columns: Longs) -> t
     infos = state.columns[: state.n_columns]
     is_word = infos["is_count"] & (infos["n_present"] < BAG_PRESENCE * infos["n_seen"])
     is_bag = is_word.sum() >= max(MIN_BAG, state.n_columns // 2)
-    fit.sides[...] = np.where(is_word[columns] & is_bag, ABOVE, ABOVE | BELOW)
+    fit.sides[...] = np.where(is_word & is_bag, ABOVE, ABOVE | BELOW)
     return fit, scales * means / means.max()
 
 
@@ -88,21 +90,22 @@ def _allocate(engine: Engine, card: Scorecard, rows: Longs, columns: Longs, ids:
         "slots": len(card.points),
         "conditions": MAX_CONDITIONS,
         "examples": n_examples,
-        "examples and end": n_examples + 1,
+        "columns": state.n_columns,
         "examples and spare": n_examples + WIDTH,
         "example words": bits.n_words(n_examples),
+        "example bits": 64 * bits.n_words(n_examples),
         "blocks and end": N_BLOCKS + 1,
         "searched": len(columns),
         "id columns": len(ids),
         "tokens": n_tokens + 1,
         "entries": state.values.n_entries + 1 if n_tokens or len(ids) else 0,
-        "bins": max(len(state.bins.cells), N_BANDS) + 2,
+        "bins and spare": max(len(state.bins.cells), N_BANDS) + 2,
         "numbers": MAX_NUMBERS,
     }
     draft = tables.new_table(MAX_CONDITIONS + 1, MAX_CONDITIONS, tables.code_room(card.rules))
     draft.born[:] = state.memory.n_added
     fit = Fit(sizes, card=card, draft=draft)
-    fit.columns[:], fit.id_columns[:], fit.examples[:] = columns, ids, np.arange(n_examples)
+    fit.columns[:], fit.id_columns[:] = columns, ids
     fit.everyone[:] = bits.from_flags(np.ones(n_examples, bool), len(fit.everyone))
-    fit.odds[...], fit.totals[:] = 1, state.n_classes
+    fit.odds[...], fit.own_odds[:], fit.totals[:] = 1, 1, state.n_classes
     return fit

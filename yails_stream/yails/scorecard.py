@@ -45,11 +45,11 @@ class Fitter:
         self._engine, self._state, self._card, self._max_rules = engine, state, card, max_rules
         self._fit, scales = fit, _ = sampling.new_fit(engine, card, n_latest, columns)
         self._offsets = np.array([math.log(scale or 1) for scale in scales.tolist()])
-        self.n_examples = len(fit.rows)
+        self.n_examples = len(fit.labels)
         self.random = random.Random(state.seed ^ state.n_learned << 20)
         self.from_pool: dict[int, int] = {}  # by a new rule's slot, that of the rule it adapts
 
-        totals = np.bincount(fit.labels, fit.weights, state.n_classes)
+        totals = np.bincount(fit.labels, fit.weights[: self.n_examples], state.n_classes)
         log_shares = np.array([math.log(each / totals.sum() or 1) for each in totals.tolist()])
         self._is_seen, self._entropy = totals > 0, -float((totals * log_shares).sum())
         self._set_costs(is_new=card is not state.foreground)
@@ -77,11 +77,10 @@ class Fitter:
 
     def keep_monotone(self, target: int, signs: Mapping[int, int]) -> None:
         """Let one class's probability only rise, or only fall, with some columns."""
-        for place, column in enumerate(self._fit.columns.tolist()):
-            if column in signs:
-                side = ABOVE if signs[column] > 0 else BELOW
-                self._fit.sides[:, place] = ABOVE + BELOW - side
-                self._fit.sides[target, place] = side
+        for column, sign in signs.items():
+            side = ABOVE if sign > 0 else BELOW
+            self._fit.sides[:, column] = ABOVE + BELOW - side
+            self._fit.sides[target, column] = side
 
     def open_slots(self) -> list[int]:
         """Return the slots of the rules that may be reworded or dropped."""
@@ -105,7 +104,9 @@ class Fitter:
         example = steps.draw_mistake(fit.address, self.random.random())
         if example == NONE:
             return False
-        start = steps.strongest_for(state.address, self._engine.spare.address, fit.rows[example])
+        start = steps.strongest_for(
+            state.address, self._engine.spare.address, fit.sample.rows[example]
+        )
         weakest, needed = NONE, self._entry_cost()
         if np.count_nonzero(fit.is_counted) >= self._max_rules:
             weakest, needed = self._weakest()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from yails_stream.compiled.bits import n_words
 from yails_stream.compiled.lanes import WIDTH
-from yails_stream.yails.kernels.alarm import SPAN
+from yails_stream.yails.kernels.alarm import TRIED_ROWS
 from yails_stream.yails.kernels.atoms import TYPES
 from yails_stream.yails.kernels.records import (
     ENTRY,
@@ -110,13 +110,13 @@ def shared(n_columns: int, n_classes: int) -> Sizes:
         "token fields": TOKEN_FIELDS,
         "object types": len(TYPES),
         "donors": N_DONORS,
-        "span": SPAN,
+        "tried rows": TRIED_ROWS,
         "listed": MAX_MEMBERS + 1,
         "hard examples": SAMPLE_SIZE,
-        "sample": 2 * SAMPLE_SIZE,
-        "sample and ends": 2 * SAMPLE_SIZE + 2,
+        "examples": SAMPLE_SIZE,
+        "examples and spare": SAMPLE_SIZE + WIDTH,
     }
     empty = dict.fromkeys(
-        ("tokens", "bins", "bin words", "slots", "conditions", "codes", "banned codes"), 0
+        ("tokens", "bins", "bins and spare", "slots", "conditions", "codes", "banned codes"), 0
     )
     return fixed | empty | of_columns(n_columns) | of_classes(n_classes)

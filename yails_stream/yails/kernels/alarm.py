@@ -6,14 +6,13 @@ import math
 
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel
-from yails_stream.compiled.lanes import WIDTH, between, load, store
+from yails_stream.compiled.lanes import store
 from yails_stream.yails.kernels import points
 from yails_stream.yails.kernels.classes import is_rare
-from yails_stream.yails.kernels.conditions import allows
+from yails_stream.yails.kernels.conditions import allowed
 from yails_stream.yails.kernels.memory import row_at
 from yails_stream.yails.kernels.records import (
     BASE,
-    BETWEEN,
     KEEP_CONCEPT,
     TRY_CONCEPTS,
     Points,
@@ -26,8 +25,8 @@ from yails_stream.yails.kernels.softmax import n_blocks, softmax, zeros
 ERROR_SPAN = 500  # examples that the usual error rate covers
 JUMP = 0.3  # the share of right answers that a new concept is taken to lose
 MIN_CHANCE = 0.02  # so that one example cannot decide a trial
-LONGEST_TRIAL, TRIED_ROWS = 256, 64
-SPAN = 32  # rows that are matched together
+LONGEST_KEEP_PERIOD = 4096  # examples between copies of a concept, whose age doubles until then
+LONGEST_TRIAL, TRIED_ROWS = 256, 64  # the latter are the bits of one word
 
 
 @kernel
@@ -50,7 +49,7 @@ def watch(state: State, row: int, is_wrong: bool, chance: float) -> None:
         state.chores |= TRY_CONCEPTS
     elif state.alarm > tuning.alarm_level:  # nothing steady has ended
         state.alarm, state.concept_start, state.calm_at = 0.0, now, now
-    elif age == tuning.concept_span or age % (2 * tuning.concept_span) == 0:
+    elif age >= tuning.concept_span and (age & (age - 1) == 0 or age % LONGEST_KEEP_PERIOD == 0):
         state.chores |= KEEP_CONCEPT * (state.alarm < tuning.alarm_level * 2 / 3)
 
 
@@ -65,17 +64,16 @@ def nats_saved(
     memory, saved, n_rows = state.memory, 0.0, min(n_rows, state.memory.n_rows, TRIED_ROWS)
     for block in range(n_blocks(state)):
         store(query.from_values, block, zeros())
+    _match_latest(state, rules, n_rows, query)
     for age in range(n_rows):
         if saved < -margin:
             break
-        if age % SPAN == 0:
-            _match_span(state, rules, age, min(n_rows - age, SPAN), query)
         row, n_rules = row_at(memory, age), 0
         if is_rare(state, memory.labels[row]):
             continue
         for slot in range(len(rules.label)):
             query.rules[n_rules] = slot
-            n_rules += query.rows_matched[slot] >> age % SPAN & 1
+            n_rules += query.rows_matched[slot] >> age & 1
         query.n_rules = n_rules
         points.add_up(state, dormant, query, state.classes.prior, True)
         points.blend(state, dormant, query.sums, query.scores)
@@ -85,30 +83,16 @@ def nats_saved(
 
 
 @kernel
-def _match_span(state: State, rules: Rules, first_age: int, n_rows: int, query: Query) -> None:
-    """Find which of a few rows each rule matches. Dormant rules have no index, so their ranges
-    are tested on all the rows at once."""
-    for offset in range(n_rows):
-        cells = state.memory.cells[row_at(state.memory, first_age + offset)]
+def _match_latest(state: State, rules: Rules, n_rows: int, query: Query) -> None:
+    """Find which of the latest rows each rule matches. Dormant rules have no index."""
+    for age in range(n_rows):
+        cells = state.memory.cells[row_at(state.memory, age)]
         for column in range(state.n_columns):
-            query.by_column[column, offset] = cells[column]
+            query.by_column[column, age] = cells[column]
+    all_rows = bits.shift_down(-1, 64 - max(n_rows, 1))
     for slot in range(len(rules.label)):
-        found, others = (1 << n_rows) - 1 if slot == BASE or rules.n_conditions[slot] else 0, 0
+        found = all_rows * (slot == BASE or rules.n_conditions[slot] > 0)
         for index in range(rules.n_conditions[slot]):
-            condition, inside = rules.conditions[slot, index], 0
-            if condition.test != BETWEEN or condition.or_absent:
-                others |= 1 << index
-                continue
-            for block in range(SPAN // WIDTH):
-                numbers = load(query.by_column[condition.column], block)
-                inside |= between(numbers, condition.lower, condition.upper) << block * WIDTH
-            found &= inside
-        while others:
-            index, remaining = bits.lowest_bit(others), found
-            others &= others - 1
             cells = query.by_column[rules.conditions[slot, index].column]
-            while remaining:
-                offset = bits.lowest_bit(remaining)
-                remaining &= remaining - 1
-                found ^= (not allows(rules, slot, index, cells[offset])) << offset
+            found = allowed(rules, slot, index, cells, found) if found else 0
         query.rows_matched[slot] = found

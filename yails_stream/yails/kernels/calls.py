@@ -189,6 +189,10 @@ def _relabel(state: State, spare: Query) -> None:
     pool.relabel(state, spare)
 
 
+def _add_twins(state: State, spare: Query) -> bool:
+    return pool.add_twins(state, spare)
+
+
 def _find_example(state: State, query: Query, label: int) -> int:
     return corrections.find(state, query, label)
 
@@ -308,6 +312,7 @@ class _Calls(Entries):
     loss_when_swapped = Entry(_loss_when_swapped, _STATE, _QUERY, _INT, _LONGS, nogil=True)
     try_concept = Entry(_try_concept, _STATE, _QUERY, _RULES, Points.numba_type, _INT, _FLOAT)
     relabel = Entry(_relabel, _STATE, _QUERY)
+    add_twins = Entry(_add_twins, _STATE, _QUERY)
     find_example = Entry(_find_example, _STATE, _QUERY, _INT)
     correct = Entry(_correct, *_ASKED, _INT, _INT, _INT, _FLAG)
     retrain = Entry(_retrain, _STATE, _QUERY, nogil=True)

@@ -16,6 +16,7 @@ from yails_stream.yails.kernels.softmax import log, n_blocks
 NEWCOMER = 20  # examples that a class is credited with, so that none is rare for having just come
 MAX_BOOST = 20.0  # of the rare classes' share in replay
 KEPT_PER_RARE, MAX_THINNING = 4.0, 64.0
+MAX_DRAWS = 8
 MAX_WEIGHT, MAX_TRAINING_WEIGHT = 1000.0, 20.0  # beside the mean
 # A file of rare labels is a stretch in which they come so many times as often as usual, or are this
 # share of all. A drought begins once so many are overdue.
@@ -158,7 +159,11 @@ def draw_example(state: State) -> int:
         half = size >> 1
         label += half * (classes.replay_shares[label + half - 1] <= drawn)
         size -= half
-    age = random_fraction(state)
-    if classes.n_common < 2 and random_fraction(state) < state.tuning.rare_recency:
-        age = age * age * age
-    return row_of_class(memory, label, int(age * memory.class_size[label]))
+    for _ in range(MAX_DRAWS):  # one that was likelier to be kept is that much less likely here
+        age = random_fraction(state)
+        if classes.n_common < 2 and random_fraction(state) < state.tuning.rare_recency:
+            age = age * age * age
+        row = row_of_class(memory, label, int(age * memory.class_size[label]))
+        if memory.suspicions[row] == 1 or random_fraction(state) * memory.suspicions[row] < 1:
+            break
+    return row

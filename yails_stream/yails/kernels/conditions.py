@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel, view_kernel
+from yails_stream.compiled.lanes import WIDTH, between, load, view
 from yails_stream.data.cells import ABSENT_CODE, CATEGORY_TAG
 from yails_stream.yails.kernels.records import (
     AMONG,
@@ -64,6 +67,26 @@ def allows(rules: Rules, slot: int, index: int, cell: float) -> bool:
         return is_known(cell) == (condition.test == KNOWN)
     is_listed = is_among(codes_of(rules, slot, index), bits.float_bits(cell))
     return is_listed if condition.test == AMONG else is_known(cell) and not is_listed
+
+
+@kernel
+def allowed(rules: Rules, slot: int, index: int, cells: Doubles, among: int) -> int:
+    """Test 64 cells at once. Return those of the bits `among` whose cells a condition allows."""
+    condition, codes, found = rules.conditions[slot, index], codes_of(rules, slot, index), 0
+    if condition.test == BETWEEN and not condition.or_absent:
+        for block in range(64 // WIDTH):
+            found |= between(load(cells, block), condition.lower, condition.upper) << block * WIDTH
+    elif condition.test == AMONG and len(codes) <= WIDTH:
+        for code in codes:
+            for block in range(64 // WIDTH):
+                found |= between(view(load(cells, block), np.int64), code, code) << block * WIDTH
+    else:
+        remaining = among
+        while remaining:
+            offset = bits.lowest_bit(remaining)
+            remaining &= remaining - 1
+            found |= allows(rules, slot, index, cells[offset]) << offset
+    return found & among
 
 
 @small_kernel

@@ -29,6 +29,8 @@ from yails_stream.yails.kernels.records import (
 )
 from yails_stream.yails.kernels.softmax import adagrad, dot, n_blocks, zeros
 
+ALL = 1e30  # of a count
+
 
 @small_kernel
 def has_ids(state: State) -> bool:
@@ -41,21 +43,20 @@ def has_ids(state: State) -> bool:
 @kernel
 def find(state: State, query: Query, cells: Doubles) -> None:
     """List a row's categories and, where one is an id, its pairs. A new one's entry is NONE."""
-    table, owners, n_found = state.values, query.counted_columns, 0
+    codes, owners, n_found = query.counted_codes, query.counted_columns, 0
     for column in range(state.n_columns):
-        if is_category(cells[column]) and state.columns[column].reading != TEXT:
-            query.counted[n_found] = values.find(table, bits.float_bits(cells[column]))
-            owners[n_found, 0] = owners[n_found, 1] = column
-            n_found += 1
+        codes[n_found] = bits.float_bits(cells[column])
+        owners[n_found, 0] = owners[n_found, 1] = column
+        n_found += is_category(cells[column]) & (state.columns[column].reading != TEXT)
     for first in range(n_found if n_found <= state.tuning.max_paired and has_ids(state) else 0):
         for second in range(first):
             one, other = owners[second, 0], owners[first, 0]
             if state.columns[one].is_many_valued or state.columns[other].is_many_valued:
-                code = values.pair_code(bits.float_bits(cells[one]), bits.float_bits(cells[other]))
-                query.counted[n_found] = values.find(table, code)
+                codes[n_found] = values.pair_code(codes[second], codes[first])
                 owners[n_found, 0], owners[n_found, 1] = one, other
                 n_found += 1
     query.n_counted = n_found
+    values.find_all(state.values, codes[:n_found], query.counted)
 
 
 @small_kernel
@@ -67,11 +68,18 @@ def has_points(state: State, query: Query, index: int) -> bool:
 
 
 @kernel
-def add_all(state: State, query: Query, label: int, own: float, sums: Floats) -> None:
-    """Add every listed value's weights, with `own` taken off its count for a class."""
+def add_all(state: State, query: Query, label: int, own: float, luck: float, sums: Floats) -> None:
+    """Add every listed value's weights, with `own` taken off its count for a class.
+
+    Where a column's burstiness is above `luck`, the whole count is: the example stands for the
+    first of a burst, which had no warning.
+    """
     for index in range(query.n_counted):
-        if has_points(state, query, index):
-            _find_figures(state, query, index, label, own)
+        query.has_figures[index] = has_points(state, query, index)
+        if query.has_figures[index]:
+            one, other = query.counted_columns[index, 0], query.counted_columns[index, 1]
+            is_first = luck < max(state.columns[one].burstiness, state.columns[other].burstiness)
+            _find_figures(state, query, index, label, ALL if is_first else own)
             add_one(state, query, index, sums)
 
 
@@ -130,7 +138,7 @@ def train_factors(state: State, query: Query, errors: Floats) -> None:
         n_categories += not is_pair
         for which in range(0 if is_pair else N_FACTORS):
             gradients[one, 0, which] = gradients[one, 1, which] = 0.0
-        if has_points(state, query, index):
+        if query.has_figures[index]:  # its column may have turned out to hold ids since
             of_lift = dot(state, query.lifts[index], errors)
             of_share = dot(state, query.shares[index], errors)
             for side in range(1 + is_pair):

@@ -38,7 +38,7 @@ def score(state: State, query: Query) -> None:
     match(state, query.bins, query)
     counts.find(state, query, query.cells)
     find_words(state, query, query.tokens[: query.n_tokens])
-    add_up_values(state, query, NONE, 0.0)
+    add_up_values(state, query, NONE, 0.0, 1.0)
     add_up(state, state.points, query, state.classes.prior, True)
     blend(state, state.points, query.sums, query.scores)
     query.scored_at, query.scored_digest = state.revision, query.digest
@@ -106,10 +106,10 @@ def find_words(state: State, query: Query, tokens: Longs) -> None:
 
 
 @kernel
-def add_up_values(state: State, query: Query, label: int, own: float) -> None:
+def add_up_values(state: State, query: Query, label: int, own: float, luck: float) -> None:
     """Add up the values' weights. An example that is replayed leaves its `own` count out."""
     for block in range(n_blocks(state)):
         store(query.from_values, block, zeros())
     for place in query.words[: query.n_words]:
         add_scaled(state, query.from_values, state.values.by_class[place], 1.0)
-    counts.add_all(state, query, label, own, query.from_values)
+    counts.add_all(state, query, label, own, luck, query.from_values)

@@ -11,17 +11,26 @@ from yails_stream.yails.kernels import classes, search
 from yails_stream.yails.kernels.bans import is_banned
 from yails_stream.yails.kernels.bins import bins_of, index_rule, match
 from yails_stream.yails.kernels.chance import random_below, random_fraction
-from yails_stream.yails.kernels.conditions import are_alike, copy_rule, new_id, start_record
+from yails_stream.yails.kernels.conditions import (
+    are_alike,
+    code_room,
+    copy_rule,
+    new_id,
+    start_record,
+)
 from yails_stream.yails.kernels.memory import age_of, row_at
 from yails_stream.yails.kernels.points import points_of
 from yails_stream.yails.kernels.records import (
     BASE,
     FAST,
+    HAS_TOKEN,
+    LACKS_TOKEN,
     NONE,
     SLOW,
     STEADY,
     Floats,
     Query,
+    Rules,
     State,
 )
 from yails_stream.yails.kernels.softmax import argmax, zeros
@@ -36,7 +45,7 @@ def search_recent(state: State, row: int, spare: Query) -> None:
     """Find a rule for a row among the latest examples, under a half-life drawn at random."""
     memory, label = state.memory, state.memory.labels[row]
     half_life = SHORTEST_HALF_LIFE * HALF_LIFE_RANGE ** random_fraction(state)
-    state.search.n_rows, recency, fading = 0, 1.0, 0.5 ** (1 / half_life)
+    state.search.n_listed, recency, fading = 0, 1.0, 0.5 ** (1 / half_life)
     for age in range(min(search.SAMPLE_SIZE, memory.n_rows, int(4 * half_life))):
         other = row_at(memory, age)
         if not classes.is_rare(state, memory.labels[other]):
@@ -71,7 +80,7 @@ def search_hard(state: State, row: int, spare: Query) -> None:
     """Find a rule for a row among the examples that replay found hard."""
     memory, label = state.memory, state.memory.labels[row]
     by_residual = state.classes.n_common < 2 or random_fraction(state) < state.tuning.residual_share
-    state.search.n_rows = 0
+    state.search.n_listed = 0
     for turn in range(max(state.n_hard - len(state.hard), 0), state.n_hard):
         hard = state.hard[turn & len(state.hard) - 1]
         age = memory.n_added - 1 - hard.number
@@ -106,26 +115,57 @@ def _add_rule(state: State, row: int, by_residual: bool, spare: Query) -> int:
     for slot in spare.rules[: spare.n_rules]:
         if are_alike(pool, slot, terms.draft, search.FOUND):
             return NONE
-    slot = NONE if is_banned(state, terms.draft, search.FOUND) else _free_slot(state, spare)
+    return _enter(state, terms.draft, search.FOUND, spare)
+
+
+@kernel
+def add_twins(state: State, spare: Query) -> bool:
+    """Copy the scorecard's rules for rare classes, which are fitted more closely than a search on
+    so few examples can. Tell whether any was new: the caller must then give it its bins."""
+    rules, pool, is_changed = state.foreground.rules, state.pool, False
+    spare.n_rules = 0
+    for member in range(len(rules.label)):
+        is_new = rules.n_conditions[member] > 0 and classes.is_rare(state, rules.label[member])
+        for condition in rules.conditions[member, : rules.n_conditions[member]]:
+            is_new &= condition.test not in (
+                HAS_TOKEN,
+                LACKS_TOKEN,
+            ) and condition.stop <= code_room(pool)
+            is_new = is_new and not state.columns[condition.column].is_many_valued
+        for slot in range(len(pool.label) if is_new else 0):
+            is_new &= not are_alike(pool, slot, rules, member)
+        is_changed |= is_new and _enter(state, rules, member, spare) != NONE
+    return is_changed
+
+
+@kernel
+def _enter(state: State, rules: Rules, place: int, spare: Query) -> int:
+    slot = NONE if is_banned(state, rules, place) else _free_slot(state, spare)
     if slot != NONE:
-        copy_rule(terms.draft, search.FOUND, pool, slot)
-        pool.rule_id[slot] = new_id(state)
-        start_record(state, pool, slot, 1)
+        copy_rule(rules, place, state.pool, slot)
+        state.pool.rule_id[slot] = new_id(state)
+        start_record(state, state.pool, slot, 1)
         index_rule(state, slot, True)
     return slot
 
 
 @kernel
 def _free_slot(state: State, spare: Query) -> int:
-    """Return the first empty slot. If there is none, evict the weakest of a few rules."""
+    """Return the first empty slot. If there is none, evict the weakest of a few rules.
+
+    Where the example meets a crowd of rules, which `spare` lists, one of those is evicted anyway.
+    More would only slow every step on it.
+    """
     in_use, n_slots = state.bins.in_use, len(state.pool.label)
-    for word in range(len(in_use)):
+    is_crowded = spare.n_rules > state.tuning.crowd
+    for word in range(0 if is_crowded else len(in_use)):
         slot = word * 64 + bits.lowest_bit(~in_use[word])
         if ~in_use[word] and slot < n_slots:
             return slot
     weakest, lowest = NONE, math.inf
     for _ in range(EVICTION_DRAWS):
-        slot = 1 + random_below(state, n_slots - 1)
+        slot = 1 + random_below(state, (spare.n_rules if is_crowded else n_slots) - 1)
+        slot = int(spare.rules[slot]) if is_crowded else slot
         worth = _worth(state, slot, spare)
         if worth < lowest:
             weakest, lowest = slot, worth

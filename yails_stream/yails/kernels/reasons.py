@@ -123,7 +123,7 @@ def _find_usual_weights(state: State, spare: Query, found: Reasons) -> None:
     for step in steps if counts.has_ids(state) else range(0):
         row = row_at(memory, memory.n_added - latest + step)
         counts.find(state, spare, memory.cells[row])
-        counts.add_all(state, spare, memory.labels[row], memory.counted[row], spare.scores)
+        counts.add_all(state, spare, memory.labels[row], memory.counted[row], 1.0, spare.scores)
         for index in range(spare.n_counted):
             answer.find_weights(state, spare, index, spare.scores)
             for side in range(2):

@@ -37,6 +37,7 @@ COLUMN = np.dtype(
         ("n_seen", np.float64),  # examples since it was admitted, faded
         ("n_present", np.float64),  # those in which it was neither absent nor a count of 0
         ("n_distinct", np.int64),  # categories that it has held
+        ("burstiness", np.float32),  # from 0 to 1: how much an id's rare examples come together
         ("n_unknown", np.int32),  # remembered examples that have no value for it
         ("reading", np.int32),
         ("has_words", np.bool_),
@@ -90,8 +91,6 @@ class Bins(Struct):
     cells: Doubles = array(np.float64, "bins")  # a value that is in the bin: a range's highest
     in_use: Bits = array(np.int64, "rule words")  # the pool's slots
     refusing: Bits = array(np.int64, "bins", "rule words")  # the rules that a bin fails
-    histogram: Complexes = array(np.complex64, "bins")  # the search's gain and weight, in one add
-    occupied: Bits = array(np.int64, "bin words")
 
 
 MAX_LEARNED_TOKENS = 1024  # of one example
@@ -109,6 +108,7 @@ class Memory(Struct):
     labels: Ints = array(np.int32, "rows")
     weights: Doubles = array(np.float64, "rows")
     stands_for: Floats = array(np.float32, "rows")  # 1 / the chance that it had to be kept
+    suspicions: Floats = array(np.float32, "rows")  # that chance, beside its class's usual one
     counted: Floats = array(np.float32, "rows")  # what is left of it in its values' counts
     losses: Floats = array(np.float32, "rows")  # the model's log-loss on it, when it came
     is_binned: Bytes = array(np.uint8, "rows")
@@ -219,19 +219,27 @@ HARD = np.dtype(
 )
 
 
+class Sample(Struct):
+    """The examples that a search sees, and their sums by bin. A sum's real part is the gain, and
+    its imaginary part the weight."""
+
+    rows: Ints = array(np.int32, "examples")
+    gains: Floats = array(np.float32, "examples and spare")  # what covering each earns
+    weights: Floats = array(np.float32, "examples and spare")
+    listed: Ints = array(np.int32, "examples and spare")  # those that the rule covers so far
+    columns: Ints = array(np.int32, "columns")  # those that this step may test
+    sums: Complexes = array(np.complex64, "bins and spare")  # all 0 between steps
+    # One column's occupied bins, and the sums below each
+    occupied: Ints = array(np.int32, "bins and spare")
+    below: Complexes = array(np.complex64, "bins and spare")
+
+
 class Search(Struct):
-    """The examples that a search sees, and the rule that it grows."""
+    """The search for a rule of the pool."""
 
     draft: Rules = part(Rules)
-    n_rows: int = number()
-    rows: Ints = array(np.int32, "sample")
-    gains: Floats = array(np.float32, "sample")  # what covering each earns
-    weights: Floats = array(np.float32, "sample")
-    columns: Ints = array(np.int32, "columns")
-    # One column's occupied bins, and the totals below each
-    occupied: Ints = array(np.int32, "sample and ends")
-    gain_below: Floats = array(np.float32, "sample and ends")
-    weight_below: Floats = array(np.float32, "sample and ends")
+    sample: Sample = part(Sample)
+    n_listed: int = number()
     by_residual: int = number()
     smoothing: float = number(0.0)
     base_rate: float = number(0.0)
@@ -266,25 +274,27 @@ class Fit(Struct):
     broadest: float = number(0.0)  # the share of the examples that a rule may match
     condition_cost: float = number(0.0)
     takes_rules: Bytes = array(np.uint8, "classes")
-    sides: Bytes = array(np.uint8, "classes", "searched")  # of a threshold, that a rule may keep
+    sides: Bytes = array(np.uint8, "classes", "columns")  # of a threshold, that a rule may keep
 
-    # The sample, in blocks from the latest
-    examples: Ints = array(np.int32, "examples")  # 0, 1, 2 and so on
+    # The examples, in blocks from the latest. Those past the end have no weight.
+    sample: Sample = part(Sample)
     everyone: Bits = array(np.int64, "example words")
-    rows: Ints = array(np.int32, "examples")
     labels: Ints = array(np.int32, "examples")
-    weights: Doubles = array(np.float64, "examples")
+    members: Bits = array(np.int64, "classes", "example words")
+    weights: Floats = array(np.float32, "examples and spare")
     stands_for: Floats = array(np.float32, "examples")
     block_starts: Longs = array(np.int64, "blocks and end")
     columns: Ints = array(np.int32, "searched")
-    bins: Shorts = array(np.uint16, "searched", "examples")
-    token_starts: Ints = array(np.int32, "examples and end")
+    is_copied: Bytes = array(np.uint8, "columns")
+    cells: Doubles = array(np.float64, "columns", "example bits")  # copied when first needed
+    token_starts: Ints = array(np.int32, "examples and spare")
     tokens: Ints = array(np.int32, "tokens")  # as entries of the value table
+    signatures: Longs = array(np.int64, "example bits")  # two bits for each token
 
     id_columns: Ints = array(np.int32, "id columns")
     ids: Ints = array(np.int32, "id columns", "examples")  # as entries
     banded_label: int = number()
-    bands: Shorts = array(np.uint16, "id columns", "examples")
+    bands: Bytes = array(np.uint8, "id columns", "examples")
     n_listable: int = number()
     listable: Ints = array(np.int32, "entries")
     id_counts: Floats = array(np.float32, "entries")
@@ -295,23 +305,20 @@ class Fit(Struct):
     points: Doubles = array(np.float64, "slots")
     least_points: Doubles = array(np.float64, "slots")
     base: Doubles = array(np.float64, "classes")
-    odds: Doubles = array(np.float64, "classes", "examples")
-    totals: Doubles = array(np.float64, "examples")
+    odds: Doubles = array(np.float64, "classes", "examples and spare")
+    totals: Doubles = array(np.float64, "examples and spare")
+    own_odds: Doubles = array(np.float64, "examples and spare")
+    blocks: Ints = array(np.int32, "examples and spare")
 
     # The search for one rule
     draft: Rules = part(Rules)
     met: Bits = array(np.int64, "conditions", "example words")
     is_exact: int = number()
-    gains: Complexes = array(np.complex64, "examples")
     slope: float = number(0.0)  # the sum of all the gains
     per_curvature: float = number(0.0)  # 1 / the sum of all the weights
     best: float = number(0.0)
-    listed: Ints = array(np.int32, "examples and spare")
-    by_entry: Complexes = array(np.complex64, "entries")  # all 0 between uses, as is the next
-    histogram: Complexes = array(np.complex64, "bins")
-    occupied: Ints = array(np.int32, "bins")
-    below: NDArray[np.complex128] = array(np.complex128, "bins")
-    picked: Ints = array(np.int32, "bins")
+    by_entry: Complexes = array(np.complex64, "entries")  # all 0 between uses
+    picked: Ints = array(np.int32, "numbers")
     near: Doubles = array(np.float64, "numbers")  # a threshold
     near_gains: Doubles = array(np.float64, "numbers")
 
@@ -413,7 +420,9 @@ class Query(Struct):
     rules: Ints = array(np.int32, "slots and spare")
     n_counted: int = number()
     counted: Ints = array(np.int32, "counted values")  # entries of categories, and then of pairs
+    counted_codes: Longs = array(np.int64, "counted values")
     counted_columns: Ints = array(np.int32, "counted values", "two")
+    has_figures: Bytes = array(np.uint8, "counted values")  # the next three
     lifts: Floats = array(np.float32, "counted values", "class lanes")
     shares: Floats = array(np.float32, "counted values", "class lanes")
     novelties: Floats = array(np.float32, "counted values")
@@ -439,7 +448,7 @@ class Query(Struct):
     match_shares: Floats = array(np.float32, "slots")
 
     # A trial of dormant rules: a few rows' cells, and a bit for each row that a rule matches
-    by_column: Doubles = array(np.float64, "columns", "span")
+    by_column: Doubles = array(np.float64, "columns", "tried rows")
     rows_matched: Longs = array(np.int64, "slots")
 
     # The scorecard's rules that it meets, and their totals

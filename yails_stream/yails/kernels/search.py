@@ -6,10 +6,9 @@ its gain per weight or, where the gains are residuals, the loss that a Newton st
 
 from __future__ import annotations
 
-import numpy as np
-
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel
+from yails_stream.yails.kernels import histograms
 from yails_stream.yails.kernels.bins import bins_of
 from yails_stream.yails.kernels.chance import random_below
 from yails_stream.yails.kernels.conditions import (
@@ -43,28 +42,27 @@ MIN_GAIN = 1.001
 
 @small_kernel
 def add_example(state: State, row: int, gain: float, weight: float) -> None:
-    search = state.search
+    sample, example = state.search.sample, state.search.n_listed
     bins_of(state, row)
-    search.rows[search.n_rows] = row
-    search.gains[search.n_rows], search.weights[search.n_rows] = gain, weight
-    search.n_rows += 1
+    sample.rows[example], sample.listed[example] = row, example
+    sample.gains[example], sample.weights[example] = gain, weight
+    state.search.n_listed += 1
 
 
 @kernel
 def grow(state: State, row: int) -> bool:
     """Leave a rule for a row's class in the draft's slot FOUND. Tell whether there is one."""
     search, draft, seed = state.search, state.search.draft, bins_of(state, row)
-    gain = weight = 1e-9
-    for index in range(search.n_rows):
-        gain, weight = gain + search.gains[index], weight + search.weights[index]
+    sample, gain, weight = search.sample, 1e-9, 1e-9
+    for example in range(search.n_listed):
+        gain, weight = gain + sample.gains[example], weight + sample.weights[example]
     search.base_rate = gain / weight
     search.quality = 0.0 if search.by_residual else search.base_rate
     draft.label[GROWING], draft.n_conditions[GROWING] = state.memory.labels[row], 0
     for _ in range(state.tuning.n_steps):
-        n_drawn = _draw_columns(state)
-        _fill_histograms(state, n_drawn)
-        search.column = NONE
-        for column in search.columns[:n_drawn]:
+        columns, search.column = sample.columns[: _draw_columns(state)], NONE
+        histograms.fill(state, sample, sample.listed[: search.n_listed], columns)
+        for column in columns:
             _try_column(state, column, seed[column])
         if search.column != NONE:
             _write_step(state, seed)
@@ -79,7 +77,7 @@ def grow(state: State, row: int) -> bool:
 @kernel
 def _draw_columns(state: State) -> int:
     """Each step sees some of the columns, so that repeated searches find different rules."""
-    columns, draft, n_usable = state.search.columns, state.search.draft, 0
+    columns, draft, n_usable = state.search.sample.columns, state.search.draft, 0
     if draft.n_conditions[GROWING] == state.max_conditions:
         for index in range(draft.n_conditions[GROWING]):
             columns[index] = draft.conditions[GROWING, index].column
@@ -95,50 +93,13 @@ def _draw_columns(state: State) -> int:
 
 
 @kernel
-def _fill_histograms(state: State, n_drawn: int) -> None:
-    """The histograms are empty between steps."""
-    search, bins = state.search, state.bins
-    for index in range(search.n_rows):
-        found = state.memory.bins[search.rows[index]]
-        both = np.complex64(complex(search.gains[index], search.weights[index]))
-        for column in search.columns[:n_drawn]:
-            place = bins.start[column] + found[column]
-            bins.histogram[place] += both
-            bins.occupied[place >> 6] |= 1 << (place & 63)
-
-
-@kernel
-def _take_histogram(state: State, column: int, own: int) -> int:
-    """Move a column's occupied bins, and the example's `own`, into running totals. Count them."""
-    search, bins, n_found = state.search, state.bins, 0
-    start, stop = bins.start[column], bins.start[column + 1]
-    bits.put(bins.occupied, start + own, True)
-    gain = weight = np.float32(0)
-    for word in range(start >> 6, (stop + 63) >> 6):
-        remaining = bins.occupied[word] & -1 << max(start - 64 * word, 0)
-        remaining &= bits.shift_down(-1, max(64 * word + 64 - stop, 0))
-        bins.occupied[word] ^= remaining
-        while remaining:
-            place = 64 * word + bits.lowest_bit(remaining)
-            remaining &= remaining - 1
-            gain, weight = gain + bins.histogram[place].real, weight + bins.histogram[place].imag
-            bins.histogram[place] = 0
-            search.occupied[n_found] = place - start
-            n_found += 1
-            search.gain_below[n_found], search.weight_below[n_found] = gain, weight
-    return n_found
-
-
-@kernel
 def _try_column(state: State, column: int, own: int) -> None:
     """Consider every step on a column that keeps the example's `own` bin."""
-    search, bins, n_found = state.search, state.bins, _take_histogram(state, column, own)
-    places, first_range = search.occupied, bins.first_range[column]
-    last = bins.start[column + 1] - bins.start[column] - 1
+    search, bins, places = state.search, state.bins, state.search.sample.occupied
+    search.sample.sums[bins.start[column] + own] += 1e-9j  # so that it is among the occupied
+    first_known, first_number, n_found = histograms.tally_column(state, search.sample, column)
+    first_range, last = bins.first_range[column], bins.start[column + 1] - bins.start[column] - 1
     is_count = state.columns[column].is_count  # then an absent value is 0, and not unknown
-    first_known = first_number = int(places[0] == UNKNOWN_BIN)
-    while first_number < n_found and places[first_number] < first_range:
-        first_number += 1
     if own == UNKNOWN_BIN:
         if not is_count:
             _consider(search, 0, 1, NONE, column, UNKNOWN_BIN, UNKNOWN_BIN)
@@ -166,16 +127,16 @@ def _consider(
     search: Search, first: int, stop: int, left_out: int, column: int, low: int, high: int
 ) -> None:
     """Consider keeping a run of the occupied bins but for one, which lie from `low` to `high`."""
-    gain = search.gain_below[stop] - search.gain_below[first]
-    weight = search.weight_below[stop] - search.weight_below[first]
+    below = search.sample.below
+    sums = below[stop] - below[first]
     if left_out != NONE:
-        gain -= search.gain_below[left_out + 1] - search.gain_below[left_out]
-        weight -= search.weight_below[left_out + 1] - search.weight_below[left_out]
+        sums -= below[left_out + 1] - below[left_out]
+    gain, weight = sums.real, sums.imag
     earned = gain * abs(gain) if search.by_residual else gain + search.smoothing * search.base_rate
     if earned > search.quality * MIN_GAIN * (weight + search.smoothing):
         search.quality = earned / (weight + search.smoothing)
         search.column, search.low, search.high = column, low, high
-        search.excluded = NONE if left_out == NONE else search.occupied[left_out]
+        search.excluded = NONE if left_out == NONE else search.sample.occupied[left_out]
 
 
 @kernel
@@ -209,14 +170,12 @@ def _write_step(state: State, seed: Shorts) -> None:
 @kernel
 def _keep_covered(state: State) -> bool:
     """Keep the examples that the step does. Tell whether none of them is left to be rid of."""
-    search, n_kept, is_pure = state.search, 0, True
+    search, sample, n_kept, is_pure = state.search, state.search.sample, 0, True
     column, low, high, excluded = search.column, search.low, search.high, search.excluded
-    for index in range(search.n_rows):
-        row = search.rows[n_kept] = search.rows[index]
-        search.gains[n_kept], search.weights[n_kept] = search.gains[index], search.weights[index]
-        place = state.memory.bins[row, column]
+    for example in sample.listed[: search.n_listed]:
+        sample.listed[n_kept], place = example, state.memory.bins[sample.rows[example], column]
         is_kept = (low <= place) & (place <= high) & (place != excluded)
-        is_pure &= (search.gains[index] > 0) | (not is_kept)
+        is_pure &= (sample.gains[example] > 0) | (not is_kept)
         n_kept += is_kept
-    search.n_rows = n_kept
+    search.n_listed = n_kept
     return is_pure

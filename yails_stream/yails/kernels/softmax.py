@@ -1,10 +1,12 @@
 """Scores and probabilities, eight classes to a block of lanes.
 
 The exponential and the logarithm are our own, as the C library's round differently from machine
-to machine. Both are right to about four digits.
+to machine. Both are right to four digits or more.
 """
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 
@@ -12,17 +14,22 @@ from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.compiled.lanes import (
     WIDTH,
     Lanes,
+    as_float,
     float_total,
     largest,
     load,
     maximum,
     spread,
-    sqrt,
     store,
+    view,
 )
 from yails_stream.yails.kernels.records import Floats, State
 
 LOWEST_EXPONENT = -30.0
+LOG_2, ROOT_OF_HALF = (
+    math.log(2),
+    int(np.float32(0.5**0.5).view(np.int32)),
+)  # the latter as its bits
 MAX_SQUARES = 1e4  # so that AdaGrad's steps never stop
 
 
@@ -52,11 +59,14 @@ def exp(exponent: Lanes) -> Lanes:
 
 @small_kernel
 def log(number: Lanes) -> Lanes:
-    root = maximum(number, 1e-12)
-    for _ in range(8):
-        root = sqrt(root)
-    part = root - 1
-    return (part - part * part * 0.5) * 256
+    """Take out a power of two, which leaves a number near 1, where a short series is enough."""
+    spelled = view(maximum(number, 1e-12), np.int32)
+    exponent = (spelled - ROOT_OF_HALF) >> 23
+    near_1 = view(spelled - (exponent << 23), np.float32)
+    part = (near_1 - 1) / (near_1 + 1)
+    square = part * part
+    series = ((square * (2 / 7) + 2 / 5) * square + 2 / 3) * square + 2
+    return as_float(exponent, np.float32) * LOG_2 + part * series
 
 
 @kernel

@@ -65,14 +65,19 @@ def learn(state: State, query: Query, spare: Query, label: int, weight: float) -
     points.score(state, query)
     _promote_stand_in(state, query, spare, label)
     chance.restart(state)
+    thinning, suspicion = classes.thinning(state, label), 1.0
     if state.classes.rare_share > 0 and state.n_learned:
         softmax(state, query.scores, state.classes.is_class, query.chances)
         classes.follow_rates(state, query.chances, label, weight)
+        # The few common examples that look like rare ones show where the line between them is.
+        lift = (1 - query.chances[label]) / state.classes.rare_share
+        suspicion = min(max(state.tuning.suspicion * lift, 1.0), thinning)
     for slot in query.rules[: query.n_rules]:
         conditions.record(state.pool, slot, label)
-    thinning = classes.thinning(state, label)
-    is_kept = random_fraction(state) * thinning < 1
-    row = take_in(state, query, label, weight, thinning if is_kept else 0.0)
+    is_kept = random_fraction(state) * thinning < suspicion
+    row = take_in(state, query, label, weight, thinning / suspicion if is_kept else 0.0)
+    if is_kept:
+        state.memory.suspicions[row] = suspicion
     card.observe(state, query, label, is_kept)
     if row != NONE and classes.trains_on_arrival(state, label):
         _learn_on_arrival(state, query, spare, row)
@@ -127,7 +132,8 @@ def _promote_stand_in(state: State, query: Query, spare: Query, label: int) -> N
 @small_kernel
 def _earliness(state: State) -> float:
     """Fall from 1 to 0 over the first hundreds of examples, each of which merits extra work."""
-    return 1 / (1 + state.n_learned / state.tuning.early_span)
+    n_classes = min(max(state.n_classes, 2), state.tuning.early_classes)
+    return 1 / (1 + state.n_learned / (state.tuning.early_span * n_classes))
 
 
 @small_kernel

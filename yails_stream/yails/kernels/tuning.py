@@ -14,11 +14,12 @@ class Tuning(Struct):
     # Sizes
     memory_windows: int = number(16)  # the memory's examples, in windows
     rules_per_class: int = number(512)
-    total_cuts: int = number(1536)  # shared among the columns
+    total_cuts: int = number(768)  # shared among the columns
 
     # Classes
     rare_share: float = number(0.25)  # of the usual class's share, below which a class is rare
     rare_mix: float = number(0.28)  # the rare classes' share of the replays
+    suspicion: float = number(0.5)  # a common example is kept this much more, per unit of lift
     rate_horizon: float = number(40.0)  # examples of a rare class that its current rate rests on
 
     # Weights that train on arrival
@@ -55,6 +56,8 @@ class Tuning(Struct):
     lift_step: float = number(0.012)
     other_step: float = number(0.12)  # of the factors for a value's shares and its novelty
     pair_part: float = number(0.35)  # of those steps
+    burst_hiding: float = number(2.0)  # replays that hide an id's burst, per unit of burstiness
+    most_hidden: float = number(0.5)
     max_paired: int = number(10)  # with more categories in an example, pairs get no rules
     word_step: float = number(4.0)
     word_margin: float = number(4.0)  # by which the true class must lead before learning stops
@@ -62,7 +65,7 @@ class Tuning(Struct):
 
     # Search
     surprise: float = number(0.65)  # an example whose class gets less may prompt a search
-    recent_searches: float = number(0.08)  # per surprise
+    recent_searches: float = number(0.04)  # per surprise
     hard_searches: float = number(0.08)  # per replayed mistake
     rare_hard_searches: float = number(0.035)
     easy_share: float = number(0.06)  # the chance that an easy example joins the hard ones
@@ -70,14 +73,16 @@ class Tuning(Struct):
     residual_m: float = number(3.0)
     rare_residual_m: float = number(6.0)
     max_m: float = number(9.0)
-    column_share: float = number(0.5)  # that each step sees
+    column_share: float = number(0.35)  # that each step sees
     n_steps: int = number(5)
+    crowd: int = number(128)  # rules that an example meets, past which a new one evicts one of them
     grace: int = number(500)  # examples for which a new rule is safe from eviction
     early_recent: float = number(0.4)
 
     # A new model's extra work, per example
-    early_span: float = number(700.0)  # examples after which half of it is over
-    early_replays: float = number(10.0)
+    early_span: float = number(175.0)  # examples of each class, after which half of it is over
+    early_classes: int = number(8)  # the most that count
+    early_replays: float = number(5.0)
     early_searches: float = number(4.0)
 
     # Dormant concepts
@@ -97,6 +102,7 @@ class Tuning(Struct):
     flattery: float = number(0.7)  # the share of its points that a rule loses if it only just pays
     rounding_loss: float = number(1.2)  # that a rounder threshold may cost
     broadest: float = number(0.6)  # a rule matches no more, where the rest can have their own
+    bursty: float = number(0.1)  # the burstiness past which an id is judged only by its band
     band_smoothing: float = number(0.2)  # imaginary examples of the class, in an id's lift
     stale_share: float = number(0.1)  # of a list's examples, that must move before it is reworded
 
@@ -104,6 +110,7 @@ class Tuning(Struct):
     sample_windows: int = number(4)  # of the latest examples
     per_class: int = number(128)  # or so many for each class, if that is more
     reviews_per_sample: float = number(2.0)
+    steady_wait: float = number(0.25)  # of a concept's age, which is the least wait for a review
     haste: float = number(20.0)  # more examples that one counts for, for each nat of excess loss
     most_haste: float = number(7.0)
     rare_haste: float = number(2.0)  # what all the rare examples count for, beside all the others

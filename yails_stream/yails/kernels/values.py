@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel
-from yails_stream.compiled.lanes import WIDTH, load, store
+from yails_stream.compiled.lanes import WIDTH, load, prefetch, store
 from yails_stream.yails.kernels import atoms
 from yails_stream.yails.kernels.atoms import Atom
 from yails_stream.yails.kernels.conditions import is_among, new_id
@@ -14,6 +14,7 @@ from yails_stream.yails.kernels.records import (
     NONE,
     PAIR,
     Ints,
+    Longs,
     State,
     Values,
 )
@@ -30,6 +31,19 @@ def find(values: Values, code: int) -> int:
     while values.index[place] and values.entries[values.index[place] - 1].code != code:
         place = (place + 1) & mask
     return values.index[place] - 1
+
+
+@kernel
+def find_all(values: Values, codes: Longs, places: Ints) -> None:
+    """A large table is not in the cache, so all that will be read is asked for ahead."""
+    mask = len(values.index) - 1
+    for code in codes:
+        prefetch(values.index, code & mask)
+    for code in codes:
+        prefetch(values.entries, values.index[code & mask] - 1)
+        prefetch(values.by_class, values.index[code & mask] - 1)
+    for index, code in enumerate(codes):
+        places[index] = find(values, code)
 
 
 @small_kernel

@@ -217,25 +217,22 @@ class RuleReader:
 
     def _on_memory(self, rules: Rules, slot: int) -> tuple[int, float, float]:
         """Return the support, consistency and lift of a rule on its own."""
-        labels, weights = self._memory_rows
+        labels, weights, stands_for = self._memory_rows
         matches = np.empty(len(labels), np.int32)
         shared.match_memory(self._state.address, rules.address, slot, matches)
-        own_weights = weights * (labels == rules.label[slot])
-        if not own_weights @ matches:
-            return int(matches.sum()), 0.0, 0.0
-        consistency = float(own_weights @ matches / (weights @ matches))
-        return (
-            int(matches.sum()),
-            consistency,
-            consistency * float(weights.sum() / own_weights.sum()),
-        )
+        support, own = round(stands_for @ matches), weights * (labels == rules.label[slot])
+        if not own @ matches:
+            return support, 0.0, 0.0
+        consistency = float(own @ matches / (weights @ matches))
+        return support, consistency, consistency * float(weights.sum() / own.sum())
 
     @cached_property
-    def _memory_rows(self) -> tuple[Any, Doubles]:
-        """The label of each row, newest first, and its weight in the stream."""
+    def _memory_rows(self) -> tuple[Any, Doubles, Doubles]:
+        """Of each row, newest first: its label, its weight in the stream, and its count there."""
         memory = self._state.memory
         order = storage.newest_first(memory)
-        return memory.labels[order], memory.weights[order] * memory.stands_for[order]
+        stands_for = memory.stands_for[order].astype(float)
+        return memory.labels[order], memory.weights[order] * stands_for, stands_for
 
     def judged(self, rule: Rule) -> Rule:
         """Return any rule with its figures on the remembered examples."""

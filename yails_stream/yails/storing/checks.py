@@ -163,7 +163,7 @@ def _check_memory(memory: Content, classes: Content) -> None:
     require(
         len(counts) <= memory["n_added"] and (len(classes["counts"]) or not len(counts)), "memory"
     )
-    require(memory["stands_for"] >= 1, "memory")
+    require((memory["stands_for"] >= 1) & (memory["suspicions"] >= 1), "memory")
     require(classes["counts"][memory["labels"]] > 0, "counts")
 
 

@@ -327,6 +327,7 @@ class _Step:
             "cells": memory["cells"][:, self.columns != NONE],
             "weights": memory["weights"] * np.float64(self.parts["model"]["mean_weight"]),
             "tokens": tokens[np.lexsort((tokens, rows))],
+            "suspicions": np.ones(n_rows),
             "counted": np.zeros(n_rows),  # as the ids' counts are made to stand for their votes
             "losses": np.zeros(n_rows),
         }

@@ -42,14 +42,12 @@ def _find_worths(fit: Fit, worths: Doubles) -> None:
 
 def _draw_mistake(fit: Fit, fraction: float) -> int:
     """Draw an example whose class may have rules, the likelier the less that is expected."""
-    total = 0.0
-    for example in range(len(fit.rows)):
-        label = fit.labels[example]
+    total, totals = 0.0, fit.sample.gains
+    for example, label in enumerate(fit.labels):
         error = 1 - fit.odds[label, example] / fit.totals[example]
-        total += error * fit.weights[example] * fit.takes_rules[label]
-        fit.gains[example] = total
-    for example in range(len(fit.rows)):
-        if fit.gains[example].real > fraction * total:
+        total = totals[example] = total + error * fit.weights[example] * fit.takes_rules[label]
+    for example in range(len(fit.labels)):
+        if totals[example] > fraction * total:
             return example
     return NONE
 

@@ -11,7 +11,8 @@ import math
 
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import conditions
+from yails_stream.compiled.lanes import add_pair, float_total, load, maximum, store
+from yails_stream.yails.kernels import conditions, histograms
 from yails_stream.yails.kernels.records import (
     AMONG,
     BETWEEN,
@@ -21,15 +22,14 @@ from yails_stream.yails.kernels.records import (
     NONE,
     NOT_AMONG,
     UNKNOWN,
-    UNKNOWN_BIN,
     Fit,
     Ints,
     Rules,
-    Shorts,
     State,
 )
 from yails_stream.yails.kernels.scorecard import fitting, ids, sample, thresholds
 from yails_stream.yails.kernels.scorecard.card import MAX_CONDITIONS
+from yails_stream.yails.kernels.softmax import log, zeros
 
 BEST = MAX_CONDITIONS  # the draft has a slot for each condition, and this one for the best so far
 MAX_LISTED = 6  # categories
@@ -79,17 +79,17 @@ def grow(state: State, fit: Fit, points: float) -> float:
 
 @kernel
 def _find_gains(fit: Fit, label: int, points: float) -> None:
-    """Give each example a gain and a weight, as one complex number so that both add at once."""
-    fit.is_exact, growth, slope, curvature = points > 0, math.exp(points) - 1, 0.0, 1e-9
-    for example in range(len(fit.rows)):
-        chance, weight = fit.odds[label, example] / fit.totals[example], fit.weights[example]
-        is_own = fit.labels[example] == label
-        gain, size = weight * (is_own - chance), weight * max(chance * (1 - chance), 1e-6)
-        if fit.is_exact:
-            gain = weight * (points * is_own - math.log(1 + chance * growth))
-        fit.gains[example] = complex(gain, size)
-        slope, curvature = slope + gain, curvature + size
-    fit.slope, fit.per_curvature = slope, 1 / curvature
+    fit.is_exact, growth = points > 0, math.exp(points) - 1
+    slopes = curvatures = zeros()
+    for block in range(fitting.n_blocks(fit)):
+        chance, weight = fitting.chances(fit, label, block), load(fit.weights, block)
+        is_own = fitting.among(fit.members[label], block)
+        gain = is_own * points - log(chance * growth + 1) if fit.is_exact else is_own - chance
+        curvature = maximum(chance - chance * chance, 1e-6)
+        store(fit.sample.gains, block, gain * weight)
+        store(fit.sample.weights, block, curvature * weight)
+        slopes, curvatures = slopes + gain * weight, curvatures + curvature * weight
+    fit.slope, fit.per_curvature = float_total(slopes), 1 / (float_total(curvatures) + 1e-9)
 
 
 @small_kernel
@@ -126,13 +126,17 @@ def _choose(state: State, fit: Fit, part: int) -> float:
     for other in range(MAX_CONDITIONS):
         bits.both(others, others, fit.met[other])
         cost += cost_of(fit, draft, other)
-    listed, sums = fit.listed[: bits.list_members(others, fit.listed)], complex(0)
-    for example in listed:
-        sums += fit.gains[example]
-    fit.best = _saving(fit, sums) if cost else -fit.condition_cost
-    for place in range(len(fit.columns)):
-        if _is_open(fit, fit.columns[place], own):
-            _try_column(state, fit, place, listed)
+    listed = fit.sample.listed[: bits.list_members(others, fit.sample.listed)]
+    fit.best = _saving(fit, _sums_of(fit, others)) if cost else -fit.condition_cost
+    n_open = 0
+    for column in fit.columns:
+        fit.sample.columns[n_open] = column
+        n_open += _is_open(fit, column, own)
+    histograms.fill(
+        state, fit.sample, listed[: len(listed) if n_open else 0], fit.sample.columns[:n_open]
+    )
+    for column in fit.sample.columns[:n_open]:
+        _try_column(state, fit, column)
     for place in range(len(fit.id_columns)):
         if _is_open(fit, fit.id_columns[place], own):
             _try_bands(fit, place, listed)
@@ -144,6 +148,15 @@ def _choose(state: State, fit: Fit, part: int) -> float:
             thresholds.round_off(state, fit, part, listed)
     _find_met(state, fit, part)
     return fit.best - cost
+
+
+@small_kernel
+def _sums_of(fit: Fit, examples: bits.Bits) -> complex:
+    gains = weights = zeros()
+    for block in range(fitting.n_blocks(fit)):
+        gains += load(fit.sample.gains, block) * fitting.among(examples, block)
+        weights += load(fit.sample.weights, block) * fitting.among(examples, block)
+    return complex(float_total(gains), float_total(weights))
 
 
 @small_kernel
@@ -169,33 +182,15 @@ def _offer(fit: Fit, sums: complex, n_items: float, column: int, test: int) -> b
 
 
 @kernel
-def _tally(fit: Fit, bins: Shorts, n_bins: int, listed: Ints) -> int:
-    """List the occupied bins, and the sums of the examples below each. Count them."""
-    histogram, n_found = fit.histogram, 0
-    for example in listed:
-        histogram[bins[example]] += fit.gains[example]
-    for place in range(n_bins):
-        fit.occupied[n_found] = place
-        fit.below[n_found + 1] = fit.below[n_found] + histogram[place]
-        n_found += histogram[place].imag > 0
-        histogram[place] = 0
-    return n_found
-
-
-@kernel
-def _try_column(state: State, fit: Fit, place: int, listed: Ints) -> None:
-    column, bins = fit.columns[place], state.bins
-    n_bins, info = bins.start[column + 1] - bins.start[column], state.columns[column]
-    n_found = _tally(fit, fit.bins[place], n_bins, listed)
-    first_known = first_number = int(n_found > 0 and fit.occupied[0] == UNKNOWN_BIN)
-    while first_number < n_found and fit.occupied[first_number] < bins.first_range[column]:
-        first_number += 1
-    known = fit.below[n_found] - fit.below[first_known]
-    if not info.is_many_valued:
+def _try_column(state: State, fit: Fit, column: int) -> None:
+    info = state.columns[column]
+    first_known, first_number, n_found = histograms.tally_column(state, fit.sample, column)
+    known = fit.sample.below[n_found] - fit.sample.below[first_known]
+    if not ids.is_bursty(state, column):
         _try_categories(state, fit, column, first_known, first_number, known)
-    _try_ranges(state, fit, place, first_number, n_found)
+    _try_ranges(state, fit, column, first_number, n_found)
     if first_known and not info.is_count:  # to which an absent value is 0
-        _offer(fit, fit.below[1], 1, column, UNKNOWN)
+        _offer(fit, fit.sample.below[1], 1, column, UNKNOWN)
         _offer(fit, known, 1, column, KNOWN)
 
 
@@ -210,9 +205,9 @@ def _try_categories(
         for n_picked in range(min(MAX_LISTED, (stop - first + 1) // 2)):
             best, highest = NONE, -math.inf
             for index in range(first, stop):
-                own = fit.below[index + 1] - fit.below[index]
+                own = fit.sample.below[index + 1] - fit.sample.below[index]
                 rank = sign * own.real / (own.imag + SMOOTHING)
-                is_free = fit.occupied[index] >= FIRST_CATEGORY
+                is_free = fit.sample.occupied[index] >= FIRST_CATEGORY
                 for other in picked[:n_picked]:
                     is_free &= other != index
                 if is_free and rank > highest:
@@ -220,24 +215,24 @@ def _try_categories(
             if best == NONE:
                 break
             picked[n_picked] = best
-            sums += sign * (fit.below[best + 1] - fit.below[best])
+            sums += sign * (fit.sample.below[best + 1] - fit.sample.below[best])
             if _offer(fit, sums, n_picked + 1, column, AMONG if sign > 0 else NOT_AMONG):
                 for index in picked[: n_picked + 1]:
-                    code = bits.float_bits(cells[fit.occupied[index]])
+                    code = bits.float_bits(cells[fit.sample.occupied[index]])
                     conditions.list_code(fit.draft, BEST, 0, code)
 
 
 @kernel
-def _try_ranges(state: State, fit: Fit, place: int, first: int, stop: int) -> None:
+def _try_ranges(state: State, fit: Fit, column: int, first: int, stop: int) -> None:
     """Try the best threshold on each side, and then each with the best second one."""
-    sides = fit.sides[fit.draft.label[0], place]
+    sides = fit.sides[fit.draft.label[0], column]
     for side in range(ABOVE, BELOW + 1):
         if sides & side and stop - first > 1:
             low, high = _best_cut(fit, first, stop, side)
-            _offer_range(state, fit, place, low, high, first, stop)
+            _offer_range(state, fit, column, low, high, first, stop)
             if sides == ABOVE | BELOW and high - low > 1:
                 low, high = _best_cut(fit, low, high, sides - side)
-                _offer_range(state, fit, place, low, high, first, stop)
+                _offer_range(state, fit, column, low, high, first, stop)
 
 
 @kernel
@@ -246,7 +241,9 @@ def _best_cut(fit: Fit, low: int, high: int, side: int) -> tuple[int, int]:
     best, highest = low + 1, -math.inf
     for cut in range(low + 1, high):
         sums = (
-            fit.below[high] - fit.below[cut] if side == ABOVE else fit.below[cut] - fit.below[low]
+            fit.sample.below[high] - fit.sample.below[cut]
+            if side == ABOVE
+            else fit.sample.below[cut] - fit.sample.below[low]
         )
         saved = _saving(fit, sums)
         if saved > highest:
@@ -256,18 +253,18 @@ def _best_cut(fit: Fit, low: int, high: int, side: int) -> tuple[int, int]:
 
 @kernel
 def _offer_range(
-    state: State, fit: Fit, place: int, low: int, high: int, first: int, stop: int
+    state: State, fit: Fit, column: int, low: int, high: int, first: int, stop: int
 ) -> None:
-    column, n_bounds = fit.columns[place], int(low > first) + int(high < stop)
-    if _offer(fit, fit.below[high] - fit.below[low], n_bounds, column, BETWEEN):
+    n_bounds = int(low > first) + int(high < stop)
+    if _offer(fit, fit.sample.below[high] - fit.sample.below[low], n_bounds, column, BETWEEN):
         cells, condition = (
             state.bins.cells[state.bins.start[column] :],
             fit.draft.conditions[BEST, 0],
         )
         if low > first:
-            condition.lower = bits.next_up(cells[fit.occupied[low - 1]])
+            condition.lower = bits.next_up(cells[fit.sample.occupied[low - 1]])
         if high < stop:
-            condition.upper = cells[fit.occupied[high - 1]]
+            condition.upper = cells[fit.sample.occupied[high - 1]]
         is_count = state.columns[column].is_count
         condition.or_absent = is_count and condition.lower <= 0 <= condition.upper
 
@@ -275,16 +272,18 @@ def _offer_range(
 @kernel
 def _try_bands(fit: Fit, place: int, listed: Ints) -> None:
     """Only ids that say more for the class can be kept. Those that say less would be a leak."""
-    n_found = _tally(fit, fit.bands[place], ids.N_BANDS, listed)
-    first = int(n_found > 0 and fit.occupied[0] == 0)
+    for example in listed:
+        add_pair(fit.sample.sums, fit.bands[place, example], histograms.both(fit.sample, example))
+    n_found = histograms.tally(fit.sample, 0, ids.N_BANDS)
+    first = int(n_found > 0 and fit.sample.occupied[0] == 0)
     if n_found - first > 1:
         low = _best_cut(fit, first, n_found, ABOVE)[0]
-        below, band = fit.occupied[low - 1], fit.occupied[low]
+        below, band = fit.sample.occupied[low - 1], fit.sample.occupied[low]
         lowest = max((below + band + 1) // 2, min(band, ids.NEUTRAL + 1))
         test = AMONG if lowest > ids.NEUTRAL else NOT_AMONG
         if _offer(
             fit,
-            fit.below[n_found] - fit.below[low],
+            fit.sample.below[n_found] - fit.sample.below[low],
             2 * BAND_COST - 1,
             fit.id_columns[place],
             test,
@@ -294,22 +293,17 @@ def _try_bands(fit: Fit, place: int, listed: Ints) -> None:
 
 @kernel
 def _try_tokens(state: State, fit: Fit, listed: Ints) -> None:
-    """Only a token of one of the class's own examples can speak for it."""
-    sums, starts, label = fit.by_entry, fit.token_starts, fit.draft.label[0]
-    if not starts[len(fit.rows)]:
+    sums, starts = fit.by_entry, fit.token_starts
+    if not starts[len(fit.labels)]:
         return
     for example in listed:
+        pair = histograms.both(fit.sample, example)
         for entry in fit.tokens[starts[example] : starts[example + 1]]:
-            sums[entry] += fit.gains[example]
-    for example in listed:
-        is_own = fit.labels[example] == label
-        for entry in fit.tokens[starts[example] : starts[example + 1] if is_own else 0]:
-            if sums[entry].imag and _offer(fit, complex(sums[entry]), 1, NONE, HAS_TOKEN):
-                conditions.list_code(fit.draft, BEST, 0, state.values.entries[entry].code)
-            sums[entry] = 0
-    for example in listed:
-        for entry in fit.tokens[starts[example] : starts[example + 1]]:
-            sums[entry] = 0
+            add_pair(sums, entry, pair)
+    for entry in fit.listable[: fit.n_listable]:
+        if sums[entry].real > 0 and _offer(fit, complex(sums[entry]), 1, NONE, HAS_TOKEN):
+            conditions.list_code(fit.draft, BEST, 0, state.values.entries[entry].code)
+        sums[entry] = 0
 
 
 @kernel

@@ -1,8 +1,9 @@
 """Conditions on ids: the band of those whose counts say most for a class, worded as a list.
 
 A list that is judged on the examples that chose it states far more than it delivers. So the sample
-is cut into blocks of time, and an example's band comes from its id's counts without its own block
-and the next ones. Then an id whose frauds all came in one burst earns nothing, as it will later.
+is cut into blocks of time, and an example's band comes from its id's counts without its own block.
+Where frauds come in bursts, the next blocks are left out too. Then an id whose frauds all came in
+one burst earns nothing, as it will later.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ from yails_stream.yails.kernels.records import (
     MIN_SIGHTINGS,
     NONE,
     NOT_AMONG,
+    PAIR,
     Fit,
     Rules,
     State,
@@ -41,6 +43,11 @@ def is_band(rules: Rules, slot: int, index: int) -> bool:
 
 
 @small_kernel
+def is_bursty(state: State, column: int) -> bool:
+    return bool(state.columns[column].burstiness > state.tuning.bursty)
+
+
+@small_kernel
 def _band(state: State, n_own: float, n_expected: float) -> int:
     smoothing = state.tuning.band_smoothing
     lift = (max(n_own, 0.0) + smoothing) / (max(n_expected, 0.0) + smoothing)
@@ -49,10 +56,10 @@ def _band(state: State, n_own: float, n_expected: float) -> int:
 
 @kernel
 def gather(state: State, fit: Fit) -> None:
-    """Add up the counts of the ids that a rule may list."""
+    """Find the ids and tokens that a rule may name, and add up the ids' counts."""
     table, fit.n_listable, fit.banded_label = state.values, 0, NONE
-    for entry in range(table.n_entries if len(fit.id_columns) else 0):
-        if table.entries[entry].kind == CATEGORY and values.may_list(state, entry):
+    for entry in range(table.n_entries if len(fit.listable) else 0):
+        if table.entries[entry].kind != PAIR and values.may_list(state, entry):
             fit.listable[fit.n_listable] = entry
             fit.n_listable += 1
             for count in table.by_class[entry, : state.n_classes]:
@@ -68,9 +75,10 @@ def find_bands(state: State, fit: Fit, label: int) -> None:
     n_of_class = max(state.classes.counts[label], 1.0)
     for place in range(len(fit.id_columns)):
         entries, n_hidden = fit.ids[place], 0.0
-        for block in range(N_BLOCKS + HIDDEN_BLOCKS):  # from the latest
+        span = HIDDEN_BLOCKS if is_bursty(state, fit.id_columns[place]) else 1
+        for block in range(N_BLOCKS + span):  # from the latest
             n_hidden += _hide(state, fit, place, block, 1.0)
-            n_hidden += _hide(state, fit, place, block - HIDDEN_BLOCKS, -1.0)
+            n_hidden += _hide(state, fit, place, block - span, -1.0)
             if block >= N_BLOCKS:
                 continue
             left = share * max(1 - n_hidden / n_of_class, 0.0)
@@ -79,7 +87,9 @@ def find_bands(state: State, fit: Fit, label: int) -> None:
                 if entry != NONE:
                     n_own = state.values.by_class[entry, label] - hidden[entry].real
                     band = _band(state, n_own, (fit.id_counts[entry] - 1) * left)
-                elif not is_known(state.memory.cells[fit.rows[example], fit.id_columns[place]]):
+                elif not is_known(
+                    state.memory.cells[fit.sample.rows[example], fit.id_columns[place]]
+                ):
                     band = 0
                 fit.bands[place, example] = band
         for entry in entries:
@@ -93,7 +103,7 @@ def _hide(state: State, fit: Fit, place: int, block: int, sign: float) -> float:
     if 0 <= block < N_BLOCKS:
         for example in range(fit.block_starts[block], fit.block_starts[block + 1]):
             if fit.labels[example] == fit.banded_label:
-                amount = sign * state.memory.counted[fit.rows[example]]
+                amount = sign * state.memory.counted[fit.sample.rows[example]]
                 n_moved += amount
                 if fit.ids[place, example] != NONE:
                     fit.by_entry[fit.ids[place, example]] += amount
@@ -121,7 +131,9 @@ def list_band(state: State, fit: Fit, rules: Rules, slot: int, index: int, room:
 @small_kernel
 def _is_listed(state: State, fit: Fit, rules: Rules, slot: int, index: int, entry: int) -> bool:
     condition, label = rules.conditions[slot, index], rules.label[slot]
-    if not values.is_owner(state, condition.column, entry):
+    if state.values.entries[entry].kind != CATEGORY or not values.is_owner(
+        state, condition.column, entry
+    ):
         return False
     n_expected = fit.id_counts[entry] * state.classes.shares[label]
     band = _band(state, state.values.by_class[entry, label], n_expected)

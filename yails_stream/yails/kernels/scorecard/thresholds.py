@@ -8,6 +8,7 @@ from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel
 from yails_stream.yails.kernels.bins import bin_of, cut_between
 from yails_stream.yails.kernels.records import Fit, Ints, State
+from yails_stream.yails.kernels.scorecard.sample import cells_of
 
 MAX_NUMBERS = 256  # distinct ones that are looked at, near a threshold
 REACH = 2  # bins on either side of it
@@ -29,10 +30,10 @@ def round_off(state: State, fit: Fit, part: int, listed: Ints) -> None:
 @kernel
 def _best_near(state: State, fit: Fit, part: int, listed: Ints, edge: float, sign: float) -> float:
     """`sign` is 1 if the numbers up to the threshold are kept, and -1 if those above it are."""
-    condition, cells = fit.draft.conditions[part, 0], state.memory.cells
-    column, above = condition.column, math.inf
+    condition = fit.draft.conditions[part, 0]
+    column, cells, above = condition.column, cells_of(state, fit, condition.column), math.inf
     for example in listed:
-        number = cells[fit.rows[example], column]
+        number = cells[example]
         above = number if edge < number < above else above
     bins, start = state.bins, state.bins.start[column]
     below = bin_of(bins, column, edge) - REACH
@@ -43,9 +44,9 @@ def _best_near(state: State, fit: Fit, part: int, listed: Ints, edge: float, sig
     highest = highest if sign > 0 else min(highest, condition.upper)
     numbers, gains, n_numbers = fit.near, fit.near_gains, 0
     for example in listed:
-        number = cells[fit.rows[example], column]
+        number = cells[example]
         if lowest < number <= highest:
-            n_numbers = _insert(fit, n_numbers, number, sign * fit.gains[example].real)
+            n_numbers = _insert(fit, n_numbers, number, sign * fit.sample.gains[example])
     if n_numbers < 2:
         return edge
     best = 0
