@@ -130,6 +130,8 @@ def test_a_query_that_was_given_up_is_not_counted_again():
     assert model.classifier.learned == model.classifier.asked[1:]
     x = model.features_one({"ts": 9, "user": "a"})
     assert (x["user.count_1h"], x["user.fraud_count_30d"]) == (3, 3)
+    model.learn_one({"ts": 10, "user": "a"}, "ok")  # too new to have been given up
+    assert model.classifier.learned[-1]["user.count_1h"] == 4
 
 
 def test_a_model_learns_a_burst_that_no_one_row_shows():

@@ -95,7 +95,7 @@ def test_an_amount_that_cannot_be_added_is_left_out(amount):
     [
         *({"ts": time} for time in ("yesterday", "08:30", True, math.inf)),
         {"card": [1]},
-        {"amount": {}},
+        {"amount": set()},
         {"user.count_1h": 0},
     ],
 )

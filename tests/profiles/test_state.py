@@ -1,14 +1,19 @@
 """Saving, peeking, forgetting, the cap on memory, and threads."""
 
 import copy
+import os
 import pickle
+import signal
 import struct
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.profiles import plain
-from yails_stream import ModelFileError, Profiles
+from yails_stream import InputError, ModelFileError, ProfiledClassifier, Profiles, YAILSClassifier
+from yails_stream.profiles import read_model
 from yails_stream.profiles.reading import read_key
 from yails_stream.storage import model_file
 
@@ -91,3 +96,78 @@ def test_threads_take_turns():
     with ThreadPoolExecutor(4) as pool:
         rows = pool.map(profiles.observe_one, [{"ts": 0, "user": "a"}] * 4_000)
     assert sorted(x["user.count_1h"] for x in rows) == list(range(4_000))
+
+
+def test_a_draft_observes_a_batch_as_the_profiles_would_and_leaves_them_as_they_were():
+    log = plain.make_log(400)
+    profiles, events = fed(log[:300]), [event for event, _ in log[300:]]
+    before, draft = profiles.to_bytes(), profiles.draft(events)
+    tried = list(map(draft.observe_one, events))
+    assert profiles.to_bytes() == before
+    assert tried == list(map(profiles.observe_one, events))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_fork_waits_for_a_thread_that_is_observing():
+    profiles, event, holding = Profiles("ts", ["user"]), {"ts": 0, "user": "a"}, threading.Event()
+
+    def observe_slowly():
+        with profiles.lock:
+            holding.set()
+            time.sleep(0.2)
+            profiles.observe_one(event)
+
+    threading.Thread(target=observe_slowly).start()
+    holding.wait()
+    if not (child := os.fork()):
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(20)
+        os._exit(int(profiles.observe_one(event)["user.count_1h"]))
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
+
+
+def test_a_signal_handler_finds_every_entity_and_can_save_them():
+    profiles, found = fed([({"ts": 0, "user": "a"}, "ok")]), []
+
+    def save(*_):
+        found.append(Profiles.from_bytes(profiles.to_bytes()).n_entities)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.0005 if len(found) < 200 else 0)
+
+    before = signal.signal(signal.SIGVTALRM, save)
+    save()
+    while len(found) < 200:
+        profiles.observe_one({"ts": 0, "user": "a"})
+    signal.signal(signal.SIGVTALRM, before)
+    assert set(found) == {1}
+
+
+def test_an_entity_may_lie_in_a_nested_dict():
+    profiles, event = Profiles("ts", ["card.id"]), {"ts": 0, "card": {"id": 7}}
+    profiles.observe_one(event)
+    profiles.label_one(event, "fraud")
+    x = profiles.peek_one(event)
+    assert (x["card.id"], x["card.id.count_1h"], x["card.id.fraud_count_30d"]) == (7, 1, 1)
+
+
+def test_a_classifier_is_saved_with_its_profiles_and_counts_no_query_twice():
+    log = [(event | {"ts": 9_000 * n}, y) for n, (event, y) in enumerate(plain.make_log(300))]
+    model = ProfiledClassifier(fed([]), YAILSClassifier(), label_delay="7d")
+    for event, label in log[:200]:
+        model.learn_one(event, label)
+    assert model.profiles.to_bytes() == fed(log[:200]).to_bytes()
+    model.predict_one(log[200][0])
+    loaded = read_model(model.to_bytes())
+    for each in (model, loaded):
+        for event, label in log[200:]:
+            each.learn_one(event, label)
+    assert loaded.profiles.to_bytes() == model.profiles.to_bytes()
+    assert (model.classifier.n_learned, loaded.classifier.n_learned) == (300, 299)
+    assert isinstance(read_model(model.classifier.to_bytes()), YAILSClassifier)
+
+
+def test_an_event_that_the_classifier_refused_is_counted_once_when_it_comes_again():
+    model, event = ProfiledClassifier(fed([]), YAILSClassifier()), {"ts": 0, "user": "a"}
+    with pytest.raises(InputError):
+        model.learn_one(event, "ok", w=-1)
+    model.learn_one(event, "ok")
+    assert (model.classifier.n_learned, model.profiles.peek_one(event)["user.count_1h"]) == (1, 1)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import heapq
 import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -60,21 +62,24 @@ class Delays:
         heapq.heappush(self.heap, Delayed(due, self._n_added, time, keys, label))
         self._n_added += 1
 
-    def peek(self, time: float) -> list[Delayed]:
-        """Return the labels that an event at this time would make due."""
-        # A leap of over a year is a broken clock, until the next event bears it out.
-        if not self.heap or time > max(self.last_times) + _YEAR > -math.inf:
-            return []
-        due, places = [], [0]
+    def part(self, times: Iterable[float], keys: Collection[int]) -> Delays:
+        """Return a copy with the labels that these times may make due, and only these keys."""
+        part, latest, places = copy.copy(self), max([-math.inf, *times]), [0]
+        part.heap = []
         for place in places:  # down the heap, as far as labels are due
-            if place < len(self.heap) and self.heap[place].due <= time:
-                due.append(self.heap[place])
+            if place < len(self.heap) and (delayed := self.heap[place]).due <= latest:
+                own = tuple(key for key in delayed.keys if key in keys)
+                heapq.heappush(part.heap, delayed._replace(keys=own))
                 places += (2 * place + 1, 2 * place + 2)
-        return sorted(due)
+        return part
 
     def advance(self, time: float) -> list[Delayed]:
         """Remove and return the labels that are due."""
-        due = [heapq.heappop(self.heap) for _ in self.peek(time)] if self.heap else []
+        heap, due = self.heap, []
+        # A leap of over a year is a broken clock, until the next event bears it out.
+        if heap and not time > max(self.last_times) + _YEAR > -math.inf:
+            while heap and heap[0].due <= time:
+                due.append(heapq.heappop(heap))
         self.last_times = (self.last_times[1], time)
         return due
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 
 from yails_stream.profiles.kernels import MAX_PARTNERS
 
@@ -55,3 +56,16 @@ def define(
         yield from ((f"{entity}.{name}", definition) for name, definition in own)
     yield f"{time}.hour", f"The hour in {timezone}, from 0 to 23"
     yield f"{time}.weekday", f"The day in {timezone}, from 0 for Monday to 6 for Sunday"
+
+
+def sql_comment(definitions: Mapping[str, str]) -> str:
+    """Return the lines that go before SQL which reads derived features; none if it reads none.
+
+    >>> print(sql_comment({"ts.hour": "The hour in UTC"}), end="")
+    -- Beside the event's own columns, this expects these, as its profiles derive them:
+    -- "ts.hour": "The hour in UTC"
+    """
+    title = "-- Beside the event's own columns, this expects these, as its profiles derive them:\n"
+    # As JSON, no name can end the comment's line.
+    lines = [f"-- {json.dumps(name)}: {json.dumps(text)}\n" for name, text in definitions.items()]
+    return "".join([title, *lines]) if lines else ""

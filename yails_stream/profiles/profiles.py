@@ -7,7 +7,7 @@ import dataclasses
 import datetime as dt
 import math
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ import numpy as np
 from river import base
 
 from yails_stream.data.frames import NO_LABEL, Frame, Series, Table
-from yails_stream.data.values import Features, Label, check_label, plain
+from yails_stream.data.values import Features, Label, check_label, flatten, plain
 from yails_stream.errors import InputError
 from yails_stream.profiles import frames, names
 from yails_stream.profiles.kernels import FIRST, NAMED, NOT_FIRST
@@ -23,14 +23,18 @@ from yails_stream.profiles.labels import Delays, Tally
 from yails_stream.profiles.parameters import check_params, find_zone
 from yails_stream.profiles.reading import Span, read_amount, read_key, read_span, read_time
 from yails_stream.profiles.records import Records
+from yails_stream.rules.rule import Rule
 from yails_stream.storage.model_file import Arrays, Storable
+from yails_stream.yails.guards import new_lock, uninterrupted
 
 Keys = tuple[int, ...]
+
+DEFAULT_MEGABYTES = 270
 
 
 def _parameter(name: str) -> Any:
     """River reads parameters as attributes. None can change, as the records depend on them."""
-    return property(lambda profiles: profiles.params[name])
+    return property(lambda profiles: copy.copy(profiles._params[name]))
 
 
 class Profiles(Storable, base.Base):
@@ -76,7 +80,7 @@ class Profiles(Storable, base.Base):
         positive: Label = None,
         timezone: str = "UTC",
         keep_ids: bool = True,
-        max_megabytes: int = 270,
+        max_megabytes: int = DEFAULT_MEGABYTES,
     ) -> None:
         self._params = params = check_params(locals())
         self._time, self._entities, self._amounts = time, params["entities"], params["amounts"]
@@ -91,7 +95,7 @@ class Profiles(Storable, base.Base):
         if len({*self._names, *self._columns}) < len(defined) + len(self._columns):
             raise ValueError("a derived feature would have another's name; rename a column")
         self._dropped = [] if keep_ids else [time, *self._entities]
-        self._lock = threading.RLock()
+        self.lock = new_lock()
         self._tally = Tally(named, NOT_FIRST if positive is None else NAMED)
         self._delays = Delays()
         seconds = [read_span("spans", span) for span in params["spans"]]
@@ -109,6 +113,16 @@ class Profiles(Storable, base.Base):
         return dict(self._definitions)
 
     @property
+    def columns(self) -> list[str]:
+        """The time, the entities and the amounts."""
+        return list(self._columns)
+
+    def definitions_in(self, rules: Iterable[Rule]) -> dict[str, str]:
+        """Return the `definitions` of the features that these rules test."""
+        tested = {condition.feature for rule in rules for condition in rule.conditions}
+        return {name: text for name, text in self._definitions.items() if name in tested}
+
+    @property
     def n_entities(self) -> int:
         return len(self._records.by_key)
 
@@ -119,40 +133,54 @@ class Profiles(Storable, base.Base):
 
     def check_one(self, event: Features) -> None:
         """Raise the `InputError` that `observe_one` would, whatever it has observed."""
-        self._read(event)
+        self._read(event := flatten(event))
         self._check_names(event)
 
     def observe_one(self, event: Features) -> dict[Any, Any]:
         """Return the event with its derived features, from earlier events alone. Then count it."""
-        time, keys, amounts = self._read(event)
+        time, keys, amounts = self._read(event := flatten(event))
         self._check_names(event)
-        with self._lock:
-            return self._join(event, self._observe(time, keys, amounts))
+        with self.lock:
+            features: list[Any] = self._observe(time, keys, amounts)
+        if math.isnan(sum(features)):
+            features = [value if value == value else None for value in features]
+        x = self.without_ids(event)
+        x.update(zip(self._names, features, strict=True))
+        return x
 
     def peek_one(self, event: Features) -> dict[Any, Any]:
         """Return what `observe_one` would, and change nothing."""
-        time, keys, amounts = self._read(event)
-        self._check_names(event)
-        with self._lock:
-            by_key, trial = self._records.by_key, copy.copy(self._records)
-            trial.by_key, trial.size = {key: by_key[key] for key in keys if key in by_key}, 0
-            tally = copy.copy(self._tally)
-            for due in self._delays.peek(time):
-                shared = [key for key in due.keys if key in keys]
-                trial.add_label(due.time, shared, tally.count(due.label))
-            return self._join(event, self._derive(trial, tally, time, keys, amounts))
+        return self.draft([event]).observe_one(event)
+
+    def draft(self, events: Iterable[Features]) -> Self:
+        """Return a copy of as much as these events need, to try observing them on."""
+        read = [self._read(flatten(event)) for event in events]
+        wanted = {key for _, keys, _ in read for key in keys}
+        draft = object.__new__(type(self))
+        with self.lock:  # which the draft shares, with the kernels' room to work in
+            vars(draft).update(vars(self))
+            draft._records, draft._tally = self._records.part(wanted), copy.copy(self._tally)
+            draft._delays = self._delays.part([time for time, _, _ in read], wanted)
+        return draft
+
+    def without_ids(self, features: Features) -> dict[Any, Any]:
+        """Return a copy without the time and the entities, unless `keep_ids` keeps them."""
+        x = dict(features)
+        for name in self._dropped:
+            x.pop(name, None)
+        return x
 
     def label_one(self, event: Features, label: Label, *, delay: Span | None = None) -> None:
         """Count an event's label: now, or once the events' times are `delay` past its own."""
-        (time, keys, _), label = self._read(event), check_label(label)
+        (time, keys, _), label = self._read(flatten(event)), check_label(label)
         seconds = None if delay is None else read_span("delay", delay)
-        with self._lock:
+        with self.lock:
             self._label(time, keys, label, seconds)
 
     def relabel_one(self, event: Features, old: Label, new: Label) -> None:
         """Correct the label that `label_one` was given for an event."""
-        (time, keys, _), old, new = self._read(event), check_label(old), check_label(new)
-        with self._lock:
+        (time, keys, _), old, new = self._read(flatten(event)), check_label(old), check_label(new)
+        with self.lock:
             if time == time and not self._delays.correct(time, keys, old, new):
                 gone, come = self._tally.count(old, -1), self._tally.count(new)
                 known = [key for key in keys if key in self._records.by_key]
@@ -181,11 +209,17 @@ class Profiles(Storable, base.Base):
         frames.warn_if_unsorted(self._time, times)
         features = np.empty((len(times), len(self._names)), order="F")
         rows = zip(times, zip(*keys, strict=True), labels.tolist(), *amounts, strict=True)
-        with self._lock:
+        stop = threading.Event()
+
+        def observe() -> None:
             for row, (time, own_keys, label, *own_amounts) in enumerate(rows):
+                if stop.is_set():
+                    return
                 features[row] = self._observe(time, own_keys, own_amounts)
                 if label != NO_LABEL:
                     self._label(time, own_keys, classes[label], delay)
+
+        uninterrupted(self.lock, observe, stop)
         return frames.with_columns(frame, self._names, features, self._dropped)
 
     def forget(self, feature: Any, value: object) -> int:
@@ -195,13 +229,14 @@ class Profiles(Storable, base.Base):
         if feature not in self._entities:
             return 0
         key = read_key(feature, self._entities.index(feature), value)
-        with self._lock:
+
+        def forget() -> int:
             self._delays.forget(key)
             return self._records.forget(key)
 
+        return uninterrupted(self.lock, forget)
+
     def _read(self, event: Features) -> tuple[float, Keys, list[float]]:
-        if type(event) is not dict and not isinstance(event, Mapping):
-            raise InputError("features", f"is a {type(event).__name__}; expected a dict")
         get, keys, amounts = event.get, [], []
         for column, name in enumerate(self._entities):
             keys.append(read_key(name, column, get(name)))
@@ -215,22 +250,16 @@ class Profiles(Storable, base.Base):
             raise InputError(name, "is the name of a derived feature; rename it or leave it out")
 
     def _observe(self, time: float, keys: Keys, amounts: list[float]) -> list[float]:
-        if time == time:
-            for due in self._delays.advance(time):
-                self._label(due.time, due.keys, due.label, None)
-        return self._derive(self._records, self._tally, time, keys, amounts)
-
-    def _derive(
-        self, records: Records, tally: Tally, time: float, keys: Keys, amounts: list[float]
-    ) -> list[float]:
         if time != time:
             return [math.nan] * len(self._names)
+        for due in self._delays.advance(time):
+            self._label(due.time, due.keys, due.label, None)
         try:
             local = dt.datetime.fromtimestamp(time, self._zone)
             calendar = [float(local.hour), float(local.weekday())]
         except (ValueError, OverflowError, OSError):  # outside the years 1 to 9999
             calendar = [math.nan, math.nan]
-        return records.observe(time, keys, amounts, tally.rare) + calendar
+        return self._records.observe(time, keys, amounts, self._tally.rare) + calendar
 
     def _label(self, time: float, keys: Keys, label: Label, delay: float | None) -> None:
         if time != time:
@@ -240,19 +269,12 @@ class Profiles(Storable, base.Base):
         else:
             self._delays.add(time + delay, time, keys, label)
 
-    def _join(self, event: Features, features: list[Any]) -> dict[Any, Any]:
-        x = dict(event)
-        if math.isnan(sum(features)):
-            features = [value if value == value else None for value in features]
-        x.update(zip(self._names, features, strict=True))
-        for name in self._dropped:
-            x.pop(name, None)
-        return x
-
     def _dump(self) -> tuple[dict[str, Any], Arrays]:
-        with self._lock:
+        def dump() -> tuple[dict[str, Any], Arrays]:
             saved = {"params": self._params, "tally": dataclasses.asdict(self._tally)}
             return {**saved, "delays": self._delays.dump()}, self._records.dump()
+
+        return uninterrupted(self.lock, dump)
 
     @classmethod
     def _restore(cls, saved: dict[str, Any], arrays: Arrays) -> Self:

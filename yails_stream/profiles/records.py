@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import struct
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -53,9 +55,12 @@ class Records:
         for column, key in enumerate(keys):
             if key != NO_KEY:
                 view, ends = views[column]
-                old = by_key.pop(key, None)
-                by_key[key] = record = view[: 8 * ends[PARTNERS]].tobytes()
-                self.size += len(record) - (len(old) if old else -_OVERHEAD)
+                old, record = by_key.get(key), view[: 8 * ends[PARTNERS]].tobytes()
+                growth = len(record) - (len(old) if old else -_OVERHEAD)
+                if old:  # from here on there is no call, so no signal finds the record gone
+                    del by_key[key]
+                by_key[key] = record
+                self.size += growth
         if self.size > self._cap:
             self._evict()
         self._moves_left -= len(keys)
@@ -75,6 +80,13 @@ class Records:
                 self._replace(key, view[: 8 * ends[PARTNERS]].tobytes())
         if self.size > self._cap:
             self._evict()
+
+    def part(self, keys: Iterable[int]) -> Records:
+        """Return a copy with only these entities, which drops none of them for room."""
+        part = copy.copy(self)
+        part.by_key = {key: self.by_key[key] for key in keys if key in self.by_key}
+        part._cap = sys.maxsize
+        return part
 
     def forget(self, key: int) -> int:
         """Remove an entity and its place among others' partners. Count the records changed."""

@@ -137,6 +137,11 @@ def pack(kind: str, saved: Mapping[str, Any], arrays: Arrays) -> bytes:
     return content + hashlib.sha256(content).digest()
 
 
+def is_of_kind(data: bytes, kind: str) -> bool:
+    """Tell from how a header starts which class is to read the file, and to check it."""
+    return data.startswith(json.dumps({"kind": kind})[:-1].encode(), _PREFIX.size)
+
+
 def unpack(data: bytes) -> tuple[str, dict[str, Any], Arrays]:
     content = _verified(memoryview(data))
     offset = _PREFIX.size + _PREFIX.unpack_from(content)[2]
