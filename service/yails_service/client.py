@@ -1,5 +1,6 @@
 """A River classifier whose model lives in a running service."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterator
 from typing import Any, Self
@@ -33,6 +34,9 @@ class RemoteClassifier(base.Classifier):
         By default, `YAILS_API_KEY` is read.
     retry_seconds
         How long a call is repeated while the service is busy or cannot be reached.
+    profiles
+        The model's option `profiles`, which `create` sets. With it, this works as a
+        `ProfiledClassifier` does: a query is counted and kept, and its label finds it by content.
     """
 
     def __init__(
@@ -41,11 +45,13 @@ class RemoteClassifier(base.Classifier):
         model: str = "default",
         api_key: str | None = None,
         retry_seconds: float = 30.0,
+        profiles: dict[str, Any] | None = None,
     ):
         self.url = url
         self.model = model
         self.api_key = api_key
         self.retry_seconds = retry_seconds
+        self.profiles = profiles
         self._seq = 0
         # Not made on first use: `cached_property` takes a lock, which a fork could inherit held.
         self._connection = Connection(url, model, api_key, retry_seconds)
@@ -56,7 +62,8 @@ class RemoteClassifier(base.Classifier):
 
     def create(self, **params: Any) -> Self:
         """Make the remote model with these arguments of `YAILSClassifier`, unless it has them."""
-        self._connection.call("PUT", body={"params": params})
+        options = {"profiles": self.profiles} if self.profiles else {}
+        self._connection.call("PUT", body={"params": params, **options})
         return self
 
     def mutate(self, new_attrs: dict[str, Any]) -> None:
@@ -70,7 +77,8 @@ class RemoteClassifier(base.Classifier):
             "weight": check_weight(w),
             "id": uuid4().hex,
         }
-        self._write("POST", "/learn", event)
+        if not (self.profiles and self._label_query(event)):
+            self._write("POST", "/learn", event)
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
         return self._predict(x)["label"]
@@ -140,6 +148,18 @@ class RemoteClassifier(base.Classifier):
         spelt = None if costs is None else json.dumps({label_text(k): v for k, v in costs.items()})
         return dict(self._get("/traffic", costs=spelt))
 
+    def _label_query(self, event: dict[str, Any]) -> bool:
+        """Return whether a query had this event's features."""
+        if event["weight"] != 1:
+            raise ValueError("with profiles an event is a query's late label, which has no weight")
+        try:
+            self.label(_content_id(event["features"]), event["label"], correct=True)
+        except RemoteError as error:
+            if (error.status, error.field) != (404, "id"):
+                raise
+            return False
+        return True
+
     def _write(self, method: str, path: str, body: dict[str, Any]) -> Any:
         before, reply = self._seq, self._connection.call(method, path, body)
         self._note(before, reply["seq"])
@@ -153,6 +173,8 @@ class RemoteClassifier(base.Classifier):
 
     def _predict(self, x: dict[Any, Any], **options: Any) -> Prediction:
         query = {"features": _features(x), **options}
+        if self.profiles:
+            query.setdefault("id", _content_id(query["features"]))
         prediction: Prediction = self._read(
             lambda seq: self._connection.call("POST", "/predict", query | seq)
         )
@@ -177,7 +199,7 @@ class RemoteClassifier(base.Classifier):
         return {name: value for name, value in vars(self).items() if name != "_connection"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"profiles": None, **state})
         self._connection = Connection(self.url, self.model, self.api_key, self.retry_seconds)
 
     def __repr__(self) -> str:  # River's would print the key
@@ -190,3 +212,9 @@ def _features(x: dict[Any, Any]) -> dict[str, Any]:
         str(name): as_category(value) if isinstance(value, Moment) else value
         for name, value in check_features(x).items()
     }
+
+
+def _content_id(features: dict[str, Any]) -> str:
+    return hashlib.blake2b(
+        json.dumps(features, sort_keys=True).encode(), digest_size=16
+    ).hexdigest()

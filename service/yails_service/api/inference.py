@@ -126,13 +126,17 @@ async def model_ready(live: Model) -> dict[str, str | bool]:
 
 @router.get("/models/{name}")
 async def model_metadata(live: Model) -> ModelMetadata:
-    """One input for each feature that the model knows."""
+    """One input for each feature that the model knows, or that its profiles read."""
+    profiling = live.state.profiling
+    types: dict[str, Datatype] = dict.fromkeys(profiling.columns, "BYTES")
+    types |= {str(feature.name): _datatype(feature) for feature in live.state.model.features}
     return {
         "name": live.name,
         "platform": "yails",
         "inputs": [
-            {"name": str(f.name), "datatype": _datatype(f), "shape": [-1]}
-            for f in live.state.model.features
+            {"name": name, "datatype": datatype, "shape": [-1]}
+            for name, datatype in types.items()
+            if name not in profiling.definitions
         ],
         "outputs": [
             {"name": name, "datatype": output.datatype, "shape": [-1] * output.rank}

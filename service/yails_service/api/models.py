@@ -65,7 +65,7 @@ async def export_model(live: Model) -> Response:
 
     The header `Yails-Seq` tells its place in the log.
     """
-    seq, file = await live.export()
+    seq, file = await live.export(with_profiles=True)
     return Response(file, headers={"Yails-Seq": str(seq)}, media_type=FILE_TYPE)
 
 

@@ -21,6 +21,7 @@ from yails_service.schemas.rules import (
     Rules,
 )
 from yails_service.schemas.values import MAX_TEXT
+from yails_stream.profiles import sql_comment
 from yails_stream.yails.freezing import MAX_RULES
 
 SQL_TYPE = "text/plain; charset=utf-8"
@@ -109,15 +110,16 @@ async def export_rules(
     signs = None if monotone is None else _read_signs(monotone)
     if release is None:
         seq, rules = await caller.service.freeze(live, max_rules, signs)
+        derived = live.state.profiling.definitions_in(rules.rules)
     elif max_rules is None and signs is None:
         found = live.state.releases.get(release, "release")
-        seq, rules = found.seq, found.rules
+        seq, rules, derived = found.seq, found.rules, found.derived
     else:
         raise InvalidError(
             "a release never changes: leave out max_rules and monotone", field="release"
         )
     if format == "sql":
-        text = await asyncio.to_thread(
+        text = sql_comment(derived) + await asyncio.to_thread(
             rule_views.to_sql, rules, dialect or "sqlite", probability_of
         )
     else:

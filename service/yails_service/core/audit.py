@@ -22,7 +22,7 @@ from yails_service.store.checkpoints import Checkpoint
 from yails_service.store.database import Database
 from yails_service.store.decisions import Decision, asked_of, id_of, read_decision, read_queue
 from yails_service.store.history import Change, Chapter
-from yails_service.store.records import Answer, decode
+from yails_service.store.records import Answer, decode, derived_for
 
 _END = 2**63 - 1  # beyond every seq
 _DEPARTURES = ("demotion", "removal", "sleep", "remove_rule", "ban_rule")
@@ -35,7 +35,7 @@ async def decision(database: Database, live: LiveModel, id: str, show_values: bo
         if leader := live.options.follows:
             detail += f"; a follower's answers are in the decisions of {leader!r}"
         raise NotFoundError(detail, field="id")
-    return _decision_info(found, show_values)
+    return _decision_info(found, live, show_values)
 
 
 async def queue(
@@ -51,15 +51,16 @@ async def queue(
     page, next = await database.read(read_queue, live.name, status, label, start, limit)
     if label is not None and not page:  # a misspelt label must not pass for an empty queue
         find_class([*live.options.labels, *live.state.answerable], label, "label")
-    shown = [_decision_info(found, show_values) for found in page]
+    shown = [_decision_info(found, live, show_values) for found in page]
     return {"decisions": shown, "next": next.hex() if next else None}
 
 
-def _decision_info(found: Decision, show_values: bool) -> DecisionInfo:
+def _decision_info(found: Decision, live: LiveModel, show_values: bool) -> DecisionInfo:
     asked = asked_of(found)
+    features = asked["features"] | derived_for(asked, live.head.key)
     return {
         "id": id_of(found),
-        "features": asked["features"] if show_values else None,
+        "features": features if show_values else None,
         **given_answer(asked["answer"]),
         "rule": asked["rule"],
         "release": asked.get("release"),

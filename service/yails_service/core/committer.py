@@ -120,7 +120,7 @@ class Committer:
 
     async def _learn(self, part: list[_Queued], result: Committed) -> None:
         for queued, outcome in zip(part, result.outcomes, strict=True):
-            if isinstance(queued.write, Ask) and not queued.write.promotions:
+            if isinstance(queued.write, Ask) and not queued.write.is_logged:
                 _settle(queued.reply, outcome)  # a stored query need not wait for any learning
         try:
             for name, appended in result.logs.items():

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from yails_service.core.state import State
 from yails_service.core.validation import PRICED_FEATURES, check_events, refusal
 from yails_service.errors import DamagedError, InvalidError
 from yails_service.schemas.values import Features, Label
@@ -18,7 +19,8 @@ COLUMNS_PER_VALUE = round(2 / DENSE)
 class Forecast:
     """The features and classes that a model will have once the accepted writes are learned."""
 
-    def __init__(self, name: str, model: YAILSClassifier, max_bytes: int):
+    def __init__(self, name: str, state: State, max_bytes: int):
+        model, self._profiling = state.model, state.profiling
         self._name, self._model, self._max_bytes = name, model, max_bytes
         self._classes = set(model.classes)
         self._held: dict[Any, Any] = {label: label for label in model.classes}
@@ -31,6 +33,8 @@ class Forecast:
 
     def admit(self, items: Sequence[Mapping[str, Any]], first_position: int | None = None) -> None:
         """Each item is an event, a query that will be learned, or a late label."""
+        if self._profiling.profiles:
+            items = [self._with_derived(item, first_position, n) for n, item in enumerate(items)]
         check_events(items, first_position)
         is_settled, classes = self._settled.issuperset, self._classes
         for offset, item in enumerate(items):
@@ -55,6 +59,17 @@ class Forecast:
             except InvalidError as error:
                 error.position = position if is_batch else None
                 raise
+
+    def _with_derived(
+        self, item: Mapping[str, Any], first_position: int | None, offset: int
+    ) -> Mapping[str, Any]:
+        try:
+            if "features" in item:
+                return {**item, "features": self._profiling.outline(item["features"])}
+        except InputError as error:
+            position = None if first_position is None else first_position + offset
+            raise refusal(error, position) from None
+        return item
 
     def _grow(self, features: Features, label: Label | None, position: int | None) -> None:
         if self.is_behind and len(self._names) < MAX_FEATURES:

@@ -80,13 +80,13 @@ class LiveModel:
         state = self.state
         if self._measured[0] != state.seq and not self.share.is_in_thread:
             n_bytes = state.model.memory_used + state.scoreboard.n_bytes + OVERHEAD_BYTES
-            self._measured = state.seq, n_bytes + state.releases.n_bytes
+            self._measured = state.seq, n_bytes + state.releases.n_bytes + state.profiling.n_bytes
         return self._measured[1]
 
     @property
     def forecast(self) -> Forecast:
         if self._forecast is None:
-            self._forecast = Forecast(self.name, self.state.model, self._settings.max_model_bytes)
+            self._forecast = Forecast(self.name, self.state, self._settings.max_model_bytes)
         return self._forecast
 
     def renew_forecast(self) -> None:
@@ -152,10 +152,11 @@ class LiveModel:
                 with suppress(ServiceError):
                     await self._database.write(traffic.add_queries, self.name, self._key, answered)
 
-    async def export(self) -> tuple[int, bytes]:
+    async def export(self, *, with_profiles: bool = False) -> tuple[int, bytes]:
         """The model's file and its `seq`, never in the middle of an entry."""
         async with self._changing:
-            return self.state.seq, await self.share.in_thread(self.state.model.to_bytes)
+            write = self.state.to_file if with_profiles else self.state.model.to_bytes
+            return self.state.seq, await self.share.in_thread(write)
 
     async def _snapshot(self, save: Callable[[NewSnapshot], Awaitable[int | None]]) -> bool:
         async with self._changing:

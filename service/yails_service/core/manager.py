@@ -46,14 +46,19 @@ class Manager:
         params = options.get("params", {})
         model = await asyncio.to_thread(validation.model_from_params, params, self._settings)
         validation.check_costs(model.params, options.get("classes"))
+        state = State(model)
+        state.profiling = validation.checked_profiling(options.get("profiles"), self._settings)
+        if "profiles" in options:
+            options = {**options, "profiles": state.profiling.options}
         if options.get("serve") is not None:  # only a model that exists has a release
             await self._check_serve(name, options["serve"])
-        elif await self.store_new(name, State(model), options):
+        elif await self.store_new(name, state, options):
             await self._refresh(name, options.get("follows"))
             return True
         await self._refresh(name)
         live = await self._registry.get(name)
         held = asdict(live.options) | {"serve": live.state.releases.served_id}
+        held["profiles"] = live.state.profiling.options
         differing = [
             key
             for key, value in options.items()
@@ -92,6 +97,10 @@ class Manager:
         declared = changes.get("classes", live.options.classes)
         validation.check_costs(params | changes.get("params", {}), declared)
         await self._check_serve(name, changes.get("serve"))
+        if "profiles" in changes:  # with its defaults, which another release may change
+            profiling = validation.checked_profiling(changes["profiles"], self._settings)
+            changes = {**changes, "profiles": profiling.options}
+        live.state.check_changes(changes)
         seq = await self._database.write(catalog.configure, name, changes, self._settings)
         await self._refresh(name, leader, changes.get("follows"))
         if isinstance(outcome := live.state.outcomes.pop(seq, None), ServiceError):
@@ -142,7 +151,10 @@ class Manager:
                 await live.catch_up()
             await self._registry.snapshot(live)
             state.releases.take_over(live.state.releases)
+            if not state.profiling.profiles:  # like the model's other options, they stay
+                state.profiling = live.state.profiling
             read_at, moves = read_at or live.head, live.state.history.moves
+        state.check_changes({"profiles": state.profiling.options})
         start = await asyncio.to_thread(_start, state, cause, moves)
         reason: Literal["import", "restore"] = "restore" if cause.kind == "restore" else "import"
         await self._database.write(

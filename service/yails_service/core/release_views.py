@@ -29,6 +29,7 @@ def info(state: State, release: Release) -> ReleaseInfo:
         "served": release is state.releases.served,
         "scored": any(release is each for each in state.releases.scored),
         "redacted": release.redacted,
+        "derived_features": release.derived,
         "base": base_of(release.rules),
         "costs": [{"label": label, "cost": cost} for label, cost in costs.items()],
         "rules": [_rule(release, position) for position in range(len(release.rules))],

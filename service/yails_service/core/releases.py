@@ -50,6 +50,7 @@ class Release:
     text: str  # as `RuleSet.to_json` wrote it
     figures: Figures
     redacted: bool = False  # whether a forgotten value was taken out
+    derived: dict[str, str] = field(default_factory=dict)  # what it expects of the profiles
 
     def __post_init__(self) -> None:
         self._answers: dict[tuple[int, ...], Given] = {}
@@ -64,6 +65,15 @@ class Release:
 
     def answer(self, x: Features) -> Given:
         return self._answer(x, self._met(x))
+
+    def check_derived(self, definitions: dict[str, str]) -> None:
+        for name, definition in self.derived.items():
+            if definitions.get(name) != definition:
+                raise ConflictError(
+                    f"release {self.id} cannot be served without profiles that derive {name!r} "
+                    f"({definition}); serve another, or null for the live model",
+                    field="serve",
+                )
 
     def score(self, event: Labelled, live: Answer, seq: int) -> None:
         """`live` is what the live model answered."""

@@ -239,6 +239,7 @@ class Service:
         return await self._act(name, {"type": "allow_rule", "id": id})
 
     async def ban_feature(self, name: str, feature: str) -> Changed:
+        (await self._current(name)).state.profiling.check_unbanned([feature])
         return await self._act(name, {"type": "ban_feature", "feature": feature})
 
     async def allow_feature(self, name: str, feature: str) -> Changed:

@@ -1,4 +1,4 @@
-"""A model with its metrics, history and releases at one place in the log. Records change them."""
+"""A model with its profiles, metrics, history and releases at one place in the log."""
 
 import logging
 from collections.abc import Sequence
@@ -7,12 +7,15 @@ from typing import Any, Self
 
 from yails_service.core import actions
 from yails_service.core.history import Cause, History
+from yails_service.core.profiling import Profiling
 from yails_service.core.releases import Releases
 from yails_service.errors import ServiceError
 from yails_service.metrics import Scoreboard
+from yails_service.schemas.models import ModelOptions
 from yails_service.store.erasure import Erasure
 from yails_service.store.records import Action, Answer, Correction, decode, encode
-from yails_stream import InputError, YAILSClassifier
+from yails_stream import InputError, ProfiledClassifier, YAILSClassifier
+from yails_stream.profiles import read_model
 from yails_stream.rules.json_form import RuleJSON
 
 logger = logging.getLogger(__name__)
@@ -23,14 +26,14 @@ KEPT_OUTCOMES = KEPT_GAPS = 256
 class State:
     def __init__(
         self,
-        model: YAILSClassifier,
+        model: YAILSClassifier | ProfiledClassifier,
         scoreboard: Scoreboard | None = None,
         foreground: list[RuleJSON] | None = None,
         seq: int = 0,
     ):
-        self.model = model
+        self.model, self.profiling = Profiling.split(model)
         self.scoreboard = scoreboard or Scoreboard()
-        self.history = History(model, foreground)
+        self.history = History(self.model, foreground)
         self.releases = Releases()
         self.seq = seq
         self.gaps: list[tuple[int, int]] = []  # seqs, between which an import or a restore jumped
@@ -55,6 +58,8 @@ class State:
                 continue
             self.seq += 1
             label, weight = record["label"], record.get("weight", 1.0)
+            if self.profiling.profiles:
+                record = {**record, "features": self.profiling.count(record)}
             try:
                 answer, source, probabilities = learn(record["features"], label, w=weight)
             except InputError as error:
@@ -79,11 +84,24 @@ class State:
         if cause or self.model.foreground_version != self.history.version:
             self.history.note(self.seq, self.time, self.scoreboard.n, cause)
 
+    def check_changes(self, changes: ModelOptions) -> Profiling:
+        """Returns the profiles that the model would have. A served release must find its own."""
+        profiling = self.profiling
+        if "profiles" in changes:
+            profiling = profiling.changed(changes["profiles"], self.seq)
+            profiling.check_unbanned(self.model.banned_features)
+        if (id := changes.get("serve", self.releases.served_id)) is not None:
+            self.releases.get(id, "serve").check_derived(profiling.definitions)
+        return profiling
+
+    def to_file(self) -> bytes:
+        return self.profiling.to_file(self.model)
+
     def to_snapshot(self) -> bytes:
         header = {**self.scoreboard.to_json(), "foreground": self.history.foreground}
         header |= {"moves": self.history.moves, "releases": self.releases.to_json()}
-        header |= {"seq": self.seq, "gaps": self.gaps}
-        return encode(header) + b"\n" + self.model.to_bytes()
+        header |= {"seq": self.seq, "gaps": self.gaps, "profiled_since": self.profiling.since}
+        return encode(header) + b"\n" + self.to_file()
 
     @classmethod
     def from_snapshot(cls, body: bytes, seq: int | None = None) -> Self:
@@ -91,9 +109,9 @@ class State:
         line, _, file = body.partition(b"\n")
         header = decode(line)
         foreground = header.pop("foreground", None)  # format 1 kept no history
-        model = YAILSClassifier.from_bytes(file)
         saved_at = header.get("seq", seq or 0)
-        state = cls(model, Scoreboard.from_json(header), foreground, seq or saved_at)
+        state = cls(read_model(file), Scoreboard.from_json(header), foreground, seq or saved_at)
+        model, state.profiling.since = state.model, header.get("profiled_since", 0)
         state.gaps = [(start, end) for start, end in header.get("gaps", ())][-KEPT_GAPS:]
         if saved_at < state.seq:
             state.gaps.append((saved_at, state.seq))
@@ -105,6 +123,8 @@ class State:
         self.seq += 1
         if any(start < (change["learned_at"] or 0) <= end for start, end in self.gaps):
             return  # this model has not learned the old label
+        self.profiling.correct(change)
+        change = {**change, "features": self.profiling.model_input(change["features"])}
         old, new, answer = change["old"], change["label"], change["answer"]
         try:
             self.model.relabel(change["features"], old, new)
@@ -120,6 +140,9 @@ class State:
         self.note()  # what learning changed is not this action's doing
         self.seq += 1
         kind = action["type"]
+        if kind == "observe":
+            self.profiling.observe(action["features"])
+            return
         if kind == "query" or kind == "promote":
             with suppress(ServiceError):
                 actions.perform(self.model, action)
@@ -133,6 +156,7 @@ class State:
             self.note(cause)
         if kind == "forget":
             erasure = Erasure(self.seq, action["feature"], action["value"], False)
+            self.profiling.forget(action["feature"], action["value"])
             self.history.mask(erasure)
             self.releases.mask(erasure)
         self.outcomes[self.seq] = outcome
@@ -145,6 +169,8 @@ class State:
             case "release":
                 note, author = action["note"], action["author"]
                 id = self.releases.add(action["rules"], self.seq, self.time, note, author)
+                release = self.releases.get(id)
+                release.derived = self.profiling.definitions_in(release.rules.rules)
                 return id, Cause("release", detail={"release": id, "note": note, "author": author})
             case "delete_release":
                 self.releases.delete(action["release"])
@@ -155,6 +181,9 @@ class State:
 
     def _configure(self, action: Action) -> Cause:
         changes, before = action["changes"], dict(action.get("before", {}))
+        profiling = self.check_changes(changes)
+        if "profiles" in changes:
+            before["profiles"], self.profiling = self.profiling.options, profiling
         if "serve" in changes:
             before["serve"] = self.releases.served_id
             self.releases.serve(changes["serve"])

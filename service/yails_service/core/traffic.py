@@ -8,13 +8,14 @@ from typing import Any, cast
 from yails_service.core.answering import answer, answer_batch
 from yails_service.core.audit import given_answer
 from yails_service.core.committer import Committer
+from yails_service.core.deriving import Derived, Rounds, peek
 from yails_service.core.live_model import LiveModel
 from yails_service.core.registry import Registry
 from yails_service.core.validation import refusing
 from yails_service.errors import ForbiddenError, InvalidError, ServiceError, StaleError
 from yails_service.schemas.traffic import Prediction, Query, Receipt
 from yails_service.store.database import Database
-from yails_service.store.records import Ask, Asked, AskReceipt, GiveLabels, Learn, as_stored
+from yails_service.store.records import Action, Ask, Asked, AskReceipt, GiveLabels, Learn, as_stored
 from yails_stream import InputError
 
 VALUES_PER_EVENT = 16  # in a queue, a wider event counts as several
@@ -27,6 +28,7 @@ class Traffic:
 
     def __init__(self, database: Database, registry: Registry, committer: Committer):
         self._database, self._registry, self._committer = database, registry, committer
+        self._rounds = Rounds(database, registry)
 
     async def write(
         self, name: str, write: Learn | GiveLabels, items: Sequence[Mapping[str, Any]]
@@ -36,9 +38,11 @@ class Traffic:
             live = await self._registry.get(name)
             head = live.head
             live.forecast.check_labels(items, write.is_batch)
-            await _admit(live, items, write.is_batch)
-            for follower in await self._followers(live) if live.options.followers else ():
-                await _admit(follower, items, write.is_batch)
+            models = [live, *await self._followers(live)] if live.options.followers else [live]
+            for each in models:
+                await _admit(each, items, write.is_batch)
+                if isinstance(write, Learn) and each.state.profiling.profiles:
+                    write.keeps_order = True
             try:
                 return await self._committer.submit(live, write, head, _size(items))
             except StaleError:
@@ -48,6 +52,8 @@ class Traffic:
         if "id" in query or "explain" in query or live.state.model.queries_promote:
             (prediction,) = await self.predict_many(live, [query], may_write, is_batch=False)
             return prediction
+        if live.state.profiling.profiles:
+            query = _peeked(live, query)
         prediction = answer(live.state, query)
         live.unsaved_queries.append((query["features"], prediction))
         return prediction
@@ -55,63 +61,52 @@ class Traffic:
     async def predict_many(
         self, live: LiveModel, queries: Sequence[Query], may_write: bool, is_batch: bool = True
     ) -> list[Prediction]:
-        predictions = await self._answer_and_store(live, queries, may_write, is_batch)
-        features = (query["features"] for query in queries)
-        live.unsaved_queries.extend(zip(features, predictions, strict=True))
-        return predictions
-
-    async def _answer_and_store(
-        self, live: LiveModel, queries: Sequence[Query], may_write: bool, is_batch: bool
-    ) -> list[Prediction]:
-        """Store the queries that have an id, and log the promotions that queries cause."""
-        kept: list[Mapping[str, Any]] = [
-            query if query.get("id") is not None else {} for query in queries
-        ]
-        is_stored = any(kept)
+        is_stored = any(query.get("id") is not None for query in queries)
         if is_stored and not may_write:
             raise ForbiddenError("a query with an id needs a read-write key", field="id")
-        while True:
-            head = live.head
-            if is_batch:
-                predictions = await answer_batch(live, queries)
-            elif queries[0].get("explain"):  # it may take as long as many answers
-                predictions = [await live.share.in_thread(partial(answer, live.state, queries[0]))]
-            else:
-                predictions = [answer(live.state, queries[0])]
-            ask = Ask(stored=[], promotions=[])
-            if may_write and live.state.model.queries_promote:
-                # One query for each rule is enough to promote it.
-                by_rule = {
-                    prediction["rule"]["id"]: query["features"]
-                    for query, prediction in zip(queries, predictions, strict=True)
-                    if prediction["source"] == "background" and prediction["rule"]
-                }
-                ask.promotions = [{"type": "query", "features": x} for x in by_rule.values()]
-            if not is_stored:
-                if ask.promotions and self._database.is_up:
-                    with suppress(ServiceError):  # the answer matters more than the promotion
-                        await self._committer.submit(live, ask, head)
-                return predictions
-
-            ask.stored = [
-                (position if is_batch else None, query["id"], _asked(query, prediction))
-                for position, (query, prediction) in enumerate(zip(kept, predictions, strict=True))
-                if query
-            ]
-            await _admit(live, kept, is_batch)
-            await _ask_live(live, [asked for _, _, asked in ask.stored if "release" in asked])
-            for follower in await self._followers(live):
-                await _admit(follower, kept, is_batch)
-                await _ask_follower(follower, [asked for _, _, asked in ask.stored])
+        while is_stored:
             try:
-                receipt = await self._committer.submit(live, ask, head, _size(kept))
+                return await self._answer_and_store(live, queries, is_batch)
             except StaleError:
                 await self._registry.refresh(live.name)
                 live = await self._registry.get(live.name)
-            else:
-                for position, first in cast(AskReceipt, receipt)["repeats"].items():
-                    _repeat(predictions[position], first, queries[position].get("reasons"))
-                return predictions
+        head = live.head
+        if live.state.profiling.profiles:
+            queries = await _all_peeked(live, queries, is_batch)
+        predictions = await _answer(live, queries, is_batch)
+        promotions = _promotions(live, queries, predictions) if may_write else []
+        if promotions and self._database.is_up:
+            with suppress(ServiceError):  # the answer matters more than the promotion
+                await self._committer.submit(live, Ask([], promotions), head)
+        _monitor(live, queries, predictions)
+        return predictions
+
+    async def _answer_and_store(
+        self, live: LiveModel, sent: Sequence[Query], is_batch: bool
+    ) -> list[Prediction]:
+        """Store the queries that have an id, and log the promotions that queries cause."""
+        head, followers = live.head, await self._followers(live)
+        kept: list[Mapping[str, Any]] = [q if q.get("id") is not None else {} for q in sent]
+        async with self._rounds.deriving([live, *followers], sent, is_batch) as derived:
+            queries = _with_derived(live, sent, derived)
+            predictions = await _answer(live, queries, is_batch)
+            stored = {at: _asked(query, predictions[at]) for at, query in enumerate(kept) if query}
+            await _admit(live, kept, is_batch)
+            await _ask_live(live, queries, stored)
+            _keep_derived(live, derived, stored)
+            for follower in followers:
+                await _admit(follower, kept, is_batch)
+                await _ask_follower(follower, _with_derived(follower, sent, derived), stored)
+                _keep_derived(follower, derived, stored)
+            ask = Ask(
+                [(at if is_batch else None, kept[at]["id"], asked) for at, asked in stored.items()],
+                _promotions(live, queries, predictions),
+            )
+            receipt = await self._committer.submit(live, ask, head, _size(kept))
+        for position, first in cast(AskReceipt, receipt)["repeats"].items():
+            _repeat(predictions[position], first, sent[position].get("reasons"))
+        _monitor(live, queries, predictions)
+        return predictions
 
     async def _followers(self, live: LiveModel) -> list[LiveModel]:
         followers = []
@@ -132,28 +127,92 @@ async def _admit(live: LiveModel, items: Sequence[Mapping[str, Any]], is_batch: 
         raise
 
 
-async def _ask_live(live: LiveModel, queries: list[Asked]) -> None:
+def _peeked(live: LiveModel, query: Query, position: int | None = None) -> Query:
+    profiling, features = live.state.profiling, query["features"]
+    derived = peek(profiling.profiles, features, position) if profiling.profiles else None
+    return {**query, "features": profiling.model_input(features, derived)}
+
+
+async def _all_peeked(live: LiveModel, queries: Sequence[Query], is_batch: bool) -> list[Query]:
+    peeked: list[Query] = []
+
+    def add(part: Sequence[Query], start: int) -> None:
+        peeked.extend(
+            _peeked(live, q, at if is_batch else None) for at, q in enumerate(part, start)
+        )
+
+    await live.share.in_slices(queries, add)
+    return peeked
+
+
+def _with_derived(live: LiveModel, queries: Sequence[Query], derived: Derived) -> Sequence[Query]:
+    own = derived.get(live.name)
+    if isinstance(own, InvalidError):
+        raise own
+    if own is None:
+        return queries
+    join = live.state.profiling.model_input
+    return [{**q, "features": join(q["features"], x)} for q, x in zip(queries, own, strict=True)]
+
+
+def _keep_derived(live: LiveModel, derived: Derived, stored: dict[int, Asked]) -> None:
+    if isinstance(own := derived.get(live.name), list):
+        for position, asked in stored.items():
+            allowed = live.options.without_banned(own[position])
+            asked.setdefault("derived", []).append((live.head.key, allowed))
+
+
+async def _answer(live: LiveModel, queries: Sequence[Query], is_batch: bool) -> list[Prediction]:
+    if is_batch:
+        return await answer_batch(live, queries)
+    if queries[0].get("explain"):  # it may take as long as many answers
+        return [await live.share.in_thread(partial(answer, live.state, queries[0]))]
+    return [answer(live.state, queries[0])]
+
+
+def _promotions(
+    live: LiveModel, queries: Sequence[Query], predictions: Sequence[Prediction]
+) -> list[Action]:
+    """One query for each rule is enough to promote it."""
+    if not live.state.model.queries_promote:
+        return []
+    by_rule = {
+        prediction["rule"]["id"]: query["features"]
+        for query, prediction in zip(queries, predictions, strict=True)
+        if prediction["source"] == "background" and prediction["rule"]
+    }
+    return [{"type": "query", "features": x} for x in by_rule.values()]
+
+
+def _monitor(live: LiveModel, queries: Sequence[Query], predictions: Sequence[Prediction]) -> None:
+    features = (query["features"] for query in queries)
+    live.unsaved_queries.extend(zip(features, predictions, strict=True))
+
+
+async def _ask_live(live: LiveModel, queries: Sequence[Query], stored: dict[int, Asked]) -> None:
     """While a release is served, the live model is its challenger."""
 
-    def ask(part: Sequence[Asked], _: int) -> None:
-        for asked in part:
-            asked["live"] = as_stored(live.state.model.answer_one(asked["features"]))
+    def ask(positions: Sequence[int], _: int) -> None:
+        for at in positions:
+            stored[at]["live"] = as_stored(live.state.model.answer_one(queries[at]["features"]))
 
     with refusing():
-        await live.share.in_slices(queries, ask)
+        await live.share.in_slices([at for at, asked in stored.items() if "release" in asked], ask)
 
 
-async def _ask_follower(follower: LiveModel, queries: list[Asked]) -> None:
+async def _ask_follower(
+    follower: LiveModel, queries: Sequence[Query], stored: dict[int, Asked]
+) -> None:
     """Its answers are stored with the leader's, to be scored when the labels come."""
     name, key = follower.name, follower.head.key
 
-    def ask(part: Sequence[Asked], _: int) -> None:
-        for asked in part:
+    def ask(positions: Sequence[int], _: int) -> None:
+        for at in positions:
             with suppress(InputError):
-                given = as_stored(follower.state.model.answer_one(asked["features"]))
-                asked.setdefault("followers", []).append((name, key, given))
+                given = as_stored(follower.state.model.answer_one(queries[at]["features"]))
+                stored[at].setdefault("followers", []).append((name, key, given))
 
-    await follower.share.in_slices(queries, ask)
+    await follower.share.in_slices(list(stored), ask)
 
 
 def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:

@@ -9,7 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 from typing_extensions import TypedDict
 
+from yails_service.core.profiling import Profiling
 from yails_service.errors import InvalidError, NotFoundError
+from yails_service.schemas.models import ProfileOptions
 from yails_service.schemas.releases import ReleaseDraft
 from yails_service.schemas.values import Label, label_text
 from yails_service.settings import Settings
@@ -17,6 +19,7 @@ from yails_stream import (
     MAX_FEATURES,
     InputError,
     ModelFileError,
+    ProfiledClassifier,
     Rule,
     RuleSet,
     RuleSyntaxError,
@@ -24,6 +27,8 @@ from yails_stream import (
     YAILSClassifier,
     check_example,
 )
+from yails_stream.profiles import read_model
+from yails_stream.profiles.profiles import DEFAULT_MEGABYTES
 from yails_stream.rules.json_form import RuleJSON, rule_to_json
 
 # The size at which parameters are priced, since a new model has neither features nor classes.
@@ -70,7 +75,7 @@ def check_events(events: Sequence[Mapping[str, Any]], first_position: int | None
         if "weight" not in event and len(event.get("features", ())) <= MAX_FEATURES:
             continue
         try:
-            check_example(event["features"], event["label"], event.get("weight", 1.0))
+            check_example(event["features"], event.get("label", ""), event.get("weight", 1.0))
         except InputError as error:
             position = None if first_position is None else first_position + offset
             raise refusal(error, position) from None
@@ -160,16 +165,25 @@ def model_from_params(params: dict[str, Any], settings: Settings) -> YAILSClassi
     return model
 
 
-def model_from_file(file: bytes, settings: Settings) -> YAILSClassifier:
+def checked_profiling(options: ProfileOptions | None, settings: Settings) -> Profiling:
+    """Profiles may take as much memory as a model, and in any case the library's default."""
+    most = max(settings.max_model_bytes // 10**6, DEFAULT_MEGABYTES)
+    if options and options.get("max_megabytes", 0) > most:
+        raise InvalidError(f"profiles: max_megabytes may be at most {most}", field="profiles")
+    return Profiling.from_options(options)
+
+
+def model_from_file(file: bytes, settings: Settings) -> YAILSClassifier | ProfiledClassifier:
     try:
-        model = YAILSClassifier.from_bytes(file)
+        model, profiling = Profiling.split(whole := read_model(file))
         _LABELS.validate_python(model.classes, strict=True)
     except ModelFileError as error:
         raise InvalidError(str(error)) from None
     except ValidationError as error:
         raise InvalidError(f"each class of the model {error.errors()[0]['msg']}") from None
     _check_model(model, settings)
-    return model
+    checked_profiling(profiling.options, settings)
+    return whole
 
 
 def _check_model(model: YAILSClassifier, settings: Settings) -> None:

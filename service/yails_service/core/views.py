@@ -148,6 +148,8 @@ def model_info(live: LiveModel, settings: Settings) -> ModelInfo:
         "follows": options.follows,
         "followers": sorted(options.followers),
         "serve": state.releases.served_id,
+        "profiles": state.profiling.options,
+        "derived_features": state.profiling.definitions,
         "features": [
             {
                 "name": str(feature.name),

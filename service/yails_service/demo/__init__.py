@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import count, islice
 
 from yails_service.core.service import DEFAULT_MODEL, Service
-from yails_service.demo.payments import payment_stream
+from yails_service.demo.payments import PROFILES, payment_log
 from yails_service.demo.trips import TRIPS_PER_HABIT, drifting_stream
 from yails_service.errors import ServiceError
 from yails_service.schemas.traffic import Event, LateLabel, Query
@@ -19,7 +19,7 @@ TICK_SECONDS = 0.2
 TRIPS_PER_TICK = 40
 PAYMENTS_PER_TICK = 20
 PAST_PAYMENTS = 30_000  # learned at the start, so that there are frauds to score
-LABEL_DELAY = 1000  # payments
+LABEL_DELAY = 1000  # payments, which is about the profiles' delay of a day
 
 STORIES = {
     DEFAULT_MODEL: (
@@ -28,8 +28,9 @@ STORIES = {
         f"follow. For a rare class, choose the model “{PAYMENTS}” above."
     ),
     PAYMENTS: (
-        "Made-up card payments, about 2% of them fraud: at four breached merchants, on large "
-        "online payments abroad, and on new cards at night. Each label comes "
+        "Made-up card payments, about 3% of them fraud: at four breached merchants, on large "
+        "online payments abroad, on new cards at night, and in bursts on one card, which the "
+        "model's profiles count. Each label comes "
         f"{LABEL_DELAY:,} payments late. Under History, look up the decision “payment-1”."
     ),
     CHALLENGER: (
@@ -57,12 +58,13 @@ async def _feed_trips(service: Service) -> None:
 
 async def _feed_payments(service: Service) -> None:
     """As a fraud team would: learn the past, then answer each payment and label it later."""
-    payments = payment_stream()
+    payments = payment_log()
     past: list[Event] = [{"features": x, "label": y} for x, y in islice(payments, PAST_PAYMENTS)]
     with suppress(ServiceError):
-        await service.models.create(PAYMENTS, {})
+        await service.models.create(PAYMENTS, {"profiles": PROFILES})
+        costs = {"costs": {"fraud": CHALLENGER_COST}}
         await service.models.create(
-            CHALLENGER, {"params": {"costs": {"fraud": CHALLENGER_COST}}, "follows": PAYMENTS}
+            CHALLENGER, {"params": costs, "follows": PAYMENTS, "profiles": PROFILES}
         )
         await service.learn_batch(PAYMENTS, past)
 

@@ -47,7 +47,8 @@ class Spans(TypedDict):
 class ReleaseInfo(TypedDict):
     """`metrics` and `live_metrics` are on the same events. They grow while it is `scored`.
 
-    `redacted` means that a forgotten value was taken out of its rules.
+    `redacted` means that a forgotten value was taken out of its rules. `derived_features` has the
+    definition of each feature that its rules expect from the model's profiles.
     """
 
     id: int
@@ -58,6 +59,7 @@ class ReleaseInfo(TypedDict):
     served: bool
     scored: bool
     redacted: bool
+    derived_features: dict[str, str]
     base: list[ClassPoints]
     costs: list[ClassCost]
     rules: list[ReleasedRule]

@@ -1,6 +1,7 @@
 """The values, labels, ids and names that requests are made of."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, GetPydanticSchema
@@ -85,5 +86,5 @@ def label_text(label: Label) -> str:
     return label if isinstance(label, str) else to_json(label).decode()
 
 
-def without(features: Features, names: list[str]) -> Features:
+def without(features: Features, names: Collection[str]) -> Features:
     return {name: v for name, v in features.items() if name not in names} if names else features

@@ -39,6 +39,7 @@ from yails_service.store.records import (
     Learn,
     Write,
     decode,
+    derived_for,
     encode,
     follower_answer,
     live_answer,
@@ -83,8 +84,9 @@ class _Given(NamedTuple):
     asked: Asked
     label: Label
 
-    def record(self, answer: Answer | None) -> dict[str, Any]:
-        features, number = self.asked["features"], self.decision.number
+    def record(self, log: LogWriter, answer: Answer | None) -> dict[str, Any]:
+        features = self.asked["features"] | derived_for(self.asked, log.row.key)
+        number = self.decision.number
         return {"features": features, "answer": answer, "label": self.label, "number": number}
 
 
@@ -147,18 +149,18 @@ class _Appender:
 
     def _learn(self, write: Learn) -> Receipt:
         if write.batch_id is None:
-            return self._learn_events(write.events, write.is_batch)
+            return self._learn_events(write)
         key, content = self._batch_ids.keys[write.batch_id], digest(write.events)
         if seen := self._batch_ids.seen.get(key):
             if seen[0] != content:
                 raise reused(write.batch_id)
             return {"seq": seen[1], "learned": 0, "duplicates": len(write.events)}
-        receipt = self._learn_events(write.events, write.is_batch)
+        receipt = self._learn_events(write)
         self._batch_ids.add({key: (content, receipt["seq"])})
         return receipt
 
-    def _learn_events(self, events: list[Event], is_batch: bool) -> Receipt:
-        receipts, classes = self._event_ids, self._log.classes
+    def _learn_events(self, write: Learn) -> Receipt:
+        events, receipts, classes = write.events, self._event_ids, self._log.classes
         fresh: list[Event] = []
         new_ids: dict[bytes, Seen] = {}
         new_classes: dict[Label, Label] = {}
@@ -177,10 +179,10 @@ class _Appender:
                 if weight and label not in classes:
                     classes.check(label, new_classes)
             except ServiceError as error:
-                error.position = position if is_batch else None
+                error.position = position if write.is_batch else None
                 raise
             fresh.append(event)
-        if mixed := _interleaved(fresh, (event["label"] for event in fresh)):
+        if not write.keeps_order and (mixed := _interleaved(fresh, (e["label"] for e in fresh))):
             fresh = mixed
             for seq, event in enumerate(fresh, self._row.seq + 1):
                 if (id := event.get("id")) is not None:
@@ -213,6 +215,11 @@ class _Appender:
             if first is not asked and "reasons" in asked and "reasons" in first:
                 repeats[position or 0] = first
         for key, (content, asked) in new.items():
+            known = decisions.known.get(key)
+            if "derived" in asked and not (known and known.digest == content):
+                for log in (self._log, *self._followers):
+                    if derived_for(asked, log.row.key):
+                        log.add([{"type": "observe", "features": asked["features"]}])
             if self._row.options.banned_features:
                 asked = {**asked, "features": self._row.options.without_banned(asked["features"])}
             decisions.add(key, content, asked)
@@ -283,12 +290,12 @@ class _Appender:
         if before is None or before == decision.label:
             return False
         change = {"type": "relabel", "old": decode(before), "learned_at": decision.label_seq}
-        self._log.add([given.record(live_answer(given.asked)) | change])
+        self._log.add([given.record(self._log, live_answer(given.asked)) | change])
         for follower in self._followers:
             # One that did not answer the query may not have been there for its label either.
             answer = follower_answer(given.asked, follower.row.key)
             if answer and change["old"] in follower.classes and follower.classes.admit(given.label):
-                follower.add([given.record(answer) | change | {"learned_at": None}])
+                follower.add([given.record(follower, answer) | change | {"learned_at": None}])
         return True
 
     def _end_waits(self, n_most: int) -> int:
@@ -316,11 +323,12 @@ class _Appender:
         return asked
 
     def _log_labelled(self, labelled: list[_Given]) -> None:
-        self._log.add([each.record(live_answer(each.asked)) for each in labelled])
+        self._log.add([each.record(self._log, live_answer(each.asked)) for each in labelled])
         for follower in self._followers:
             for each in labelled:
                 if follower.classes.admit(each.label):
-                    follower.add([each.record(follower_answer(each.asked, follower.row.key))])
+                    answer = follower_answer(each.asked, follower.row.key)
+                    follower.add([each.record(follower, answer)])
 
     # Experts
 

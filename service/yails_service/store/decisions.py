@@ -68,6 +68,15 @@ def read_decision(connection: Connection, name: str, id: Id) -> Decision | None:
     return next((Decision(*row) for row in select_decisions(connection, [key])), None)
 
 
+def read_asked(
+    connection: Connection, name: str, ids: Sequence[Id]
+) -> dict[tuple[str, bytes], Asked]:
+    """The queries that had these ids, each by its id and the digest of its features."""
+    keys = keys_of(read_model(connection, name).key, Kind.QUERY, ids)
+    found = (Decision(*row) for row in select_decisions(connection, list(keys.values())))
+    return {(id_of(each), each.digest): asked_of(each) for each in found if each.body}
+
+
 def read_queue(
     connection: Connection,
     name: str,

@@ -28,10 +28,14 @@ class Asked(TypedDict):
     release: NotRequired[int]  # the one that was being served
     live: NotRequired[Answer]  # with `release`: what the live model would have answered
     followers: NotRequired[list[tuple[str, int, Answer]]]  # each with its name and key
+    derived: NotRequired[list[tuple[int, Features]]]  # by each model's profiles, with its key
 
 
 class Labelled(TypedDict):
-    """A stored query whose label has come. `answer` is null if this model was not asked."""
+    """A stored query whose label has come, with the features that this model derived for it.
+
+    `answer` is null if this model was not asked.
+    """
 
     features: Features
     answer: Answer | None
@@ -52,6 +56,7 @@ class Action(TypedDict):
 
     type: Literal[
         "query",  # features: the background answered it, under `promote_on="predict"`
+        "observe",  # features: of a stored query, for the profiles to count
         "promote",  # id: how format 1 logged such a query, by the rule that answered
         "add_rule",  # text, ahead_of, note, author
         "edit_rule",  # id, text, note, author
@@ -110,6 +115,7 @@ class Learn:
     events: list[Event]
     is_batch: bool = False
     batch_id: Id | None = None
+    keeps_order: bool = False  # even if it is grouped by class
 
 
 @dataclass(slots=True)
@@ -124,6 +130,10 @@ class Ask:
 
     stored: list[tuple[int | None, Id, Asked]]
     promotions: list[Action]
+
+    @property
+    def is_logged(self) -> bool:
+        return bool(self.promotions) or any("derived" in asked for _, _, asked in self.stored)
 
 
 class AskReceipt(Receipt):
@@ -165,6 +175,10 @@ def live_answer(asked: Asked) -> Answer:
 
 def follower_answer(asked: Asked, follower: int) -> Answer | None:
     return next((answer for _, key, answer in asked.get("followers", ()) if key == follower), None)
+
+
+def derived_for(asked: Asked, model: int) -> Features:
+    return next((derived for key, derived in asked.get("derived", ()) if key == model), {})
 
 
 def encode(value: object) -> bytes:
