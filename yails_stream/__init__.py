@@ -14,6 +14,7 @@ from yails_stream.rules.parsing import parse_rule
 from yails_stream.rules.reasons import Reason
 from yails_stream.rules.rule import Rule
 from yails_stream.rules.rule_set import RuleSet
+from yails_stream.rules.traces import Trace
 from yails_stream.yails.classifier import YAILSClassifier
 from yails_stream.yails.forgetting import Forgotten
 from yails_stream.yails.kernels import calls as _calls
@@ -54,6 +55,7 @@ __all__ = [
     "RuleSyntaxError",
     "RuleText",
     "Score",
+    "Trace",
     "UnknownRuleError",
     "ValueSet",
     "YAILSClassifier",

@@ -18,6 +18,7 @@ from yails_stream.rules.explanations import Explanation
 from yails_stream.rules.reasons import Reason, check_n_reasons
 from yails_stream.rules.rule import Rule
 from yails_stream.rules.rule_set import RuleSet
+from yails_stream.rules.traces import Trace
 from yails_stream.storage.model_file import Arrays, Migration, Storable
 from yails_stream.yails import (
     bans,
@@ -399,6 +400,11 @@ class YAILSClassifier(Storable, base.Classifier):
     def forget(self, feature: Any, value: object) -> Forgotten:
         """Remove the examples that hold a value, its counts, and its place in any rule."""
         return self._erase(forgetting.forget, feature, value)
+
+    def trace(self, feature: Any, value: object) -> Trace:
+        """Return the test by which `forget` knows a value, to find it in events kept elsewhere."""
+        with self._engine.lock:
+            return forgetting.trace_of(self._engine, feature, value)
 
     @property
     def expert_rules(self) -> list[Rule]:

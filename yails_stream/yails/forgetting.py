@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from yails_stream.data.cells import is_category, to_cell
-from yails_stream.data.text import words
-from yails_stream.data.times import parse_time
-from yails_stream.data.values import Value, as_category, as_number, check_name, plain
-from yails_stream.errors import InputError
-from yails_stream.rules.conditions import Condition, Contains, ValueSet
+from yails_stream.data.cells import is_category
+from yails_stream.data.values import check_name
+from yails_stream.rules.conditions import Condition, Interval, ValueSet
 from yails_stream.rules.rule import Rule
-from yails_stream.yails import columns, exact_form, experts, removal, storage
+from yails_stream.rules.traces import Trace
+from yails_stream.yails import binning, columns, exact_form, experts, removal, storage, tables
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.records import NONE, STRAY, WORD, Longs
+from yails_stream.yails.kernels.records import (
+    BETWEEN,
+    CATEGORY,
+    DATED,
+    NONE,
+    NUMERIC,
+    STRAY,
+    WORD,
+    Doubles,
+    Longs,
+)
 from yails_stream.yails.spelling import spell
 
 MARK = "[forgotten]"  # in place of the value, in a note
@@ -31,88 +38,57 @@ class Forgotten(NamedTuple):
     n_rules: int
 
 
+def trace_of(engine: Engine, feature: Any, value: object) -> Trace:
+    name, schema = check_name(feature), engine.schema
+    return Trace(name, value, schema.has_words(name), schema.reading(name) in (NUMERIC, DATED))
+
+
 def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
-    name, known = check_name(feature), plain(feature, value)
-    if known is None:
-        raise InputError(name, "needs a value to forget, not an unknown one")
+    trace = trace_of(engine, feature, value)
+    name = trace.feature
     column = engine.schema.vocabulary.columns.get(name, NONE)
-    spellings = _spellings(known)
-    cells = {code for each in spellings for code in exact_form.cell_codes(engine, name, each)}
-    own_words = set(words(str(as_category(known)))) if engine.schema.has_words(name) else set()
-    word_codes = [engine.code_of(name, WORD, spell(word)) for word in sorted(own_words)]
-    categories = [engine.code_of(name, STRAY, spell(each)) for each in spellings]
-    codes = [
-        *(code for code in cells if is_category(np.array(to_cell(code)))),
-        *categories,
-        *word_codes,
-    ]
+    spellings = [*trace.spellings, *filter(trace.is_spelled, _categories(engine, name))]
+    cells = [code for each in spellings for code in exact_form.cell_codes(engine, name, each)]
+    strays = [engine.code_of(name, STRAY, spell(each)) for each in spellings]
+    words = [engine.code_of(name, WORD, spell(word)) for word in trace.words if trace.is_text]
+    codes = np.array([*cells, *strays, *words], np.int64)
+    codes = codes[is_category(codes.view(np.float64))]
 
-    n_examples = _forget_examples(engine, column, list(cells), categories, word_codes)
-    n_rules = removal.unname(engine, np.array(codes, np.int64))
-
-    as_time = [time] if isinstance(known, str) and (time := parse_time(known)) else [known]
-
-    def without(condition: Condition) -> Condition | None:
-        if condition.feature != name:
-            return condition
-        if isinstance(condition, Contains):
-            return None if condition.word in own_words | set(words(str(known))) else condition
-        if not isinstance(condition, ValueSet):
-            return condition
-        left = tuple(
-            each
-            for each in condition.values
-            if not any(map(ValueSet(name, (each,)).allows, [*spellings, *as_time]))
-        )
-        return dataclasses.replace(condition, values=left) if left else None
-
-    n_rules += _reword_written(engine, without, str(as_category(known)))
+    n_examples = _forget_examples(engine, column, cells, strays, words)
+    n_rules = removal.unname(engine, codes)
+    others = np.empty(0)
+    if trace.is_numeric and trace.number is not None:
+        others = np.unique(storage.read_memory(engine)["cells"][:, column])
+        n_rules += _forget_number(engine, column, trace.number, others)
+    n_rules += _reword_written(engine, lambda condition: _without(trace, condition, others), trace)
     places = np.unique(engine.find_values(codes)[0])
     storage.drop_values(engine, places)
-    _unrank(engine, name, spellings)
+    _unrank(engine, trace)
     columns.refresh(engine)
     engine.recount()
     return Forgotten(n_examples, n_rules + int((places != NONE).sum()))
 
 
-def _spellings(value: Value) -> list[Any]:
-    """Whoever asks to forget customer 17 means the text "17" too."""
-    assert value is not None
-    category, number = as_category(value), as_number(value)
-    if isinstance(category, bool):
-        return [category]
-    if not isinstance(category, str):
-        return [category, str(category)]
-    is_whole = (
-        number is not None
-        and category.removeprefix("-").isdecimal()
-        and str(int(category)) == category
-    )
-    return [category, int(category)] if is_whole else [category]
-
-
-def _unrank(engine: Engine, name: Any, spellings: list[Any]) -> None:
-    """An ordered feature's list of categories is part of how it is read, so it starts afresh."""
-    vocabulary = engine.schema.vocabulary
-    if any(each in vocabulary.inferred.get(name, ()) for each in spellings):
-        vocabulary.inferred[name] = {}
-        columns.remove(engine, [name])
-        if name in exact_form.features_of_experts(engine):
-            columns.add(engine, [name])
+def _categories(engine: Engine, name: Any) -> list[Any]:
+    """Return those that the model can spell, among which a date may be written in any way."""
+    places = engine.entries_of(name)
+    places = places[np.isin(engine.state.values.entries["kind"][places], (CATEGORY, STRAY))]
+    return [engine.spelled_at(place)[1] for place in places.tolist()]
 
 
 def _forget_examples(
-    engine: Engine, column: int, cells: list[int], categories: list[int], word_codes: list[int]
+    engine: Engine, column: int, cells: list[int], tokens: list[int], words: list[int]
 ) -> int:
+    """An example goes if it has any of the cells or the tokens, or all of the words."""
     rows = storage.read_memory(engine)
     owners = np.repeat(np.arange(len(rows["labels"])), rows["token_counts"])
 
     def count_tokens(codes: list[int]) -> Longs:
         return np.bincount(owners[np.isin(rows["tokens"], codes)], minlength=len(rows["labels"]))
 
-    is_held = count_tokens(categories) > 0
-    if word_codes:
-        is_held |= count_tokens(word_codes) == len(word_codes)
+    is_held = count_tokens(tokens) > 0
+    if words:
+        is_held |= count_tokens(words) == len(words)
     if column != NONE:
         is_held |= np.isin(rows["cells"][:, column].view(np.int64), cells)
     if is_held.any():
@@ -120,13 +96,54 @@ def _forget_examples(
     return int(is_held.sum())
 
 
+def _forget_number(engine: Engine, column: int, number: float, others: Doubles) -> int:
+    """Remove the learned rules that cut at a number, or whose range has none of the others."""
+    n_removed = 0
+    for rules in engine.learned_tables():
+        conditions = rules.conditions
+        lower, upper = conditions["lower"], conditions["upper"]  # both are within the range
+        is_cut = (upper == number) | (lower == number) | (lower == np.nextafter(number, np.inf))
+        is_empty = np.searchsorted(others, lower) == np.searchsorted(others, upper, "right")
+        is_alone = (lower <= number) & (number <= upper) & is_empty
+        is_range = (conditions["test"] == BETWEEN) & (conditions["column"] == column)
+        slots = np.flatnonzero((tables.in_use(rules) & is_range & (is_cut | is_alone)).any(axis=1))
+        removal.remove_slots(engine, rules, slots)
+        n_removed += len(slots)
+    owners, cuts = binning.present_edges(engine)
+    is_kept = (owners != column) | (cuts != number)
+    binning.reindex(engine, (owners[is_kept], cuts[is_kept]))
+    return n_removed
+
+
+def _without(trace: Trace, condition: Condition, others: Doubles) -> Condition | None:
+    """Reword what a person wrote. A threshold that merely equals the value is not about it."""
+    if not trace.is_named_by(condition):
+        return condition
+    if isinstance(condition, Interval):
+        is_alone = trace.is_alone_in(condition) and not condition.spans(others).any()
+        return None if is_alone else condition
+    if not isinstance(condition, ValueSet):
+        return None
+    left = tuple(each for each in condition.values if not trace.is_spelled(each))
+    return dataclasses.replace(condition, values=left) if left else None
+
+
+def _unrank(engine: Engine, trace: Trace) -> None:
+    """An ordered feature's list of categories is part of how it is read, so it starts afresh."""
+    name, vocabulary = trace.feature, engine.schema.vocabulary
+    if any(map(trace.is_spelled, vocabulary.inferred.get(name, ()))):
+        vocabulary.inferred[name] = {}
+        columns.remove(engine, [name])
+        if name in exact_form.features_of_experts(engine):
+            columns.add(engine, [name])
+
+
 def mask_note(note: str | None, spelling: str, mark: str) -> str | None:
-    """Put a mark wherever a note names a value, in any case."""
-    return note and re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", mark, note, flags=re.IGNORECASE)
+    return Trace("note", spelling).mask(note, mark)
 
 
 def _reword_written(
-    engine: Engine, reword: Callable[[Condition], Condition | None], spelling: str
+    engine: Engine, reword: Callable[[Condition], Condition | None], trace: Trace
 ) -> int:
     """Reword the experts' and the banned rules. One that loses a condition goes."""
     n_changed = 0
@@ -135,7 +152,7 @@ def _reword_written(
         nonlocal n_changed
         left = []
         for written in rules:
-            rule = dataclasses.replace(written, note=mask_note(written.note, spelling, MARK))
+            rule = dataclasses.replace(written, note=trace.mask(written.note, MARK))
             conditions = tuple(each for each in map(reword, rule.conditions) if each is not None)
             if conditions == rule.conditions:
                 left.append(rule)

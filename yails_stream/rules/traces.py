@@ -1,0 +1,119 @@
+"""Tell where a value that is being forgotten shows: in an example, a condition or a note."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from yails_stream.data.values import (
+    DURATION,
+    MOMENT,
+    Category,
+    Features,
+    as_category,
+    as_number,
+    check_name,
+    flatten,
+    plain,
+    unit_of,
+)
+from yails_stream.errors import InputError
+from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSet, words_of
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One value of one feature, in all of its spellings. `model.trace` makes the model's own.
+
+    Parameters
+    ----------
+    is_text
+        Whether the feature is split into words. A text that has all of the value's then holds it.
+    is_numeric
+        Whether the feature is read as numbers, so that "7.0" is 7, and a date is its seconds.
+
+    Examples
+    --------
+    >>> Trace("note", "John Smith", is_text=True).is_in({"note": "From: Smith, John"})
+    True
+    >>> Trace("born", "1990-02-05").is_in({"born": "1990/2/5"})
+    True
+    """
+
+    feature: Any
+    value: Any
+    is_text: bool = False
+    is_numeric: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "feature", check_name(self.feature))
+        object.__setattr__(self, "value", plain(self.feature, self.value))
+        if self.value is None:
+            raise InputError(self.feature, "needs a value to forget, not an unknown one")
+
+    @cached_property
+    def spellings(self) -> list[Category]:
+        """Whoever asks to forget customer 17 means the text "17" too, and the reverse."""
+        category = as_category(self.value)
+        if isinstance(category, bool):
+            return [category, str(int(category))]
+        if not isinstance(category, str):
+            return [category, str(category)]
+        if re.fullmatch("0|-?[1-9][0-9]{0,300}", category):
+            return [category, int(category)]
+        number = as_number(category)
+        return [category, number] if number is not None and str(number) == category else [category]
+
+    @cached_property
+    def number(self) -> float | None:
+        return as_number(self.value)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(words_of(self.value))
+
+    def is_in(self, x: Features) -> bool:
+        """Tell whether an example holds the value."""
+        held = plain(self.feature, flatten(x).get(self.feature))
+        if held is None:
+            return False
+        has_words = self.is_text and bool(self.words) and self.words.issubset(words_of(held))
+        return has_words or self.is_spelled(held)
+
+    def is_spelled(self, other: Category) -> bool:
+        """Tell whether a whole plain value is this one."""
+        if as_category(other) in self.spellings:
+            return True
+        is_quantity = self.is_numeric or (self._is_time and unit_of(other) == unit_of(self.value))
+        return is_quantity and self.number is not None and as_number(other) == self.number
+
+    def is_named_by(self, condition: Condition) -> bool:
+        """Tell whether a condition lists the value, tests a word of it, or has it as a bound."""
+        if condition.feature != self.feature:
+            return False
+        if isinstance(condition, Interval):
+            is_bound = self.number is not None and self.number in (condition.lower, condition.upper)
+            return is_bound or self.is_alone_in(condition)
+        if isinstance(condition, ValueSet):
+            return any(map(self.is_spelled, condition.values))
+        return isinstance(condition, Contains) and condition.word in self.words
+
+    def is_alone_in(self, interval: Interval) -> bool:
+        """Tell whether a range has no other number or, if the value is whole, no other such."""
+        number = self.number
+        if number is None or not interval.spans(number):
+            return False
+        step = 1 if number.is_integer() else math.ulp(number)
+        return not (interval.spans(number - step) or interval.spans(number + step))
+
+    def mask(self, note: str | None, mark: str) -> str | None:
+        """Put a mark wherever a note names the value, in any case."""
+        spelling = re.escape(str(as_category(self.value)))
+        return note and re.sub(rf"(?<!\w){spelling}(?!\w)", mark, note, flags=re.IGNORECASE)
+
+    @cached_property
+    def _is_time(self) -> bool:
+        return unit_of(self.value) in (MOMENT, DURATION)
