@@ -188,7 +188,7 @@ def check_weight(w: object) -> float:
 
 
 def check_example(x: Features, y: object, w: object = 1.0) -> None:
-    """Raise the `InputError` that `learn_one` would. An example that passes suits any model."""
+    """Raise the `InputError` that any model's `learn_one` would. `model.screen` tells the rest."""
     check_features(x)
     check_label(y)
     check_weight(w)

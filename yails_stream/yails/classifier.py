@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, cast
@@ -23,6 +24,7 @@ from yails_stream.storage.model_file import Arrays, Migration, Storable
 from yails_stream.yails import (
     bans,
     batches,
+    changes,
     corrections,
     drafts,
     experts,
@@ -31,6 +33,7 @@ from yails_stream.yails import (
     freezing,
     learning,
     parameters,
+    screening,
     with_bexa,
 )
 from yails_stream.yails.chores import do_chores
@@ -41,7 +44,7 @@ from yails_stream.yails.kernels.answer import LABEL, LEADER, NOTHING, PROBABILIT
 from yails_stream.yails.kernels.calls import CHORES_DUE, DONE, NOT_READ
 from yails_stream.yails.kernels.records import NONE
 from yails_stream.yails.learning import DICTS
-from yails_stream.yails.reading import drift, features
+from yails_stream.yails.reading import drift, features, showing
 from yails_stream.yails.reading.answers import Answer, Answered, AnsweredMany, AnswerReader, Score
 from yails_stream.yails.reading.explanations import Explainer
 from yails_stream.yails.reading.features import Feature
@@ -162,6 +165,11 @@ class YAILSClassifier(Storable, base.Classifier):
                 return
         self._learn(x, y, w, NOTHING, int)
 
+    def screen(self, max_bytes: int = sys.maxsize) -> screening.Screen:
+        """Return a check of examples that are queued for this model, and learned later."""
+        with self._engine.lock:
+            return screening.Screen(self._engine, max_bytes)
+
     def relabel(self, x: Features, old: Label, new: Label) -> bool:
         """Correct an example that was learned. Return False if the model no longer has it."""
         return self._change(corrections.relabel, x, old, new)
@@ -277,6 +285,11 @@ class YAILSClassifier(Storable, base.Classifier):
         """The experts' rules, in the order in which they decide, and then the scorecard's."""
         return self._read(RuleReader.foreground)
 
+    def mark(self) -> changes.Mark:
+        """Return the foreground as it is now. A later mark tells its `changes_since` this one."""
+        with self._engine.lock:
+            return changes.mark(self._engine)
+
     @property
     def background(self) -> list[Rule]:
         """The redundant rules, best first. Of the rules on one value, only the strongest."""
@@ -331,16 +344,18 @@ class YAILSClassifier(Storable, base.Classifier):
         author: str | None = None,
         *,
         check: bool = True,
+        dry_run: bool = False,
     ) -> Rule:
         """Add an expert's rule, which decides whenever it matches, unless an earlier one does.
 
         It goes last, or `before` another's id. Without `check`, it is taken even if it could never
-        decide or may not say what was meant.
+        decide or may not say what was meant. With `dry_run`, here and below, a call raises what it
+        would have raised, and changes nothing.
         """
 
         def add(engine: Engine) -> Rule:
             rule = drafts.signed(drafts.parse(engine, text, check=check), note, author)
-            return experts.add(engine, rule, before, check)
+            return experts.add(engine, rule, before, check, dry_run)
 
         return self._change(add)
 
@@ -356,26 +371,27 @@ class YAILSClassifier(Storable, base.Classifier):
         author: str | None = None,
         *,
         check: bool = True,
+        dry_run: bool = False,
     ) -> Rule:
         """Reword a rule, which keeps its id and its place, and is an expert's from then on."""
 
         def edit(engine: Engine) -> Rule:
             rule = drafts.signed(drafts.parse(engine, text, check=check), note, author)
-            return experts.edit(engine, rule_id, rule, check)
+            return experts.edit(engine, rule_id, rule, check, dry_run)
 
         return self._change(edit)
 
-    def move_rule(self, rule_id: int, before: int | None = None) -> Rule:
+    def move_rule(self, rule_id: int, before: int | None = None, *, dry_run: bool = False) -> Rule:
         """Put an expert's rule before another, or last."""
-        return self._change(experts.move, rule_id, before)
+        return self._change(experts.move, rule_id, before, dry_run)
 
-    def pin(self, rule_id: int) -> Rule:
+    def pin(self, rule_id: int, *, dry_run: bool = False) -> Rule:
         """Keep a learned rule in the scorecard as it is worded. Its points are still learned."""
-        return self._change(self._and_read(experts.pin), rule_id)
+        return self._change(self._and_read(experts.pin), rule_id, dry_run)
 
-    def unpin(self, rule_id: int) -> Rule:
+    def unpin(self, rule_id: int, *, dry_run: bool = False) -> Rule:
         """Let reviews reword or demote a rule again."""
-        return self._change(self._and_read(experts.unpin), rule_id)
+        return self._change(self._and_read(experts.unpin), rule_id, dry_run)
 
     def remove_rule(self, rule_id: int) -> None:
         """Remove a rule. A learned one may be learned again."""
@@ -449,6 +465,11 @@ class YAILSClassifier(Storable, base.Classifier):
         """Tell whether a name is one of the model's. With sparse rows, any name may be."""
         return name in self._engine.schema.roles or bool(self._engine.state.is_wide)
 
+    def may_show(self, feature: Any, value: Any) -> bool:
+        """Tell whether a learned rule may name a category or a word, as a rare id it may not."""
+        with self._engine.lock:
+            return showing.may_show(self._engine, feature, value)
+
     @property
     def n_learned(self) -> int:
         return self._engine.state.n_learned
@@ -508,6 +529,19 @@ class YAILSClassifier(Storable, base.Classifier):
             self._engine.set_params(parameters.changed(params, new_attrs, self._checked, mutable))
             self._engine.state.revision += 1
             vars(self).update(read_only(self.params))
+
+    def changed_params(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Return those that `mutate` would change, or raise what it would.
+
+        As in `from_params`, they may be as an earlier release gave them.
+        """
+        own = self.params
+        kept = {**own, **params}
+        if parameters.is_paper(kept) == parameters.is_paper(own):
+            kept = parameters.without_implied(kept)
+        wanted = {name: kept[name] for name in params if name in kept}
+        new = parameters.changed(own, wanted, self._checked, self._mutable_attributes)
+        return {name: value for name, value in wanted.items() if new[name] != own[name]}
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in parameters.NAMES or name in parameters.PAPER_ONLY:
@@ -573,9 +607,9 @@ class YAILSClassifier(Storable, base.Classifier):
         return uninterrupted(self._engine.lock, run)
 
     @staticmethod
-    def _and_read(change: Callable[[Engine, int], None]) -> Callable[[Engine, int], Rule]:
-        def run(engine: Engine, rule_id: int) -> Rule:
-            change(engine, rule_id)
+    def _and_read(change: Callable[[Engine, int, bool], None]) -> Callable[..., Rule]:
+        def run(engine: Engine, rule_id: int, dry_run: bool) -> Rule:
+            change(engine, rule_id, dry_run)
             do_chores(engine)  # which may give it its points
             reader = reader_of(engine)
             return reader.rule(*reader.find(rule_id))

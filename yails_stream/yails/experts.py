@@ -15,14 +15,16 @@ from yails_stream.yails.kernels.scorecard.card import PINNED, n_rules_wanted
 from yails_stream.yails.reading.rules import reader_of
 
 
-def add(engine: Engine, rule: Rule, before: int | None, check: bool) -> Rule:
+def add(engine: Engine, rule: Rule, before: int | None, check: bool, dry_run: bool) -> Rule:
     rule = dataclasses.replace(rule, id=engine.state.last_id + 1)
     rules = _checked(_placed(engine, rule, before), rule, check)
+    if dry_run:
+        return rule
     engine.state.last_id += 1
     return _install(engine, rules, rule)
 
 
-def edit(engine: Engine, rule_id: int, draft: Rule, check: bool) -> Rule:
+def edit(engine: Engine, rule_id: int, draft: Rule, check: bool, dry_run: bool) -> Rule:
     """A learned rule that is edited becomes an expert's. A note that is not given stays."""
     reader = reader_of(engine)
     kept_in, place = reader.find(rule_id)
@@ -33,15 +35,18 @@ def edit(engine: Engine, rule_id: int, draft: Rule, check: bool) -> Rule:
     at = place if kept_in == IN_EXPERTS else len(rules)
     rules[at : at + 1] = [rule]
     _checked(rules, rule, check)
+    if dry_run:
+        return rule
     if kept_in != IN_EXPERTS:
         _remove_learned(engine, kept_in, place)
     return _install(engine, rules, rule)
 
 
-def move(engine: Engine, rule_id: int, before: int | None) -> Rule:
+def move(engine: Engine, rule_id: int, before: int | None, dry_run: bool) -> Rule:
     rule = engine.expert_rules[_place_of(engine, rule_id, "rule")]
     rules = engine.expert_rules if before == rule_id else _placed(engine, rule, before)
-    return _install(engine, _checked(rules, rule, check=True), rule)
+    _checked(rules, rule, check=True)
+    return rule if dry_run else _install(engine, rules, rule)
 
 
 def _place_of(engine: Engine, rule_id: int, field: str) -> int:
@@ -176,7 +181,7 @@ def promote(engine: Engine, rule_id: int) -> bool:
     return True
 
 
-def pin(engine: Engine, rule_id: int) -> None:
+def pin(engine: Engine, rule_id: int, dry_run: bool) -> None:
     """The paper's learner has no scorecard to keep a rule in, so there it becomes an expert's."""
     state, card, reader = engine.state, engine.state.foreground, reader_of(engine)
     kept_in, place = reader.find(rule_id)
@@ -186,6 +191,8 @@ def pin(engine: Engine, rule_id: int) -> None:
     if not engine.pool_gives_points:
         rules = [*engine.expert_rules, dataclasses.replace(rule, expert=True)]
         drafts.check_room(rules, "expert")
+        if dry_run:
+            return
         _remove_learned(engine, kept_in, place)
         _install(engine, rules, rules[-1])
         state.experts.n_matched[-1], state.experts.n_right[-1] = rule.n_matched, rule.n_right
@@ -193,6 +200,8 @@ def pin(engine: Engine, rule_id: int) -> None:
     most = n_rules_wanted(state.n_classes)
     if len(foreground.pinned_slots(card)) >= most:
         raise InputError("rule", f"is one too many: at most {most} rules can be pinned")
+    if dry_run:
+        return
     if kept_in != IN_FOREGROUND and not promote(engine, rule_id):
         raise InputError("rule", "lists too much for the scorecard, so it cannot be pinned")
     card.safe_until[reader.find(rule_id)[1]] = PINNED
@@ -200,11 +209,11 @@ def pin(engine: Engine, rule_id: int) -> None:
     state.revision += 1
 
 
-def unpin(engine: Engine, rule_id: int) -> None:
+def unpin(engine: Engine, rule_id: int, dry_run: bool) -> None:
     state, (kept_in, place) = engine.state, reader_of(engine).find(rule_id)
     if kept_in == IN_EXPERTS or not engine.pool_gives_points:
         raise InputError("rule", f"{rule_id} is not in a scorecard; to undo it, remove it")
-    if kept_in == IN_FOREGROUND and state.foreground.safe_until[place] == PINNED:
+    if kept_in == IN_FOREGROUND and state.foreground.safe_until[place] == PINNED and not dry_run:
         state.foreground.safe_until[place] = 0
         state.foreground_version += 1
         state.revision += 1

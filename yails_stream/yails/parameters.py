@@ -95,7 +95,10 @@ def changed(
     new = check({**params, **changes})
     fixed = [name for name in changes if name not in mutable and new[name] != params[name]]
     if fixed:
-        raise ValueError(f"{', '.join(fixed)} cannot change in a live model; clone it instead")
+        raise ValueError(
+            f"{', '.join(fixed)} cannot change in a live model, only in a clone or a new one; "
+            f"{', '.join(sorted(mutable))} can"
+        )
     return new
 
 
