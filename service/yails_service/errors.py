@@ -83,3 +83,11 @@ class DamagedError(UnavailableError):
         super().__init__(
             f"model {name!r} cannot be loaded: {cause}; restore it with PUT /models/{name}/snapshot"
         )
+
+
+class UnloadableError(ServiceError):
+    def __init__(self, cause: Exception):
+        super().__init__(
+            f"a copy of the model would not load again ({cause}), so none was made "
+            "and nothing was replaced; restore a checkpoint"
+        )

@@ -11,10 +11,11 @@ import uvicorn
 from yails_service.api.app import build_closed_app
 from yails_service.api.lifetime import Lifetime
 from yails_service.errors import ServiceError
+from yails_service.protocol import Protocol
 from yails_service.settings import Settings
 
 WATCH_SECONDS = 0.1
-MAX_HEADER_BYTES = 128 << 10  # of a request, with h11; zttp has limits of its own
+MAX_HEADER_BYTES = 128 << 10  # of a request
 # uvicorn warns of each request that offers HTTP/2, as Java's client does, and then serves it.
 _UPGRADE_WARNINGS = ("Unsupported upgrade request", "No supported WebSocket library")
 
@@ -29,7 +30,7 @@ def serve(settings: Settings) -> None:
         build_closed_app(lifetime),
         host=settings.host,
         port=settings.port,
-        http=settings.http_parser,
+        http=Protocol if settings.http_parser == "zttp" else "h11",
         h11_max_incomplete_event_size=MAX_HEADER_BYTES,
         ws="none",
         log_config=None,

@@ -27,7 +27,7 @@ class Settings(BaseSettings):
     )
     # httptools is no choice: it drops the body of a request that offers HTTP/2, as Java's do.
     http_parser: Literal["zttp", "h11"] = Field(
-        default="zttp", description="h11 is slower, and takes header lines of over 16 KiB"
+        default="zttp", description="h11 is slower, and longer in use"
     )
 
     api_key: SecretStr = Field(

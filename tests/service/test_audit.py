@@ -7,7 +7,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from tests.service.inside import running, sql, until
-from tests.service.streams import library_model, make_events
+from tests.service.streams import ask, library_model, make_events
 from yails_service.schemas.audit import HistoryPage
 
 pytestmark = pytest.mark.anyio
@@ -115,3 +115,24 @@ async def test_a_damaged_checkpoint_is_refused(api, sqlite):
     sql(sqlite, "UPDATE yails_checkpoints SET log = :log", log=b"[ ]")
     assert "damaged" in (await api.call("checkpoints/1/restore", 409))["detail"]
     assert (await api.info())["n_learned"] == 5
+
+
+async def test_a_read_only_key_sees_no_rare_value_in_a_past_rule(sqlite):
+    events = make_events(400, ids="e")
+    for n, event in enumerate(events):
+        event["features"] = {"email": f"u{n}@example.com", "sky": event["features"]["sky"]}
+    async with running(sqlite, api_key="write-0123456789", read_key="read-0123456789") as api:
+        api.headers["Authorization"] = "Bearer write-0123456789"
+        await api.put("/models/m", json={"params": {"combination": "best"}})
+        await api.learn(events[:4], model="m")  # too few to tell that these are ids
+        await ask(api, events[:4], "m")
+        await api.learn(events[4:], model="m")
+        await api.call("rules", 201, "m", text="IF email = named@example.org THEN up")
+        seq = next(c["seq"] for c in reversed(await api.history("m")) if "@" in str(c["rule"]))
+        paths = ["history?limit=1000", f"rules?at_seq={seq}", "decisions"]
+        for path in paths:
+            assert "@example.com" in (await api.get(f"/models/m/{path}")).text
+        api.headers["Authorization"] = "Bearer read-0123456789"
+        texts = [(await api.get(f"/models/m/{path}")).text for path in paths]
+    assert all("@example.com" not in text and "email = _hidden_" in text for text in texts)
+    assert "named@example.org" in texts[0] and "sky = rain" in texts[0]

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from tests.rules.examples import rule
 from tests.service.inside import running, sql, until
 from tests.service.streams import ask, labels_of, make_events
-from yails_service.core import upkeep
+from yails_service.core import service, upkeep
 from yails_service.core.forgetting import Purger
 from yails_service.errors import UnavailableError
 from yails_service.store import tables
@@ -124,6 +126,8 @@ async def test_forgetting_beside_writes_and_snapshots_loses_no_event(url):
         ("account", 90210777, 90210777.0, "x90210777"),
         ("name", 'Zoë "Z" Ünal', 'Zoë "Z" Ünal', "Zoë"),
         ("note", "Call Zelda  Quux, please", "zelda quux", "Call Zeldas"),
+        ("note", "From: Smith, John", "John Smith", "John Smithson"),
+        ("born", "1990/2/5", "1990-02-05", "1990-02-06"),
     ],
 )
 async def test_a_value_is_found_however_it_is_spelt(api, feature, held, value, kept):
@@ -132,7 +136,44 @@ async def test_a_value_is_found_however_it_is_spelt(api, feature, held, value, k
         await api.call("predict", model="m", features={feature: item}, id=id)
     assert (await api.call("forget", model="m", feature=feature, value=value))["n_decisions"] == 1
     assert (await api.get("/models/m/decisions/kept")).status_code == 200
+    assert (await api.read("traffic", model="m"))["n"] == 1
     await api.call("forget", 422, "m", feature=feature, value=None)
+
+
+async def test_a_value_is_found_as_a_follower_reads_it(sqlite):
+    async with running(sqlite) as api:
+        params = {"text_attributes": ["note"]}
+        await api.put("/models/reader", json={"follows": "default", "params": params})
+        await api.call("predict", features={"note": "From: Quuxson, Zelda"}, id=1)
+        assert (await api.call("forget", feature="note", value="Zelda Quuxson"))["n_decisions"] == 1
+        assert b"quuxson" not in stored(sqlite).lower()
+
+
+async def test_no_past_rule_singles_out_a_forgotten_number(api):
+    await api.call("rules", 201, text="IF 98764 < customer <= 98765 THEN fraud")
+    await api.call("releases", 201)
+    await api.call("forget", feature="customer", value=98765)
+    rules = [change["rule"] for change in await api.history() if change["rule"]]
+    rules += (await api.read("releases/1"))["rules"]
+    assert {rule["text"] for rule in rules} == {f"IF customer = {MARK} THEN fraud"}
+
+
+async def test_forgetting_is_finished_when_another_processes_reader_leaves(sqlite, monkeypatch):
+    monkeypatch.setattr(service, "READER_SECONDS", 0)
+    async with running(sqlite) as api:
+        await api.learn(customers(100))
+        with closing(sqlite3.connect(sqlite.removeprefix("sqlite:///"))) as backup:
+            backup.execute("BEGIN")
+            backup.execute("SELECT * FROM yails_log").fetchone()
+            assert "is reading the database" in (await api.call("forget", 503, **FORGET))["detail"]
+            await api.learn(make_events(1))
+            assert api.service.database.is_up and api.service.database.is_wipe_due
+
+        async def is_wiped():
+            return not api.service.database.is_wipe_due
+
+        await until(is_wiped)
+        assert SECRET.encode() not in stored(sqlite)
 
 
 @pytest.mark.parametrize(
@@ -143,6 +184,8 @@ async def test_a_value_is_found_however_it_is_spelt(api, feature, held, value, k
         (1, "IF who is known AND who = True THEN x", "IF who is known AND who = _ THEN x"),
         (7, "IF other = 7 THEN x", "IF other = 7 THEN x"),
         ("a, b", 'IF who in {"a, b", … 9 more} THEN x', "IF who in {_, … 9 more} THEN x"),
+        ("1990/2/5", 'IF who = "1990-02-05" THEN x', "IF who = _ THEN x"),
+        ("New York", "IF who in {York, New York} THEN x", "IF who in {York, _} THEN x"),
         ("Zelda Q", 'IF who contains "zelda" THEN x', "IF who contains _ THEN x"),
     ],
 )
@@ -155,7 +198,7 @@ def test_masking_takes_true_for_one_and_leaves_whether_a_value_is_known():
     masked = Erasure(1, "who", 1, False).mask_rule(past)
     assert masked["text"] == f"IF who is known AND who in {{{MARK}, 2}} AND pay is unknown THEN x"
     erasure = Erasure(1, "who", True, False)
-    assert [erasure.is_in({"who": held}) for held in (1, 1.0, 0, None)] == [1, 1, 0, 0]
+    assert [erasure.trace.is_in({"who": held}) for held in (1, 1.0, 0, None)] == [1, 1, 0, 0]
 
 
 async def test_a_banned_feature_is_no_longer_stored(url):

@@ -111,11 +111,32 @@ def test_an_http_1_0_client_is_not_left_waiting(server, name):
             assert json.loads(stream.read().partition(b"\r\n\r\n")[2])["seq"] == 1
 
 
-def test_h11_takes_a_large_cookie_however_it_arrives(sqlite):
-    request = post("/models/default/learn", Cookie="a" * 40_000)
+@pytest.mark.parametrize("size", [16_300, 17_000, 100_000])
+def test_a_large_cookie_is_taken_however_it_arrives(server, name, size):
+    small, large = (post(f"/models/{name}/learn", Cookie="a" * n) for n in (1, size))
+    for pieces in ([large], [large[:9000], large[9000:-9], large[-9:]]):
+        with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
+            for request in ([small], pieces, [small], pieces):
+                for piece in request:
+                    connection.sendall(piece)
+                    time.sleep(0.001)
+                response = HTTPResponse(connection)
+                response.begin()
+                assert json.loads(response.read())["learned"] == 1
+    assert server.http.get(f"/models/{name}").json()["seq"] == 8
+
+
+def test_a_long_header_that_is_malformed_or_endless_is_refused(server, name):
+    malformed = post(f"/models/{name}/learn", Cookie="a" * 17_000, Content_Length="x")
+    for request in (malformed, b"GET /healthz HTTP/1.1\r\nCookie: " + b"a" * (128 << 10)):
+        with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
+            connection.sendall(request)
+            assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+def test_h11_can_be_chosen(sqlite):
     with Server(sqlite, http_parser="h11") as server:
-        replies = exchange(server, [request, request[:30_000], request[30_000:]], 2)
-    assert [json.loads(body)["seq"] for _, _, body in replies] == [1, 2]
+        assert exchange(server, [post("/models/default/learn")])[0][0] == 200
 
 
 @pytest.mark.parametrize("length", ["-1", "x", "1, 1", "36\r\nContent-Length: 0"])

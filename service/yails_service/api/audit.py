@@ -8,6 +8,7 @@ from yails_service.api.dependencies import Called, Model, Name
 from yails_service.api.models import info_response
 from yails_service.api.responses import json_response
 from yails_service.core import audit
+from yails_service.core.hiding import Hider, hide
 from yails_service.schemas.audit import (
     ChangeKind,
     CheckpointInfo,
@@ -65,7 +66,10 @@ async def history(
     kind: ChangeKind | None = None,
 ) -> Response:
     """The changes of the foreground and what people did to the model, newest first."""
-    return json_response(await audit.changes(caller.service.database, live, before, kind, limit))
+    page = await audit.changes(caller.service.database, live, before, kind, limit)
+    if not caller.may_write:
+        await hide(live, page["changes"], Hider.change)
+    return json_response(page)
 
 
 @router.get("/checkpoints")

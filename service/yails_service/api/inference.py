@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any, NamedTuple, NotRequired
 
-import orjson
 from fastapi import APIRouter, Header, Request, Response
 from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
@@ -15,8 +14,9 @@ from yails_service.api.responses import json_response
 from yails_service.api.tensors import Datatype, Tensor, TensorMetadata
 from yails_service.core.time_slices import in_slices
 from yails_service.errors import InvalidError, TooLargeError
+from yails_service.schemas.encoding import to_bytes
 from yails_service.schemas.traffic import Prediction, Query
-from yails_service.schemas.values import MAX_BATCH, Features, Label
+from yails_service.schemas.values import MAX_BATCH, Features, Label, label_text
 from yails_stream import Feature
 
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -74,9 +74,7 @@ def _per_row(datatype: Datatype, value: Callable[[Prediction], object]) -> Outpu
 
 def _text(label: Label | None) -> str:
     """A tensor has one type, and labels have several."""
-    if label is None:
-        return ""
-    return label if isinstance(label, str) else orjson.dumps(label).decode()
+    return "" if label is None else label_text(label)
 
 
 def _probabilities(rows: list[Prediction], classes: list[Label]) -> tuple[list[int], list[Any]]:
@@ -181,7 +179,7 @@ async def infer(
         reply["outputs"].append(tensor)
     if not binary:
         return json_response(reply)
-    header = orjson.dumps(reply)
+    header = to_bytes(reply)
     content = b"".join([header, *binary])
     return Response(content, 200, {JSON_LENGTH: str(len(header))}, "application/octet-stream")
 

@@ -1,15 +1,17 @@
 """Routes that manage models and show what is in them."""
 
+import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Path, Request, Response
 
 from yails_service.api.dependencies import NEEDS_WRITE_KEY, Called, Caller, Model, Name
 from yails_service.api.responses import json_response
-from yails_service.core import views
+from yails_service.core import validation, views
 from yails_service.core.live_model import LiveModel
 from yails_service.schemas.models import ModelInfo, ModelList, ModelOptions
 from yails_service.schemas.values import NAME_PATTERN
+from yails_stream.profiles import read_model
 
 FILE_TYPE = "application/octet-stream"
 _FILE = {"content": {FILE_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
@@ -66,6 +68,8 @@ async def export_model(live: Model) -> Response:
     The header `Yails-Seq` tells its place in the log.
     """
     seq, file = await live.export(with_profiles=True)
+    with validation.must_load():  # it may replace a good backup
+        await asyncio.to_thread(read_model, file)
     return Response(file, headers={"Yails-Seq": str(seq)}, media_type=FILE_TYPE)
 
 

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from yails_service.api.dependencies import Called, Model, Name
 from yails_service.api.responses import json_response
 from yails_service.core import rule_views
+from yails_service.core.hiding import Hider, hide
 from yails_service.errors import InvalidError
 from yails_service.schemas.rules import (
     ChangedRule,
@@ -60,6 +61,8 @@ async def list_rules(
         past = await caller.service.foreground_after(live.name, at_seq)
     else:
         return json_response(await rule_views.rules(live, background))
+    if not caller.may_write:
+        await hide(live, past["foreground"], Hider.rule)
     return json_response(rule_views.past_rules(past))
 
 

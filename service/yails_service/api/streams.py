@@ -18,6 +18,7 @@ from yails_service.errors import BusyError, ServiceError
 from yails_service.schemas.encoding import to_bytes
 from yails_service.schemas.metrics import Progress
 from yails_service.schemas.rules import RuleMoved
+from yails_stream.yails.changes import Mark
 
 LOOK_SECONDS = 0.25
 LOOKS_PER_KEEP_ALIVE = 60
@@ -54,7 +55,7 @@ async def _counted_watch(service: Service, name: str) -> AsyncIterator[bytes]:
 class _Look(NamedTuple):
     time: float
     seq: int
-    foreground: dict[int, str]
+    mark: Mark
     progress: bytes
 
 
@@ -85,17 +86,16 @@ def _look_at(state: State) -> _Look:
     if look is None or (look.seq != state.seq and monotonic() - look.time > LOOK_SECONDS / 2):
         model, metrics = state.model, views.metrics(state)
         progress: Progress = {"seq": state.seq, "n_learned": model.n_learned, "metrics": metrics}
-        foreground = {rule.id: str(rule) for rule in model.foreground}
-        look = _Look(monotonic(), state.seq, foreground, _message("metrics", progress))
+        look = _Look(monotonic(), state.seq, model.mark(), _message("metrics", progress))
         _latest_looks[state] = look
     return look
 
 
 def _moves(before: _Look, now: _Look) -> Iterator[bytes]:
-    for event, source, other in (("promotion", now, before), ("demotion", before, now)):
-        for id, text in source.foreground.items():
-            if id not in other.foreground:
-                yield _message(event, {"seq": now.seq, "rule": {"id": id, "text": text}})
+    for _, id, went, came in now.mark.changes_since(before.mark):
+        if not (went and came):
+            moved: RuleMoved = {"seq": now.seq, "rule": {"id": id, "text": str(came or went)}}
+            yield _message("promotion" if came else "demotion", moved)
 
 
 def _message(event: str, data: RuleMoved | Progress) -> bytes:

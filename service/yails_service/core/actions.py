@@ -11,6 +11,8 @@ from yails_service.store.records import Action
 from yails_stream import Rule, UnknownRuleError, YAILSClassifier
 from yails_stream.rules.json_form import rule_to_json
 
+REFUSABLE = ("add_rule", "edit_rule", "move_rule", "pin_rule", "unpin_rule")
+
 
 def target_of(model: YAILSClassifier, action: Action) -> Rule | None:
     """The rule that the action names, if it names one. Raises if the model has no such rule."""
@@ -53,13 +55,11 @@ def _order(model: YAILSClassifier) -> dict[str, list[int]]:
     return {"order": [rule.id for rule in model.expert_rules]}
 
 
-def try_on_copy(file: bytes, action: Action) -> None:
-    """Raises what the library would, which only it can tell."""
-    perform(YAILSClassifier.from_bytes(file), action)
+def perform(model: YAILSClassifier, action: Action, dry_run: bool = False) -> Any:
+    """Returns what the library does. If it raises a `ServiceError`, the model is unchanged.
 
-
-def perform(model: YAILSClassifier, action: Action) -> Any:
-    """Returns what the library does. If it raises a `ServiceError`, the model is unchanged."""
+    A `dry_run` is for the actions that are `REFUSABLE`.
+    """
     with refusing():
         match action["type"]:
             case "query":
@@ -68,18 +68,22 @@ def perform(model: YAILSClassifier, action: Action) -> Any:
                 model.promote(action["id"])
             case "add_rule":
                 return model.add_rule(
-                    action["text"], action["ahead_of"], action["note"], action["author"]
+                    action["text"],
+                    action["ahead_of"],
+                    action["note"],
+                    action["author"],
+                    dry_run=dry_run,
                 )
             case "edit_rule":
                 return model.edit_rule(
-                    action["id"], action["text"], action["note"], action["author"]
+                    action["id"], action["text"], action["note"], action["author"], dry_run=dry_run
                 )
             case "move_rule":
-                return model.move_rule(action["id"], action["ahead_of"])
+                return model.move_rule(action["id"], action["ahead_of"], dry_run=dry_run)
             case "unpin_rule":
-                return model.unpin(action["id"])
+                return model.unpin(action["id"], dry_run=dry_run)
             case "pin_rule":
-                return model.pin(action["id"])
+                return model.pin(action["id"], dry_run=dry_run)
             case "remove_rule":
                 model.remove_rule(action["id"])
             case "ban_rule":

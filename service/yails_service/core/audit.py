@@ -4,6 +4,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
+from yails_service.core.hiding import Hider, hide
 from yails_service.core.live_model import LiveModel
 from yails_service.core.validation import find_class
 from yails_service.errors import NotFoundError
@@ -35,7 +36,7 @@ async def decision(database: Database, live: LiveModel, id: str, show_values: bo
         if leader := live.options.follows:
             detail += f"; a follower's answers are in the decisions of {leader!r}"
         raise NotFoundError(detail, field="id")
-    return _decision_info(found, live, show_values)
+    return (await _shown(live, [found], show_values))[0]
 
 
 async def queue(
@@ -51,21 +52,28 @@ async def queue(
     page, next = await database.read(read_queue, live.name, status, label, start, limit)
     if label is not None and not page:  # a misspelt label must not pass for an empty queue
         find_class([*live.options.labels, *live.state.answerable], label, "label")
-    shown = [_decision_info(found, live, show_values) for found in page]
+    shown = await _shown(live, page, show_values)
     return {"decisions": shown, "next": next.hex() if next else None}
 
 
-def _decision_info(found: Decision, live: LiveModel, show_values: bool) -> DecisionInfo:
+async def _shown(live: LiveModel, page: list[Decision], show_values: bool) -> list[DecisionInfo]:
+    shown = [_decision_info(found, live) for found in page]
+    if not show_values:
+        await hide(live, shown, Hider.decision)
+    return shown
+
+
+def _decision_info(found: Decision, live: LiveModel) -> DecisionInfo:
     asked = asked_of(found)
     features = asked["features"] | derived_for(asked, live.head.key)
     return {
         "id": id_of(found),
-        "features": features if show_values else None,
+        "features": features,
         **given_answer(asked["answer"]),
         "rule": asked["rule"],
         "release": asked.get("release"),
         "target": asked.get("target"),
-        "reasons": asked.get("reasons") if show_values else None,
+        "reasons": asked.get("reasons"),
         "seq": asked["seq"],
         "time": None if asked["seq"] is None else _moment(found.time),
         "true_label": decode(found.label) if found.label else None,

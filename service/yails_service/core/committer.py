@@ -10,10 +10,10 @@ from typing import NamedTuple
 from yails_service.core.live_model import LiveModel
 from yails_service.core.registry import Registry
 from yails_service.core.tasks import Background
+from yails_service.core.writing.append import Committed, append
 from yails_service.errors import BusyError, ServiceError
 from yails_service.schemas.traffic import Receipt
 from yails_service.settings import Settings
-from yails_service.store.append import Committed, append
 from yails_service.store.database import Database
 from yails_service.store.log import Appended
 from yails_service.store.records import Ask, Head, Write

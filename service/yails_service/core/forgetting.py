@@ -5,8 +5,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from yails_service.core.registry import Registry
-from yails_service.core.state import State
-from yails_service.errors import ConflictError, NotFoundError
+from yails_service.core.state import State, checked_snapshot
+from yails_service.errors import ConflictError, NotFoundError, UnloadableError
 from yails_service.settings import Settings
 from yails_service.store import checkpoints, purge, traffic
 from yails_service.store.checkpoints import Content
@@ -82,6 +82,7 @@ class Purger:
             NotFoundError,
             ConflictError,
             ModelFileError,
+            UnloadableError,
         ):  # of no use, and it may hold anything
             body = None
         await self._database.write(purge.replace_checkpoint, name, id, body)
@@ -90,6 +91,6 @@ class Purger:
 def _without(content: Content, erasures: list[Erasure]) -> bytes:
     state = State.from_snapshot(content.body)
     state.apply(content.records)
-    state.apply([{"type": "forget", "feature": e.feature, "value": e.value} for e in erasures])
+    state.apply([erasure.record for erasure in erasures])
     state.seq -= len(erasures)  # they have no place in this checkpoint's log
-    return state.to_snapshot()
+    return checked_snapshot(state.to_snapshot())

@@ -7,7 +7,8 @@ from yails_service.schemas.audit import ChangeKind
 from yails_service.store.erasure import Erasure
 from yails_service.store.history import Change, Chapter, foreground_after, masked
 from yails_stream import YAILSClassifier
-from yails_stream.rules.json_form import RuleJSON, rule_to_json
+from yails_stream.rules.json_form import RuleJSON, rule_from_json, rule_to_json
+from yails_stream.yails.changes import Mark
 
 RULES_PER_STRIDE = 32
 
@@ -37,38 +38,24 @@ class History:
         if foreground is None:
             foreground = [rule_to_json(rule) for rule in model.foreground]
         self.chapter: Chapter = {"foreground": foreground, "changes": []}
-        self._remember(foreground)
+        # What was saved with an earlier release's model need not be that model's foreground today.
+        saved = {rule["id"]: rule_from_json(rule) for rule in foreground}
+        self._remember(foreground, model.mark()._replace(rules=saved))
 
     def note(self, seq: int, time: float, n_scored: int, cause: Cause | None = None) -> None:
-        """Compare the foreground with the one that was noted last."""
-        model, before = self._model, {rule["id"]: rule for rule in self.foreground}
-        found = [cause] if cause else []
-        if model.n_recalls > self._n_recalls:
+        """Note what the model says has changed. A rule keeps the figures that it was noted with."""
+        model, mark = self._model, self._model.mark()
+        noted, found = {rule["id"]: rule for rule in self.foreground}, [cause] if cause else []
+        if mark.n_recalls > self._mark.n_recalls:
             found.append(Cause("recall"))
-        chosen = cause.rule if cause else None
-        foreground = []
-        for rule in model.foreground:
-            earlier = before.pop(rule.id, None)
-            if chosen and chosen["id"] == rule.id:
-                foreground.append(chosen)
-            elif earlier and earlier["version"] == rule.version:
-                foreground.append(earlier)
-            else:
-                foreground.append(rule_to_json(rule))
-                is_promoted = model.n_promotions > self._n_promotions and not rule.expert
-                entry: ChangeKind = "promotion" if is_promoted else "addition"
-                if rule.expert and cause and cause.kind == "allow_feature":
-                    entry = "wake"
-                found.append(
-                    Cause("rewording" if earlier else entry, foreground[-1], before=earlier)
-                )
-        for id, gone in before.items():
-            if not chosen or chosen["id"] != id:
-                is_demoted = model.n_demotions > self._n_demotions and not gone["expert"]
-                departure: ChangeKind = "demotion" if is_demoted else "removal"
-                if gone["expert"] and cause and cause.kind == "ban_feature":
-                    departure = "sleep"
-                found.append(Cause(departure, gone))
+        chosen = {cause.rule["id"]: cause.rule} if cause and cause.rule else {}
+        for kind, id, _, after in mark.changes_since(self._mark):
+            if id not in chosen and after:
+                found.append(Cause(kind, rule := rule_to_json(after), before=noted.get(id)))
+                noted[id] = rule
+            elif id not in chosen:
+                found.append(Cause(kind, noted[id]))
+        foreground = [chosen.get(id) or noted[id] for id in mark.rules]
 
         place = {"seq": seq, "time": time, "n_learned": model.n_learned, "n_scored": n_scored}
         changes: list[Any] = [{**place, **item._asdict()} for item in found]
@@ -80,7 +67,7 @@ class History:
             )
             changes[-1]["order"] = [rule["id"] for rule in foreground]
             self.chapter["changes"] += changes
-        self._remember(foreground if changes else self.foreground)
+        self._remember(foreground if changes else self.foreground, mark)
 
     def copy_chapter(self) -> Chapter:
         return {**self.chapter, "changes": list(self.chapter["changes"])}
@@ -94,11 +81,7 @@ class History:
         self.chapter = masked(self.chapter, erasure)
         self.foreground = list(map(erasure.mask_rule, self.foreground))
 
-    def _remember(self, foreground: list[RuleJSON]) -> None:
-        model = self._model
-        self.foreground = foreground
-        self.version = model.foreground_version
+    def _remember(self, foreground: list[RuleJSON], mark: Mark) -> None:
+        self.foreground, self._mark, self.version = foreground, mark, mark.version
         # Reading a long foreground takes longer than learning, so it is not done at each record.
         self.stride = 1 + len(foreground) // RULES_PER_STRIDE
-        self._n_promotions, self._n_demotions = model.n_promotions, model.n_demotions
-        self._n_recalls = model.n_recalls

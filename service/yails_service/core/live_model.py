@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Self
 
-from yails_service.core.forecast import Forecast, check_replay
-from yails_service.core.state import State
+from yails_service.core.state import State, checked_snapshot
 from yails_service.core.time_slices import Share
-from yails_service.errors import DamagedError, ServiceError
+from yails_service.core.validation import check_replay
+from yails_service.errors import DamagedError, ServiceError, UnloadableError
 from yails_service.schemas.traffic import Prediction
 from yails_service.schemas.values import Features
 from yails_service.settings import Settings
@@ -22,6 +22,7 @@ from yails_service.store.models import Options
 from yails_service.store.records import Entry, Head, decode
 from yails_service.store.snapshots import Missed, NewSnapshot, Snapshot, read_missed, save_snapshot
 from yails_stream import ModelFileError
+from yails_stream.yails.screening import Screen
 
 logger = logging.getLogger(__name__)
 
@@ -53,12 +54,13 @@ class LiveModel:
         self._changing = asyncio.Lock()
         self._snapshotting = asyncio.Lock()
         self._saving_queries = asyncio.Lock()
-        self._forecast: Forecast | None = None
+        self._screen: Screen | None = None
         self._measured = -1, 0  # a seq, and the bytes of memory at that
         self._key = self._revision = self._generation = 0
         # The newest snapshot that is known to be good, and the log since.
         self._good_generation = self._good_seq = self._good_bytes = self._log_bytes = 0
         self._good_since, self._learning_seconds = time.monotonic(), 0.0
+        self._next_try = 0.0  # after a snapshot that would not load
 
     @classmethod
     async def load(cls, name: str, database: Database, settings: Settings) -> Self:
@@ -84,15 +86,16 @@ class LiveModel:
         return self._measured[1]
 
     @property
-    def forecast(self) -> Forecast:
-        if self._forecast is None:
-            self._forecast = Forecast(self.name, self.state, self._settings.max_model_bytes)
-        return self._forecast
+    def screen(self) -> Screen:
+        """It counts on the writes that this process has accepted."""
+        if self._screen is None:
+            self._screen = self.state.model.screen(self._settings.max_model_bytes)
+        return self._screen
 
-    def renew_forecast(self) -> None:
+    def renew_screen(self) -> None:
         """Stop counting refused writes, and features that the model has dropped."""
         if not self.n_writes_open:
-            self._forecast = None
+            self._screen = None
 
     async def advance(self, appended: Appended) -> None:
         """Apply what this process has just committed, and anything that came before it."""
@@ -118,7 +121,8 @@ class LiveModel:
         n_records = self.state.seq - self._good_seq
         scale = max(1, self._good_bytes / SMALL_SNAPSHOT_BYTES)
         age = time.monotonic() - self._good_since
-        return not self._snapshotting.locked() and (
+        may_try = not self._snapshotting.locked() and time.monotonic() > self._next_try
+        return may_try and (
             n_records >= self._settings.snapshot_every * scale
             or (n_records >= LONG_LOG and age > LONG_LOG_SECONDS * scale)
             or self._log_bytes >= max(LOG_BYTES_PER_SNAPSHOT, 2 * self._good_bytes)
@@ -165,7 +169,12 @@ class LiveModel:
             logger.debug("Snapshot of %r begins at record %d", self.name, at.seq)
             body = await self.share.in_thread(state.to_snapshot)
             new = NewSnapshot(at, body, chapter, self._good_generation)
-        await asyncio.to_thread(State.from_snapshot, body, at.seq)  # it must open again
+        try:
+            await asyncio.to_thread(checked_snapshot, body)
+        except UnloadableError as error:  # the log still holds everything
+            logger.error("Model %r: %s", self.name, error)
+            self._next_try = time.monotonic() + LONG_LOG_SECONDS
+            raise
         generation = await save(new)
         logger.debug("Snapshot of %r ends", self.name)
         if generation is None:
@@ -176,7 +185,7 @@ class LiveModel:
             self._note_good(Snapshot(generation, at.seq, body))
             self._log_bytes -= log_bytes
             self._learning_seconds -= seconds
-            self.renew_forecast()
+            self.renew_screen()
         return generation is not None
 
     async def _read_missed(self) -> None:
@@ -202,8 +211,6 @@ class LiveModel:
             self._note_good(snapshot)
         if snapshot or head.revision != self._revision:
             self._revise(head, options)
-        elif entries and self._forecast:
-            self._forecast.is_behind = True
 
     async def _apply(self, entry: Entry, state: State) -> None:
         state.time = entry.time
@@ -218,7 +225,7 @@ class LiveModel:
             raise DamagedError(self.name, str(error)) from error
 
     def _revise(self, head: Head, options: Options) -> None:
-        self._revision, self.options, self._forecast = head.revision, options, None
+        self._revision, self.options, self._screen = head.revision, options, None
 
     def _note_good(self, snapshot: Snapshot) -> None:
         self._good_generation, self._good_seq = snapshot.generation, snapshot.seq

@@ -6,9 +6,11 @@ from dataclasses import asdict
 from typing import Literal
 
 from yails_service.core import validation
+from yails_service.core.classes import check_distinct
 from yails_service.core.history import Cause, History
 from yails_service.core.registry import Registry
-from yails_service.core.state import State
+from yails_service.core.state import State, checked_snapshot
+from yails_service.core.writing import options as writing
 from yails_service.errors import (
     ConflictError,
     InvalidError,
@@ -81,18 +83,14 @@ class Manager:
         kind: Literal["create", "import"] = "create",
     ) -> bool:
         start = await asyncio.to_thread(_start, state, Cause(kind))
-        return await self._database.write(
-            catalog.create_model, name, start, options, self._settings
-        )
+        return await self._database.write(writing.create, name, start, options, self._settings)
 
     async def configure(self, name: str, changes: ModelOptions) -> None:
         await self._refresh(name)
         live = await self._registry.get(name)
         leader, params = live.options.follows, live.state.model.params
         if "params" in changes:
-            changed = await asyncio.to_thread(
-                validation.changed_params, params, changes["params"], self._settings
-            )
+            changed = validation.changed_params(live.state.model, changes["params"])
             changes = {**changes, "params": changed}
         declared = changes.get("classes", live.options.classes)
         validation.check_costs(params | changes.get("params", {}), declared)
@@ -101,7 +99,9 @@ class Manager:
             profiling = validation.checked_profiling(changes["profiles"], self._settings)
             changes = {**changes, "profiles": profiling.options}
         live.state.check_changes(changes)
-        seq = await self._database.write(catalog.configure, name, changes, self._settings)
+        if (default := changes.get("default_label")) is not None:  # against experts' labels too
+            check_distinct(default, {c: c for c in live.state.model.classes}, "default_label")
+        seq = await self._database.write(writing.configure, name, changes, self._settings)
         await self._refresh(name, leader, changes.get("follows"))
         if isinstance(outcome := live.state.outcomes.pop(seq, None), ServiceError):
             raise outcome
@@ -131,7 +131,7 @@ class Manager:
         return await self._database.read(checkpoints.list_checkpoints, name)
 
     async def add_checkpoint(self, name: str) -> Checkpoint:
-        await self._registry.snapshot(await self._registry.get(name))  # so that it holds little log
+        await self._registry.snapshot_for_checkpoint(name)
         n_kept = self._settings.kept_checkpoints
         return await self._database.write(checkpoints.add_on_request, name, n_kept)
 
@@ -157,9 +157,7 @@ class Manager:
         state.check_changes({"profiles": state.profiling.options})
         start = await asyncio.to_thread(_start, state, cause, moves)
         reason: Literal["import", "restore"] = "restore" if cause.kind == "restore" else "import"
-        await self._database.write(
-            catalog.replace_model, name, start, reason, read_at, self._settings
-        )
+        await self._database.write(writing.replace, name, start, reason, read_at, self._settings)
         await self._refresh(name)
 
     async def _check_serve(self, name: str, id: int | None) -> None:
@@ -190,7 +188,7 @@ def _start(state: State, cause: Cause, moves: tuple[int, int] = (0, 0)) -> Start
     written = {rule.label for rule in (*model.expert_rules, *model.banned_rules)}
     seen = {rule.label for rule in (*model.foreground, *model.banned_rules) if rule.consistency}
     classes = [label for label in model.classes if label in seen or label not in written]
-    return Start(state.to_snapshot(), classes, banned, state.history.chapter)
+    return Start(checked_snapshot(state.to_snapshot()), classes, banned, state.history.chapter)
 
 
 def _replayed(content: Content) -> State:

@@ -8,7 +8,13 @@ from contextlib import contextmanager, suppress
 
 from yails_service.core.live_model import LiveModel
 from yails_service.core.tasks import Background
-from yails_service.errors import DamagedError, NoSuchModelError, ServiceError, UnavailableError
+from yails_service.errors import (
+    DamagedError,
+    NoSuchModelError,
+    ServiceError,
+    UnavailableError,
+    UnloadableError,
+)
 from yails_service.schemas.values import is_model_name
 from yails_service.settings import Settings
 from yails_service.store import catalog
@@ -44,6 +50,13 @@ class Registry:
             await live.share.wait_for_thread()
         return live
 
+    async def followers_of(self, live: LiveModel) -> list[LiveModel]:
+        followers = []
+        for name in live.options.followers:
+            with suppress(ServiceError):  # one that cannot load must not stop its leader
+                followers.append(await self.get(name))
+        return followers
+
     async def refresh(self, name: str) -> None:
         """Make a change that went straight to the store visible in this process."""
         if loading := self._loading.get(name):  # it may have read the store before the change
@@ -59,8 +72,7 @@ class Registry:
         try:
             yield
         except Exception as error:
-            store_is_down = type(error) is UnavailableError
-            if not store_is_down:
+            if type(error) not in (UnavailableError, UnloadableError):  # a replay would not help
                 self._drop(live)
             raise
 
@@ -74,6 +86,13 @@ class Registry:
                 await live.snapshot()
         except Exception:  # the log still holds everything, and other models need their turn
             logger.exception("No snapshot of model %r could be made", live.name)
+
+    async def snapshot_for_checkpoint(self, name: str) -> None:
+        """It then holds little log. Raises if it would push out a good one, and not load itself."""
+        live = await self.get(name)
+        with self.watching(live):
+            await live.catch_up()
+            await live.snapshot()
 
     async def load_recent(self, first: str) -> None:
         """Load the models last written to. One that is slow to load goes on by itself."""

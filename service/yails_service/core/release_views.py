@@ -20,6 +20,7 @@ from yails_stream.rules.json_form import rule_to_json
 
 def info(state: State, release: Release) -> ReleaseInfo:
     costs: dict[Any, float] = release.rules.costs
+    figures = release.settle()
     return {
         "id": release.id,
         "seq": release.seq,
@@ -33,8 +34,8 @@ def info(state: State, release: Release) -> ReleaseInfo:
         "base": base_of(release.rules),
         "costs": [{"label": label, "cost": cost} for label, cost in costs.items()],
         "rules": [_rule(release, position) for position in range(len(release.rules))],
-        "metrics": _spans(release.figures.own, release),
-        "live_metrics": _spans(release.figures.live, release),
+        "metrics": _spans(figures.own, release),
+        "live_metrics": _spans(figures.live, release),
     }
 
 

@@ -15,11 +15,13 @@ from yails_service.store.records import Answer, Correction, Labelled, as_stored
 from yails_stream import Answer as Given
 from yails_stream import Rule, RuleSet, RuleText
 from yails_stream.rules.matcher import Matcher
+from yails_stream.rules.validation import judged_on
 
 MAX_RELEASES = 50
 MAX_BYTES = 16 * 2**20  # of all their rules, as JSON
-N_SCORED = 3  # the newest, beside the served one: each takes longer on an event than learning does
+N_SCORED = 3  # the newest, beside the served one: each slows learning
 MOST_ANSWERS = 1024
+SCORED_AT_ONCE = 256
 
 
 @dataclass
@@ -48,12 +50,13 @@ class Release:
     note: str | None
     author: str | None
     text: str  # as `RuleSet.to_json` wrote it
-    figures: Figures
+    figures: Figures  # which lag, until `settle`
     redacted: bool = False  # whether a forgotten value was taken out
     derived: dict[str, str] = field(default_factory=dict)  # what it expects of the profiles
 
     def __post_init__(self) -> None:
         self._answers: dict[tuple[int, ...], Given] = {}
+        self._unscored: list[tuple[Labelled | Correction, Answer, int]] = []
 
     @cached_property
     def rules(self) -> RuleSet:
@@ -64,7 +67,7 @@ class Release:
         return {condition.feature for rule in self.rules.rules for condition in rule.conditions}
 
     def answer(self, x: Features) -> Given:
-        return self._answer(x, self._met(x))
+        return self._answer(x, tuple(self._matcher.rules_met(x)))
 
     def check_derived(self, definitions: dict[str, str]) -> None:
         for name, definition in self.derived.items():
@@ -75,27 +78,23 @@ class Release:
                     field="serve",
                 )
 
-    def score(self, event: Labelled, live: Answer, seq: int) -> None:
-        """`live` is what the live model answered."""
-        figures, (positions, own) = self.figures, self._judge(event["features"], live)
-        label, key, figures.since = event["label"], event.get("number"), figures.since or seq
-        for position in positions:
-            figures.n_matched[position] += 1
-            figures.n_right[position] += self.rules.rules[position].label == label
-        figures.own.add(label, *own, key)
-        figures.live.add(label, *live, key)
+    def score(self, event: Labelled | Correction, live: Answer, seq: int) -> None:
+        """`live` is what the live model answered. Rules are matched far quicker on many events."""
+        self._unscored.append((event, live, seq))
+        if len(self._unscored) == SCORED_AT_ONCE:
+            self.settle()
 
-    def correct(self, change: Correction, live: Answer) -> None:
-        figures, old, new = self.figures, change["old"], change["label"]
-        if figures.since and figures.since <= (change["learned_at"] or 0):
-            positions, own = self._judge(change["features"], live)
-            for position in positions:
-                label = self.rules.rules[position].label
-                figures.n_right[position] += (label == new) - (label == old)
-            figures.own.correct(old, new, *own, change["number"])
-            figures.live.correct(old, new, *live, change["number"])
+    def settle(self) -> Figures:
+        """Bring the figures up to date, and return them."""
+        unscored, self._unscored = self._unscored, []
+        if unscored:
+            judged = judged_on(self.rules.rules, [event["features"] for event, _, _ in unscored])
+            for (event, live, seq), positions in zip(unscored, judged, strict=True):
+                self._count(event, positions, live, seq)
+        return self.figures
 
     def without(self, erasure: Erasure) -> Self:
+        self.settle()
         saved = json.loads(self.text)
         rules = [rule | erasure.mask_rule(rule) for rule in saved["rules"]]
         note = erasure.mask_note(self.note)
@@ -104,7 +103,7 @@ class Release:
         return replace(self, text=json.dumps(saved | {"rules": rules}), note=note, redacted=True)
 
     def to_json(self) -> dict[str, Any]:
-        figures = self.figures
+        figures = self.settle()
         boards = {"own": figures.own.to_json(), "live": figures.live.to_json()}
         saved = {name: getattr(self, name) for name in self.__match_args__}
         return saved | {"figures": vars(figures) | boards}
@@ -119,9 +118,6 @@ class Release:
     def _matcher(self) -> Matcher:
         return Matcher(self.rules.rules)
 
-    def _met(self, x: Features) -> tuple[int, ...]:
-        return tuple(self._matcher.rules_met(x))
-
     def _answer(self, x: Features, met: tuple[int, ...]) -> Given:
         """The rules that a row meets settle its answer, and most rows meet the same few."""
         if (known := self._answers.get(met)) is None:
@@ -132,13 +128,22 @@ class Release:
             self._answers[met] = known
         return known
 
-    def _judge(self, x: Features, live: Answer) -> tuple[list[int], Answer]:
-        """The rules that answer for an event, as in `RuleSet.validate`, and the answer served."""
-        met, rules = self._met(x), self.rules.rules
-        positions = [at for at in met if at == met[0] or rules[at].points is not None]
-        if live[1] == "expert":
-            return positions, live
-        return positions, as_stored(self._answer(x, met))
+    def _count(self, event: Any, positions: tuple[int, ...], live: Answer, seq: int) -> None:
+        figures, label, key = self.figures, event["label"], event.get("number")
+        own = live if live[1] == "expert" else as_stored(self._answer(event["features"], positions))
+        if "old" not in event:
+            figures.since = figures.since or seq
+            for position in positions:
+                figures.n_matched[position] += 1
+                figures.n_right[position] += self.rules.rules[position].label == label
+            figures.own.add(label, *own, key)
+            figures.live.add(label, *live, key)
+        elif figures.since and figures.since <= (event["learned_at"] or 0):
+            for position in positions:
+                concluded = self.rules.rules[position].label
+                figures.n_right[position] += (concluded == label) - (concluded == event["old"])
+            figures.own.correct(event["old"], label, *own, key)
+            figures.live.correct(event["old"], label, *live, key)
 
 
 class Releases:
@@ -200,7 +205,7 @@ class Releases:
             if age < N_SCORED or release is self.served:
                 self.scored.append(release)
             else:
-                release.figures.since = None
+                release.settle().since = None
 
     def mask(self, erasure: Erasure) -> None:
         self._by_id = {id: release.without(erasure) for id, release in self._by_id.items()}
@@ -211,7 +216,7 @@ class Releases:
         past, self._by_id, self._last_id = self._by_id, {}, present._last_id
         for id, release in present._by_id.items():
             empty = Figures.empty(len(release.figures.n_matched))
-            self._by_id[id] = replace(release, figures=past[id].figures if id in past else empty)
+            self._by_id[id] = replace(release, figures=past[id].settle() if id in past else empty)
         self.serve(present.served_id)
 
     def to_json(self) -> dict[str, Any]:

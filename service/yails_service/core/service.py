@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal, NamedTuple, cast
 
 from yails_service.core import actions, audit, fitting, monitoring, rule_views, validation
@@ -42,12 +43,12 @@ from yails_service.store import catalog
 from yails_service.store.database import Database
 from yails_service.store.records import Act, Action, Forget, GiveLabels, Head, Learn
 from yails_service.store.tables import FORMAT
-from yails_stream import Rule, RuleSet, YAILSClassifier, compile_kernels, kernels_are_cached
+from yails_stream import Rule, RuleSet, Trace, YAILSClassifier, compile_kernels, kernels_are_cached
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "default"
-_REFUSABLE = ("add_rule", "edit_rule", "move_rule", "pin_rule", "unpin_rule")
+READER_SECONDS = 5  # that `forget` waits for another process to stop reading an SQLite file
 
 
 class Changed(NamedTuple):
@@ -249,8 +250,12 @@ class Service:
         """Returns once the value is gone from the store, for the model and for its followers."""
         live = await self._current(name)
         await live.save_queries()
-        is_text = feature in (live.state.model.params["text_attributes"] or ())
-        seq = (await self.committer.submit(live, Forget(feature, value, is_text), None))["seq"]
+        # The stored queries are the followers' too, so any model's reading of the value counts.
+        models = [live, *await self.registry.followers_of(live)]
+        traces = [await m.share.in_thread(partial(m.state.trace, feature, value)) for m in models]
+        is_text, is_numeric = any(t.is_text for t in traces), any(t.is_numeric for t in traces)
+        write = Forget(Trace(feature, value, is_text, is_numeric))
+        seq = (await self.committer.submit(live, write, None))["seq"]
         live = await self.model(name, seq)
         followers = sorted(live.options.followers)
         try:
@@ -261,7 +266,7 @@ class Service:
                 for follower in followers:
                     await self._purger.purge(follower)
             finally:
-                await self.database.wipe()
+                await self.database.wipe(READER_SECONDS)
         return {"seq": seq, **counts._asdict(), **purged._asdict(), "followers": followers}  # type: ignore[typeddict-item]
 
     async def _act(self, name: str, action: Action, version: int | None = None) -> Changed:
@@ -274,8 +279,10 @@ class Service:
         labels: list[Any] = []
         if "text" in action:
             labels = [(await self.preview_rule(live, action["text"])).label]
-        if action["type"] in _REFUSABLE:
-            await asyncio.to_thread(actions.try_on_copy, (await live.export())[1], action)
+        if action["type"] in actions.REFUSABLE:
+            await live.share.in_thread(
+                lambda: actions.perform(live.state.model, action, dry_run=True)
+            )
         return await self._log(live, Act(action, labels))
 
     async def _log(self, live: LiveModel, act: Act, checked_at: Head | None = None) -> Changed:

@@ -3,18 +3,28 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import astuple, replace
 from typing import Any, Self
 
 from yails_service.core import actions
 from yails_service.core.history import Cause, History
 from yails_service.core.profiling import Profiling
 from yails_service.core.releases import Releases
+from yails_service.core.validation import must_load
 from yails_service.errors import ServiceError
 from yails_service.metrics import Scoreboard
 from yails_service.schemas.models import ModelOptions
+from yails_service.schemas.values import Features, Label, Value
 from yails_service.store.erasure import Erasure
 from yails_service.store.records import Action, Answer, Correction, decode, encode
-from yails_stream import InputError, ProfiledClassifier, YAILSClassifier
+from yails_stream import (
+    Answered,
+    Contains,
+    InputError,
+    ProfiledClassifier,
+    Trace,
+    YAILSClassifier,
+)
 from yails_stream.profiles import read_model
 from yails_stream.rules.json_form import RuleJSON
 
@@ -36,6 +46,7 @@ class State:
         self.history = History(self.model, foreground)
         self.releases = Releases()
         self.seq = seq
+        self.n_passed_over = 0  # examples of its leader's that it could not take
         self.gaps: list[tuple[int, int]] = []  # seqs, between which an import or a restore jumped
         self.time = 0.0  # of the entry that is being applied
         self.outcomes: dict[int, Any] = {}  # of the latest actions, by seq: a result or an error
@@ -61,11 +72,12 @@ class State:
             if self.profiling.profiles:
                 record = {**record, "features": self.profiling.count(record)}
             try:
-                answer, source, probabilities = learn(record["features"], label, w=weight)
-            except InputError as error:
-                # The release that logged it accepted it. One record must not shut out the rest.
-                logger.error("Record %d is skipped: its %r cannot be read", self.seq, error.field)
-                continue
+                answered = learn(record["features"], label, w=weight)
+            except InputError:
+                if not (readable := self._readable(record["features"], label, weight)):
+                    continue
+                record, answered = record | {"features": readable[0]}, readable[1]
+            answer, source, probabilities = answered
             if "answer" in record:  # a late label scores the answer that was first given, if any
                 given: Answer | None = record["answer"]
             else:
@@ -94,6 +106,13 @@ class State:
             self.releases.get(id, "serve").check_derived(profiling.definitions)
         return profiling
 
+    def trace(self, feature: str, value: Value) -> Trace:
+        """The model's test for a value. A release may read as text what the model does not."""
+        trace = self.model.trace(feature, value)
+        conditions = (c for each in self.releases for r in each.rules.rules for c in r.conditions)
+        is_text = any(isinstance(c, Contains) and c.feature == feature for c in conditions)
+        return replace(trace, is_text=trace.is_text or is_text)
+
     def to_file(self) -> bytes:
         return self.profiling.to_file(self.model)
 
@@ -101,6 +120,7 @@ class State:
         header = {**self.scoreboard.to_json(), "foreground": self.history.foreground}
         header |= {"moves": self.history.moves, "releases": self.releases.to_json()}
         header |= {"seq": self.seq, "gaps": self.gaps, "profiled_since": self.profiling.since}
+        header |= {"n_passed_over": self.n_passed_over}
         return encode(header) + b"\n" + self.to_file()
 
     @classmethod
@@ -112,12 +132,29 @@ class State:
         saved_at = header.get("seq", seq or 0)
         state = cls(read_model(file), Scoreboard.from_json(header), foreground, seq or saved_at)
         model, state.profiling.since = state.model, header.get("profiled_since", 0)
+        state.n_passed_over = header.get("n_passed_over", 0)
         state.gaps = [(start, end) for start, end in header.get("gaps", ())][-KEPT_GAPS:]
         if saved_at < state.seq:
             state.gaps.append((saved_at, state.seq))
         state.history.moves = tuple(header.get("moves", (model.n_promotions, model.n_demotions)))
         state.releases = Releases.from_json(header.get("releases"))
         return state
+
+    def _readable(
+        self, x: Features, label: Label, weight: float
+    ) -> tuple[Features, Answered] | None:
+        """Learn what was acknowledged, with each value that the model cannot read as unknown.
+
+        Two replicas may each accept a feature's first value, of which one makes it a date.
+        """
+        while True:
+            try:
+                return x, self.model.answer_then_learn_one(x, label, w=weight)
+            except InputError as error:
+                logger.error("The %r of record %d cannot be read", error.field, self.seq)
+                if x.get(name := str(error.field)) is None:  # an earlier release took it
+                    return None
+                x = x | {name: None}
 
     def _correct(self, change: Correction) -> None:
         self.seq += 1
@@ -134,12 +171,15 @@ class State:
         if answer:
             self.scoreboard.correct(old, new, *answer, change["number"])
             for release in self.releases.scored:
-                release.correct(change, answer)
+                release.score(change, answer, self.seq)
 
     def _act(self, action: Action) -> None:
         self.note()  # what learning changed is not this action's doing
         self.seq += 1
         kind = action["type"]
+        if kind == "pass_over":
+            self.n_passed_over += action["n_examples"]
+            return
         if kind == "observe":
             self.profiling.observe(action["features"])
             return
@@ -148,14 +188,16 @@ class State:
                 actions.perform(self.model, action)
             self.note()
             return
+        # Asked first, as the feature may go with the value.
+        trace = self.trace(action["feature"], action["value"]) if kind == "forget" else None
         try:
             outcome, cause = self._perform(action)
         except ServiceError as error:  # the model changed after the action was checked
             outcome = error
         else:
             self.note(cause)
-        if kind == "forget":
-            erasure = Erasure(self.seq, action["feature"], action["value"], False)
+        if trace:
+            erasure = Erasure(self.seq, *astuple(trace))
             self.profiling.forget(action["feature"], action["value"])
             self.history.mask(erasure)
             self.releases.mask(erasure)
@@ -191,3 +233,10 @@ class State:
             before["params"] = {name: self.model.params.get(name) for name in changes["params"]}
             actions.perform(self.model, action)
         return Cause("configure", detail=changes, before=before, after=changes)
+
+
+def checked_snapshot(body: bytes) -> bytes:
+    """Whatever takes the place of a good copy must open again."""
+    with must_load():
+        State.from_snapshot(body)
+    return body

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
+from yails_service.core.admission import admit, check_labels
 from yails_service.core.answering import answer, answer_batch
 from yails_service.core.audit import given_answer
 from yails_service.core.committer import Committer
@@ -37,14 +38,23 @@ class Traffic:
         while True:
             live = await self._registry.get(name)
             head = live.head
-            live.forecast.check_labels(items, write.is_batch)
-            models = [live, *await self._followers(live)] if live.options.followers else [live]
-            for each in models:
-                await _admit(each, items, write.is_batch)
-                if isinstance(write, Learn) and each.state.profiling.profiles:
-                    write.keeps_order = True
+            check_labels(live, items, write.is_batch)
+            await admit(live, items, write.is_batch)
+            followers = await self._registry.followers_of(live) if live.options.followers else []
+            refusals: dict[LiveModel, InvalidError] = {}
+            for follower in followers:
+                try:
+                    await admit(follower, items, write.is_batch)
+                except InvalidError as error:
+                    refusals[follower] = error
+            write.passed_over = [follower.head.key for follower in refusals]
+            if isinstance(write, Learn):
+                write.keeps_order = any(m.state.profiling.profiles for m in (live, *followers))
             try:
-                return await self._committer.submit(live, write, head, _size(items))
+                receipt = await self._committer.submit(live, write, head, _size(items))
+                if refusals:
+                    receipt["passed_over"] = {f.name: str(error) for f, error in refusals.items()}
+                return receipt
             except StaleError:
                 await self._registry.refresh(name)
 
@@ -85,19 +95,26 @@ class Traffic:
         self, live: LiveModel, sent: Sequence[Query], is_batch: bool
     ) -> list[Prediction]:
         """Store the queries that have an id, and log the promotions that queries cause."""
-        head, followers = live.head, await self._followers(live)
+        head, followers = live.head, await self._registry.followers_of(live)
         kept: list[Mapping[str, Any]] = [q if q.get("id") is not None else {} for q in sent]
         async with self._rounds.deriving([live, *followers], sent, is_batch) as derived:
             queries = _with_derived(live, sent, derived)
             predictions = await _answer(live, queries, is_batch)
             stored = {at: _asked(query, predictions[at]) for at, query in enumerate(kept) if query}
-            await _admit(live, kept, is_batch)
+            await admit(live, kept, is_batch)
             await _ask_live(live, queries, stored)
             _keep_derived(live, derived, stored)
             for follower in followers:
-                await _admit(follower, kept, is_batch)
-                await _ask_follower(follower, _with_derived(follower, sent, derived), stored)
-                _keep_derived(follower, derived, stored)
+                try:
+                    own = _with_derived(follower, sent, derived)
+                    await admit(follower, kept, is_batch)
+                except InvalidError as error:
+                    for at, asked in stored.items():
+                        asked.setdefault("passed_over", []).append(follower.head.key)
+                        predictions[at].setdefault("passed_over", {})[follower.name] = str(error)
+                else:
+                    await _ask_follower(follower, own, stored)
+                    _keep_derived(follower, derived, stored)
             ask = Ask(
                 [(at if is_batch else None, kept[at]["id"], asked) for at, asked in stored.items()],
                 _promotions(live, queries, predictions),
@@ -107,24 +124,6 @@ class Traffic:
             _repeat(predictions[position], first, sent[position].get("reasons"))
         _monitor(live, queries, predictions)
         return predictions
-
-    async def _followers(self, live: LiveModel) -> list[LiveModel]:
-        followers = []
-        for name in live.options.followers:
-            with suppress(ServiceError):  # one that cannot load must not stop its leader
-                followers.append(await self._registry.get(name))
-        return followers
-
-
-async def _admit(live: LiveModel, items: Sequence[Mapping[str, Any]], is_batch: bool) -> None:
-    try:
-        if is_batch:
-            await live.share.in_slices(items, live.forecast.admit)
-        else:
-            live.forecast.admit(items)
-    except InvalidError:
-        live.renew_forecast()
-        raise
 
 
 def _peeked(live: LiveModel, query: Query, position: int | None = None) -> Query:

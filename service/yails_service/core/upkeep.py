@@ -11,10 +11,10 @@ from yails_service.core.committer import Committer
 from yails_service.core.forgetting import Purger
 from yails_service.core.registry import Registry
 from yails_service.core.tasks import Background
-from yails_service.errors import ServiceError
+from yails_service.core.writing.queries import WAITS_ENDED_AT_ONCE
+from yails_service.errors import ServiceError, UnloadableError
 from yails_service.settings import Settings
 from yails_service.store import catalog, checkpoints, purge
-from yails_service.store.append import WAITS_ENDED_AT_ONCE
 from yails_service.store.database import Database
 from yails_service.store.records import EndWaits
 
@@ -41,6 +41,7 @@ class Upkeep:
         settings = self._settings
         background.start(self._registry.follow_replicas())
         background.start(_repeat(self._tidy))
+        background.start(_repeat(self._finish_wipe))
         for find, seconds, work in (
             (catalog.models_with_ended_waits, settings.query_ttl_seconds, self._end_waits),
             (checkpoints.models_due, settings.checkpoint_seconds, self._add_checkpoint),
@@ -98,13 +99,20 @@ class Upkeep:
 
     async def _add_checkpoint(self, name: str) -> None:
         seconds, n_kept = self._settings.checkpoint_seconds, self._settings.kept_checkpoints
-        if live := self._registry.loaded.get(name):
-            await self._registry.snapshot(live)  # so that the checkpoint holds little log
+        if name in self._registry.loaded:
+            try:
+                await self._registry.snapshot_for_checkpoint(name)
+            except UnloadableError:
+                n_kept = 0
         await self._database.write(checkpoints.add_daily, name, seconds, n_kept)
 
     async def _finish_erasures(self, name: str) -> None:
         await self._purger.purge(name)
         await self._database.wipe()
+
+    async def _finish_wipe(self) -> None:
+        if self._database.is_wipe_due:
+            await self._database.wipe()
 
 
 async def _repeat(job: Callable[[], Coroutine[Any, Any, None]]) -> None:

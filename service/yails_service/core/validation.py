@@ -10,13 +10,12 @@ from pydantic_core import PydanticSerializationError, to_json
 from typing_extensions import TypedDict
 
 from yails_service.core.profiling import Profiling
-from yails_service.errors import InvalidError, NotFoundError
+from yails_service.errors import DamagedError, InvalidError, NotFoundError, UnloadableError
 from yails_service.schemas.models import ProfileOptions
 from yails_service.schemas.releases import ReleaseDraft
 from yails_service.schemas.values import Label, label_text
 from yails_service.settings import Settings
 from yails_stream import (
-    MAX_FEATURES,
     InputError,
     ModelFileError,
     ProfiledClassifier,
@@ -25,11 +24,11 @@ from yails_stream import (
     RuleSyntaxError,
     UnknownRuleError,
     YAILSClassifier,
-    check_example,
 )
 from yails_stream.profiles import read_model
 from yails_stream.profiles.profiles import DEFAULT_MEGABYTES
 from yails_stream.rules.json_form import RuleJSON, rule_to_json
+from yails_stream.yails.parameters import class_costs
 
 # The size at which parameters are priced, since a new model has neither features nor classes.
 PRICED_FEATURES = 100
@@ -67,18 +66,6 @@ def refusing() -> Iterator[None]:
         raise InvalidError(str(error), field="text") from None
     except ValueError as error:
         raise InvalidError(str(error)) from None
-
-
-def check_events(events: Sequence[Mapping[str, Any]], first_position: int | None = None) -> None:
-    for offset, event in enumerate(events):
-        # The library takes every value and label that the schema does, so most need no second look.
-        if "weight" not in event and len(event.get("features", ())) <= MAX_FEATURES:
-            continue
-        try:
-            check_example(event["features"], event.get("label", ""), event.get("weight", 1.0))
-        except InputError as error:
-            position = None if first_position is None else first_position + offset
-            raise refusal(error, position) from None
 
 
 def find_class(classes: Sequence[Any], spelling: str, field: str) -> Any:
@@ -122,9 +109,8 @@ def uploaded_rules(draft: ReleaseDraft) -> RuleSet:
 
 def check_costs(params: Mapping[str, Any], declared: Sequence[Label] | None) -> None:
     """A cost for a misspelt class would silently do nothing."""
-    names = {label_text(label) for label in declared or ()}
     for label in (params.get("costs") or ()) if declared else ():
-        if label_text(label) not in names:
+        if 0 not in class_costs({label: 0}, declared or ()):
             detail = f"params: costs names {label!r}, which is not among the declared classes"
             raise InvalidError(detail, field="params")
 
@@ -139,30 +125,24 @@ def has_params(held: dict[str, Any], wanted: dict[str, Any], sent: Collection[st
     return held == wanted | former
 
 
-def changed_params(
-    params: dict[str, Any], wanted: dict[str, Any], settings: Settings
-) -> dict[str, Any]:
-    """Those of `wanted` that differ from `params`, if a live model can take them."""
-    model = model_from_params(params | wanted, settings)
-    new = model.params  # which lacks those that an earlier release showed, and that say nothing
-    changed = {name: wanted[name] for name in wanted if new.get(name) != params.get(name)}
-    mutable = model._mutable_attributes
-    if fixed := [name for name in changed if name not in mutable]:
-        raise InvalidError(
-            f"params: {', '.join(fixed)} cannot change on a live model; "
-            f"{', '.join(sorted(mutable))} can",
-            field="params",
-        )
-    return changed
+def changed_params(model: YAILSClassifier, wanted: dict[str, Any]) -> dict[str, Any]:
+    with _refusing_params():
+        return model.changed_params(wanted)
 
 
 def model_from_params(params: dict[str, Any], settings: Settings) -> YAILSClassifier:
-    try:
+    with _refusing_params():
         model = YAILSClassifier.from_params(params)
-    except (TypeError, ValueError) as error:
-        raise InvalidError(f"params: {error}", field="params") from None
     _check_model(model, settings)
     return model
+
+
+@contextmanager
+def _refusing_params() -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise InvalidError(f"params: {error}", field="params") from None
 
 
 def checked_profiling(options: ProfileOptions | None, settings: Settings) -> Profiling:
@@ -171,6 +151,14 @@ def checked_profiling(options: ProfileOptions | None, settings: Settings) -> Pro
     if options and options.get("max_megabytes", 0) > most:
         raise InvalidError(f"profiles: max_megabytes may be at most {most}", field="profiles")
     return Profiling.from_options(options)
+
+
+@contextmanager
+def must_load() -> Iterator[None]:
+    try:
+        yield
+    except ModelFileError as error:
+        raise UnloadableError(error) from error
 
 
 def model_from_file(file: bytes, settings: Settings) -> YAILSClassifier | ProfiledClassifier:
@@ -200,3 +188,14 @@ def _check_model(model: YAILSClassifier, settings: Settings) -> None:
             "lower window or max_rules",
             field="params",
         )
+
+
+def check_replay(
+    name: str, model: YAILSClassifier, records: Sequence[Mapping[str, Any]], max_bytes: int
+) -> None:
+    """A log of format 1 was not priced. One of its events could take the whole process down."""
+    learned = (record for record in records if "label" in record and record.get("weight") != 0)
+    width = max((len(record["features"]) for record in learned), default=0)
+    if width > PRICED_FEATURES and (needed := model.memory_needed(width, 2)) > max_bytes:
+        cause = f"an event of {width} features needs {needed} bytes, past YAILS_MAX_MODEL_BYTES"
+        raise DamagedError(name, cause)

@@ -147,6 +147,7 @@ def model_info(live: LiveModel, settings: Settings) -> ModelInfo:
         "label_wait_seconds": options.label_wait_seconds or settings.query_ttl_seconds,
         "follows": options.follows,
         "followers": sorted(options.followers),
+        "n_passed_over": state.n_passed_over,
         "serve": state.releases.served_id,
         "profiles": state.profiling.options,
         "derived_features": state.profiling.definitions,

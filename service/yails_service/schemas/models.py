@@ -84,7 +84,7 @@ class ModelInfo(ModelSummary):
 
     `replaced_at` is the `seq` of the latest import or restore, or 0. `classes` are the declared
     ones, and then any others that the model has learned. `derived_features` has the definition of
-    each feature that the profiles add.
+    each feature that the profiles add. `n_passed_over` counts a leader's examples that it missed.
     """
 
     uid: str
@@ -98,6 +98,7 @@ class ModelInfo(ModelSummary):
     label_wait_seconds: float
     follows: str | None
     followers: list[str]
+    n_passed_over: int
     serve: int | None
     profiles: ProfileOptions | None
     derived_features: dict[str, str]

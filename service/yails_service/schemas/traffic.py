@@ -92,12 +92,14 @@ class Receipt(TypedDict):
     """`seq` is a place in the model's log that includes this write; pass it as `min_seq`.
 
     `corrected` counts the labels that replaced another, if the write asked for corrections.
+    `passed_over` names each follower that could not take the write, with the reason.
     """
 
     seq: int
     learned: int
     duplicates: int
     corrected: NotRequired[int]
+    passed_over: NotRequired[dict[str, str]]
 
 
 class LabelReceipt(Receipt):
@@ -117,6 +119,7 @@ class Prediction(TypedDict):
     `unknown_features` are the query's names that the model does not know, if there are any.
     `release` is the one that is being served, if any.
     `target` comes with `reasons`, and is the class that their points are for.
+    `passed_over` names each follower that could not take a stored query, with the reason.
     """
 
     label: Label | None
@@ -129,6 +132,7 @@ class Prediction(TypedDict):
     target: NotRequired[Label | None]
     reasons: NotRequired[list[ReasonInfo]]
     explanation: NotRequired[ExplanationInfo]
+    passed_over: NotRequired[dict[str, str]]
 
 
 class Predictions(TypedDict):

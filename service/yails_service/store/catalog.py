@@ -1,28 +1,24 @@
-"""Which models exist, and how each is set up: create, replace, configure, list and delete."""
+"""Which models exist: create, replace, list and delete."""
 
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 from uuid import uuid4
 
 from sqlalchemy import Connection, func, select
 
 from yails_service.errors import (
-    BusyError,
     DamagedError,
     InvalidError,
     NoSuchModelError,
-    StaleError,
 )
-from yails_service.schemas.models import ModelOptions, ModelSummary
+from yails_service.schemas.models import ModelSummary
 from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
 from yails_service.store import tables
 from yails_service.store.checkpoints import add_checkpoint
 from yails_service.store.history import Chapter, save_chapter
-from yails_service.store.log import Classes, LogWriter
 from yails_service.store.models import (
     Counts,
     ModelRow,
@@ -33,11 +29,9 @@ from yails_service.store.models import (
     update,
 )
 from yails_service.store.receipts import Kind, Receipts, keyed_by
-from yails_service.store.records import Head, encode
+from yails_service.store.records import encode
 from yails_service.store.snapshots import start_from
 from yails_service.store.tables import meta, models
-
-MAX_FOLLOWERS = 8
 
 
 class Start(NamedTuple):
@@ -50,12 +44,12 @@ class Start(NamedTuple):
 
 
 def create_model(
-    connection: Connection, name: str, start: Start, options: ModelOptions, settings: Settings
-) -> bool:
-    """Returns whether the name is new. If it is not, nothing changes."""
+    connection: Connection, name: str, start: Start, settings: Settings
+) -> ModelRow | None:
+    """Returns None if the name is taken."""
     connection.execute(select(meta).with_for_update())
     if connection.scalar(select(models.c.key).filter_by(name=name)) is not None:
-        return False
+        return None
     limit = settings.max_models
     if connection.execute(select(func.count()).select_from(models)).scalar_one() >= limit:
         raise InvalidError(f"the database holds at most {limit} models")
@@ -66,27 +60,17 @@ def create_model(
     )
     row = lock_model(connection, name)
     _begin(connection, row, start, settings)
-    _set_options(connection, row, options, settings)
-    return True
+    return row
 
 
 def replace_model(
     connection: Connection,
-    name: str,
+    row: ModelRow,
     start: Start,
     reason: Literal["import", "restore"],
-    read_at: Head | None,
     settings: Settings,
 ) -> None:
-    """This takes one place in the log's order. The model's options, ids and decisions stay.
-
-    What was `read_at` some head may hold a value that has been forgotten since, or lack a release.
-    """
-    row = lock_model(connection, name)
-    if reason == "restore" and row.options.erasures:
-        raise BusyError("a value is being forgotten; try again")
-    if read_at and (read_at.key, read_at.revision) != (row.key, row.revision):
-        raise StaleError(name)
+    """This takes one place in the log's order. The model's options, ids and decisions stay."""
     with suppress(DamagedError):  # then there is nothing to go back to
         add_checkpoint(connection, row, reason, settings.kept_checkpoints)
     row.seq += 1
@@ -96,24 +80,13 @@ def replace_model(
     save_options(connection, row)
 
 
-def configure(connection: Connection, name: str, changes: ModelOptions, settings: Settings) -> int:
-    """Returns the `seq` of its record."""
-    row = _lock_after_leaders(connection, name, changes.get("follows"))
-    before = {name: value for name, value in asdict(row.options).items() if name in changes}
-    _set_options(connection, row, changes, settings)
-    log = LogWriter(connection, row, settings.max_classes)
-    log.add([{"type": "configure", "changes": changes, "before": before}])
-    log.save()
-    return row.seq
-
-
 def delete_model(connection: Connection, name: str) -> Options:
     """Returns the options that it had."""
-    row = _lock_after_leaders(connection, name)
+    row = lock_after_leaders(connection, name)
     if row.options.follows:
-        _unlink(connection, row.options.follows, name)
+        unlink(connection, row.options.follows, name)
     for follower in sorted(row.options.followers):
-        _unlink(connection, name, follower)
+        unlink(connection, name, follower)
     for table in (tables.log, tables.snapshots, tables.checkpoints, tables.history, tables.traffic):
         connection.execute(table.delete().filter_by(model=row.key))
     for table in (tables.receipts, tables.decisions):
@@ -156,55 +129,7 @@ def _begin(connection: Connection, row: ModelRow, start: Start, settings: Settin
     save_chapter(connection, row.key, placed, settings.history_bytes)
 
 
-def _set_options(
-    connection: Connection, row: ModelRow, changes: ModelOptions, settings: Settings
-) -> None:
-    options = row.options
-    options.classes = changes.get("classes", options.classes)
-    options.outcomes = changes.get("outcomes", options.outcomes)
-    options.default_label = changes.get("default_label", options.default_label)
-    options.label_wait_seconds = changes.get("label_wait_seconds", options.label_wait_seconds)
-    classes, new = Classes(row, settings.max_classes), dict[Any, Any]()
-    for label in options.classes or ():
-        classes.check(label, new, "classes")
-    if options.classes and len(set(options.classes)) < len(options.classes):
-        raise InvalidError("classes: one of them is listed twice", field="classes")
-    for label in options.outcomes or ():
-        classes.check_concluded(label, new, "outcomes")
-    if options.default_label is not None:
-        classes.check(options.default_label, new, "default_label")
-
-    leader = changes.get("follows", options.follows)
-    if leader != options.follows:
-        if options.follows:
-            _unlink(connection, options.follows, row.name)
-        if leader:
-            _add_follower(connection, leader, row)
-        options.follows = leader
-    save_options(connection, row)
-
-
-def _add_follower(connection: Connection, name: str, follower: ModelRow) -> None:
-    try:
-        leader = lock_model(connection, name)
-    except NoSuchModelError:
-        raise InvalidError(f"follows: no model is named {name!r}", field="follows") from None
-    if leader.key == follower.key:
-        problem = "a model cannot follow itself"
-    elif leader.options.follows:
-        problem = f"{name!r} is a follower itself; follow {leader.options.follows!r}"
-    elif follower.options.followers:
-        problem = f"{follower.name!r} has followers, so it cannot be one"
-    elif len(leader.options.followers) >= MAX_FOLLOWERS:
-        problem = f"a model has at most {MAX_FOLLOWERS} followers"
-    else:
-        leader.options.followers[follower.name] = follower.key
-        save_options(connection, leader)
-        return
-    raise InvalidError(f"follows: {problem}", field="follows")
-
-
-def _unlink(connection: Connection, leader_name: str, follower_name: str) -> None:
+def unlink(connection: Connection, leader_name: str, follower_name: str) -> None:
     leader = lock_model(connection, leader_name)
     del leader.options.followers[follower_name]
     save_options(connection, leader)
@@ -213,7 +138,7 @@ def _unlink(connection: Connection, leader_name: str, follower_name: str) -> Non
     save_options(connection, follower)
 
 
-def _lock_after_leaders(
+def lock_after_leaders(
     connection: Connection, name: str, new_leader: str | None = None
 ) -> ModelRow:
     """Lock in the order in which a write does."""

@@ -65,12 +65,14 @@ def models_due(connection: Connection, seconds: float) -> Sequence[str]:
 
 
 def add_daily(connection: Connection, name: str, seconds: float, n_kept: int) -> None:
+    """With an `n_kept` of 0, this day goes without one."""
     row = lock_model(connection, name)
     last = select(models_table.c.checkpointed).filter_by(key=row.key)
     if connection.execute(last).scalar_one() <= time.time() - seconds:  # no replica was quicker
         models.update(connection, row, checkpointed=time.time())
         with suppress(DamagedError):
-            add_checkpoint(connection, row, "daily", n_kept)
+            if n_kept:
+                add_checkpoint(connection, row, "daily", n_kept)
 
 
 def list_checkpoints(connection: Connection, name: str) -> list[Checkpoint]:

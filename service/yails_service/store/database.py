@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -103,6 +104,7 @@ class Database:
     def __init__(self, url: str):
         address, dialect = parse_url(url)
         self._dialect = dialect
+        self.is_wipe_due = dialect.keeps_traces  # the last run may have ended before one
         try:
             self._readers = _Workers(
                 address, dialect, N_READERS, dialect.begin_read, "store-reader"
@@ -159,27 +161,49 @@ class Database:
         """Try a small write, so that `is_up` recovers without waiting for a client."""
         await self.write(lambda c: c.execute(tables.meta.update().values(format=tables.FORMAT)))
 
-    async def wipe(self) -> None:
-        """If a model was deleted or a value forgotten, leave no trace of it in an SQLite file."""
-        if self._dialect.wipe:
-            await self._writers.call(self._wipe, seconds=None)
+    async def wipe(self, patience: float = 0) -> None:
+        """If a model was deleted or a value forgotten, leave no trace of it in an SQLite file.
+
+        If a reader is still in the way after so many seconds, this raises, and stays due.
+        """
+        deadline = time.monotonic() + patience
+        while self._dialect.keeps_traces and not await self._writers.call(self._wipe, None):
+            self.is_wipe_due = True
+            if time.monotonic() > deadline:
+                raise UnavailableError(
+                    "another process, such as a backup, is reading the database, which keeps the "
+                    "deleted data in its files; the service removes it once that reader has left"
+                )
+            await asyncio.sleep(LOCK_RETRY_SECONDS)
+        self.is_wipe_due = False
 
     def close(self) -> None:
         self._readers.close()
         self._writers.close()
 
-    def _wipe(self) -> None:
+    def _wipe(self) -> bool:
+        """All writes wait for this, so it gives way to a reader soon."""
         meta = tables.meta
         with self._writers.engine.connect() as connection:
-            n_unwiped = connection.scalar(sa.select(meta.c.n_unwiped))
-            if not n_unwiped:
-                return
-            for statement in self._dialect.wipe:
-                result = connection.exec_driver_sql(statement)
-                if result.returns_rows and result.scalar():
-                    raise TimeoutError("a reader of the database keeps its old pages in use")
-            # Unless another process has deleted more meanwhile.
-            connection.execute(meta.update().filter_by(n_unwiped=n_unwiped).values(n_unwiped=0))
+            if n_unwiped := connection.scalar(sa.select(meta.c.n_unwiped)):
+                if not _empty_wal(connection, milliseconds=50):
+                    return False
+                # A row that moved between pages may have left a copy, which its deletion missed.
+                connection.exec_driver_sql("VACUUM")
+                if not _empty_wal(connection, milliseconds=2000):
+                    return False
+                # Unless another process has deleted more meanwhile.
+                connection.execute(meta.update().filter_by(n_unwiped=n_unwiped).values(n_unwiped=0))
+        return True
+
+
+def _empty_wal(connection: Connection, milliseconds: int) -> bool:
+    run = connection.exec_driver_sql
+    usual = run("PRAGMA busy_timeout").scalar()
+    run(f"PRAGMA busy_timeout = {milliseconds}")
+    is_busy = run("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+    run(f"PRAGMA busy_timeout = {usual}")
+    return not is_busy
 
 
 def _set_up(connection: Connection) -> int:

@@ -18,7 +18,7 @@ class Dialect(NamedTuple):
     begin_write: str
     begin_setup: str  # one process at a time makes the tables
     n_writers: int  # 1 where a write locks the whole database
-    wipe: tuple[str, ...]  # leaves no trace of deleted rows
+    keeps_traces: bool  # of deleted rows, until the service wipes them
 
 
 DIALECTS = {
@@ -40,8 +40,7 @@ DIALECTS = {
         begin_write="BEGIN IMMEDIATE",
         begin_setup="BEGIN IMMEDIATE",
         n_writers=1,
-        # A row that moved between pages may have left a copy, which its deletion does not reach.
-        wipe=("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"),
+        keeps_traces=True,
     ),
     "postgresql": Dialect(
         driver="postgresql+psycopg",
@@ -66,7 +65,7 @@ DIALECTS = {
             " SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_advisory_xact_lock(1993)"
         ),
         n_writers=4,
-        wipe=(),
+        keeps_traces=False,
     ),
 }
 

@@ -1,54 +1,46 @@
-"""A value that is being forgotten: how to tell it in a stored query, and take it out of a rule."""
+"""A value that is being forgotten, and the mark that takes its place in what must be kept."""
 
+import json
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from yails_service.schemas.rules import ReasonInfo
-from yails_service.schemas.values import Features, Value
-from yails_service.store.records import Asked
-from yails_stream import Condition, Contains, ValueSet
-from yails_stream.data.text import words
-from yails_stream.data.values import as_category
+from yails_service.schemas.values import Value
+from yails_service.store.records import Action, Asked
+from yails_stream import Condition, Contains, Interval, Trace, ValueSet
 from yails_stream.rules.json_form import RuleJSON, rule_from_json, rule_to_json
-from yails_stream.rules.literals import format_name, format_value, quote
-from yails_stream.yails.forgetting import mask_note
+from yails_stream.rules.literals import format_name, read_bare
 
 MARK = "_forgotten_"  # stands where the value stood in a past rule; it is also one word
-_BOOLEANS = {"1": "True", "0": "False"}
+# A printed value after what introduces it. One without quotes may be several words.
+_PRINTED = re.compile(
+    r'(contains? |[ !]= |, |\{)("(?:[^"\\]|\\.)*"|[^,{}"]+?)(?=[,}]| AND | THEN |$)'
+)
 
 
 class Erasure(NamedTuple):
-    """`seq` is the place of the `forget` record. On a text feature the value is some words."""
+    """The place of the `forget` record, and then the fields of the library's `Trace`."""
 
     seq: int
     feature: str
     value: Value
     is_text: bool
+    is_numeric: bool = False
 
     @property
-    def spelling(self) -> str:
-        return _spelling(self.value)
+    def trace(self) -> Trace:
+        return _trace(*self[1:])
 
-    def may_be_in(self, bodies: list[bytes]) -> list[bool]:
-        """A quick look at JSON: False means that the value is not there."""
-        plain_parts = re.findall(r"[a-z0-9]+", self.spelling.lower())
-        is_spelled_one_way = isinstance(self.value, str) and self.value.isascii()
-        is_spelled_one_way &= self.value not in _BOOLEANS
-        clue = max(plain_parts, key=len, default="").encode() if is_spelled_one_way else b""
-        return [clue in body.lower() for body in bodies]
-
-    def is_in(self, features: Features) -> bool:
-        held = features.get(self.feature)
-        if held is None:
-            return False
-        if self.is_text and (wanted := words(self.spelling)):
-            return f" {' '.join(wanted)} " in f" {' '.join(words(_spelling(held)))} "
-        return _key(held) == _key(self.value)
+    @property
+    def record(self) -> Action:
+        return {"type": "forget", "feature": self.feature, "value": self.value}
 
     def mask_note(self, note: str | None) -> str | None:
-        return mask_note(note, self.spelling, MARK)
+        return self.trace.mask(note, MARK)
 
     def mask_rule(self, rule: RuleJSON) -> RuleJSON:
         if note := rule.get("note"):
@@ -69,9 +61,7 @@ class Erasure(NamedTuple):
 
     def mask_text(self, text: str) -> str:
         """For a decision's rule, which does not parse if a long list in it was cut short."""
-        if format_name(self.feature) not in text:
-            return text
-        return _printed(self.spelling, _key(self.value)).sub(MARK, text)
+        return _masked_text(self.trace, text) if format_name(self.feature) in text else text
 
     def _mask_reason(self, reason: ReasonInfo) -> ReasonInfo:
         """A reason names the query's own value, or a word that its text may lack."""
@@ -79,31 +69,38 @@ class Erasure(NamedTuple):
         return reason if text == reason["text"] else {**reason, "value": MARK, "text": text}
 
     def _mask(self, condition: Condition) -> Condition:
-        if condition.feature != self.feature:
+        trace = self.trace
+        if not trace.is_named_by(condition):
             return condition
-        if isinstance(condition, ValueSet):
-            key = _key(self.value)
-            values = (MARK if _key(value) == key else value for value in condition.values)
-            return replace(condition, values=tuple(values))
-        if isinstance(condition, Contains) and condition.word in words(self.spelling):
-            return replace(condition, word=MARK)
-        return condition
+        if isinstance(condition, Interval) and trace.is_alone_in(condition):
+            return ValueSet(self.feature, (MARK,))
+        return with_mark(condition, trace.is_named_by, MARK)
 
 
-def _spelling(value: Any) -> str:
-    """A customer's number is the same as 21, 21.0 and "21"."""
-    return str(as_category(value))
+def with_mark(condition: Condition, is_hidden: Callable[[Any], bool], mark: str) -> Condition:
+    """`is_hidden` is asked about a condition on one word, or on one of the listed values."""
+    if isinstance(condition, ValueSet):
+        ones = ((value, ValueSet(condition.feature, (value,))) for value in condition.values)
+        return replace(condition, values=tuple(mark if is_hidden(c) else v for v, c in ones))
+    if isinstance(condition, Contains) and is_hidden(condition):
+        return replace(condition, word=mark)
+    return condition
 
 
-def _key(value: Any) -> str:
-    """And True is the same as 1."""
-    return _spelling(int(value) if isinstance(value, bool) else value)
+_trace = lru_cache(maxsize=16, typed=True)(Trace)
 
 
-@lru_cache(maxsize=16)
-def _printed(spelling: str, key: str) -> re.Pattern[str]:
-    """Finds the value in a rule's text: alone or in a list, or its words after `contains`."""
-    value = "|".join(map(re.escape, (key, format_value(key), _BOOLEANS.get(key, key))))
-    word = "|".join(re.escape(quote(word)) for word in words(spelling)) or "(?!)"
-    listed = rf"(?:(?<=[ !]= )|(?<=, )|(?<={{))(?:{value})(?=[,}}]| AND | THEN )"
-    return re.compile(rf"{listed}|(?:(?<=contains )|(?<=contain ))(?:{word})")
+@lru_cache(maxsize=1024)
+def _masked_text(trace: Trace, text: str) -> str:
+    def mask(found: re.Match[str]) -> str:
+        lead, printed = found.groups()
+        with suppress(ValueError):  # it only looked like a value
+            value: Any = json.loads(printed) if printed[0] == '"' else read_bare(printed)
+            name, is_word = trace.feature, lead.startswith("contain")
+            if trace.is_named_by(
+                Contains(name, str(value)) if is_word else ValueSet(name, (value,))
+            ):
+                return lead + MARK
+        return found[0]
+
+    return _PRINTED.sub(mask, text)

@@ -38,11 +38,10 @@ def find_decisions(
         .limit(DECISIONS_PER_STEP)
     ).all()
     keys = []
-    for row, may_be in zip(rows, erasure.may_be_in([row.body for row in rows]), strict=True):
-        if may_be:
-            asked = decode(row.body)
-            if erasure.is_in(asked["features"]) or erasure.mask_decision(asked) != asked:
-                keys.append(row.key)
+    for row in rows:
+        asked = decode(row.body)
+        if erasure.trace.is_in(asked["features"]) or erasure.mask_decision(asked) != asked:
+            keys.append(row.key)
     return keys, rows[-1].key if rows else None
 
 
@@ -52,7 +51,7 @@ def purge_decisions(connection: Connection, name: str, erasure: Erasure, keys: l
     gone = []
     for decision in (Decision(*stored) for stored in select_decisions(connection, keys)):
         asked = asked_of(decision)
-        if erasure.is_in(asked["features"]):
+        if erasure.trace.is_in(asked["features"]):
             gone.append(decision.key)
             row.counts.waiting -= not decision.closed
         else:
@@ -65,7 +64,7 @@ def purge_decisions(connection: Connection, name: str, erasure: Erasure, keys: l
 
 def purge_ids(connection: Connection, name: str, erasure: Erasure) -> int:
     """The value may have served as an id too. Returns the number of decisions that had it."""
-    row, id = lock_model(connection, name), erasure.spelling
+    row, id = lock_model(connection, name), str(erasure.trace.spellings[0])
     event, batch, query = (keys_of(row.key, kind, [id])[id] for kind in Kind)
     connection.execute(tables.receipts.delete().where(tables.receipts.c.key.in_([event, batch])))
     found = [Decision(*stored) for stored in select_decisions(connection, [query])]

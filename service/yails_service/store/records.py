@@ -1,6 +1,6 @@
 """What a log holds, and the writes that put it there."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
@@ -29,6 +29,7 @@ class Asked(TypedDict):
     live: NotRequired[Answer]  # with `release`: what the live model would have answered
     followers: NotRequired[list[tuple[str, int, Answer]]]  # each with its name and key
     derived: NotRequired[list[tuple[int, Features]]]  # by each model's profiles, with its key
+    passed_over: NotRequired[list[int]]  # the keys of followers that could not take it
 
 
 class Labelled(TypedDict):
@@ -57,6 +58,7 @@ class Action(TypedDict):
     type: Literal[
         "query",  # features: the background answered it, under `promote_on="predict"`
         "observe",  # features: of a stored query, for the profiles to count
+        "pass_over",  # n_examples: of its leader's, which a follower could not take
         "promote",  # id: how format 1 logged such a query, by the rule that answered
         "add_rule",  # text, ahead_of, note, author
         "edit_rule",  # id, text, note, author
@@ -88,6 +90,7 @@ class Action(TypedDict):
     note: NotRequired[str | None]
     author: NotRequired[str | None]
     release: NotRequired[int]
+    n_examples: NotRequired[int]
 
 
 Record = Event | Labelled | Correction | Action
@@ -116,12 +119,14 @@ class Learn:
     is_batch: bool = False
     batch_id: Id | None = None
     keeps_order: bool = False  # even if it is grouped by class
+    passed_over: Collection[int] = ()  # the keys of followers that cannot take it
 
 
 @dataclass(slots=True)
 class GiveLabels:
     labels: list[LateLabel]
     is_batch: bool = False
+    passed_over: Collection[int] = ()
 
 
 @dataclass(slots=True)
@@ -152,9 +157,7 @@ class Act:
 
 @dataclass(slots=True)
 class Forget:
-    feature: str
-    value: Value
-    is_text: bool
+    trace: yails_stream.Trace
 
 
 class EndWaits:

@@ -50,7 +50,7 @@ def purge_queries(connection: Connection, name: str, erasure: Erasure) -> None:
     model = lock_model(connection, name).key
     for row in connection.execute(select(traffic).filter_by(model=model)).all():
         held = decode(row.body)
-        kept = [seen for seen in held if not erasure.is_in(seen[0])]
+        kept = [seen for seen in held if not erasure.trace.is_in(seen[0])]
         if len(kept) < len(held):
             this = traffic.update().filter_by(model=model, n_queries=row.n_queries)
             connection.execute(this, {"body": encode(kept)})
