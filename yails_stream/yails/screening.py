@@ -28,7 +28,8 @@ class Screen:
         self._coming = Vocabulary()  # the features as the admitted examples will leave them
         for name in engine.schema.vocabulary.names:
             self._coming.add(name)
-        self._takes_anything = {*engine.schema.exact, *engine.schema.banned}
+        self._takes_anything: set[Any] = set()
+        self._revision = -1  # of the model's features, when those were found
         self._booleans: set[Any] = set()
         self._classes = set(engine.classes)
         self._widest = engine.state.n_columns
@@ -39,6 +40,9 @@ class Screen:
 
         Without a label, it is a query that will be learned once that comes.
         """
+        schema = self._engine.schema
+        if self._revision != schema.revision:  # it may have learned what was not admitted here
+            self._revision, self._takes_anything = schema.revision, {*schema.exact, *schema.banned}
         if len(x) > self._widest or (y is not None and y not in self._classes):
             self._grow(x, y)
         if not self._takes_anything.issuperset(x):
@@ -50,15 +54,18 @@ class Screen:
                     self._read(name, value)
 
     def _read(self, name: Any, given: object) -> None:
-        own, coming = self._engine.schema.vocabulary, self._coming
-        value, column = plain(name, given), own.columns.get(name)
-        if column is not None and own.units[column] == MOMENT:
-            own.check({name: value})
-        elif column is not None and own.units[column]:
+        vocabulary, value = self._engine.schema.vocabulary, plain(name, given)
+        column = vocabulary.columns.get(name)
+        if column is None or not vocabulary.units[column]:
+            vocabulary, column = self._coming, self._coming.columns.get(name)
+            if column is None:
+                return
+            if not self._is_boolean(name, value):
+                vocabulary.observe(column, value)
+        if vocabulary.units[column] == MOMENT:
+            vocabulary.check({name: value})
+        elif vocabulary.units[column]:
             self._takes_anything.add(name)
-        elif name in coming.columns and not self._is_boolean(name, value):
-            coming.observe(coming.columns[name], value)
-            coming.check({name: value})
 
     def _is_boolean(self, name: Any, value: Value) -> bool:
         """On a feature that has held True or False, 1 and 0 are no numbers."""
