@@ -3,12 +3,13 @@
 import datetime as dt
 import math
 import sqlite3
+from dataclasses import replace
 from typing import ClassVar
 
 import pyarrow as pa
 import pytest
 
-from tests.rules.examples import rule
+from tests.rules.examples import make_rule, rule
 from yails_stream import RuleSet
 
 _TYPES = {
@@ -75,8 +76,10 @@ class Database:
         met = []
         for start in range(0, len(conditions), 20):
             rules = [
-                rule(f"IF {text} THEN yes", points=2**i / 1e6)
-                for i, text in enumerate(conditions[start : start + 20])
+                rule(f"IF {each} THEN yes", points=2**i / 1e6)
+                if isinstance(each, str)
+                else replace(make_rule([each], "yes"), points=2**i / 1e6)
+                for i, each in enumerate(conditions[start : start + 20])
             ]
             card = RuleSet.scorecard(rules, ["no", "yes"], {"no": 0, "yes": 0})
             chances = self.run(card.to_sql(self.dialect, probability_of="yes"))

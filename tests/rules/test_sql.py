@@ -4,8 +4,6 @@ import datetime as dt
 import decimal
 import itertools
 import math
-import re
-import sys
 
 import numpy as np
 import pandas as pd
@@ -15,8 +13,8 @@ from hypothesis import strategies as st
 
 from tests.rules.examples import TEXTS, make_rule, scorecard, telling, text_scorecard
 from yails_stream import Contains, Interval, RuleSet, ValueSet
-from yails_stream.data.text import words
-from yails_stream.rules.sql.words import DOTTED_I, KELVIN
+from yails_stream.data.text import former_words, words
+from yails_stream.rules.conditions import FormerContains
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 
@@ -224,41 +222,70 @@ def test_awkward_text_and_names(engine):
     assert engine.check(card, rows) == [*texts, "none"]
 
 
+SCRIPTS = [
+    *("refund", "REFUND!", "a\nrefund", "re-refund.", "“Refund”", "refund…", "refund😀", "re fund"),
+    *("refunds", "refund_1", "prérefund", "refundé", "refund日本", "refund\u0301", "re\xadfund"),
+    *(
+        "ÉTÉ",
+        "l'e\u0301te\u0301",
+        "ete",
+        "ЖДУ,жду",
+        "İptal",
+        "I\u0307PTAL",
+        "YILMAZ",
+        "Y\u0131lmaz",
+    ),
+    *("\u212aelvin", "STRAẞE", "STRASSE", "a_b", "aXb", "100%", "[a]*?", "", None, "café", "CAFÉ"),
+    *("\U00010400\U00010401", "\uff32\uff25fund", "\U0001d42befund", "ﬁle", "file½", "❤️refund"),
+    *(
+        "काम",
+        "कीमा",
+        "कमी",
+        "\u095b\u0930\u093e",
+        "\u091c\u093c\u0930\u093e",
+        "VIỆT",
+        "vie\u0302\u0323t",
+    ),
+    *(
+        "我要退款申请",
+        "退,款",
+        "退款 款申 申请",
+        "日本 語",
+        "T恤",
+        "t 恤",
+        "ガス",
+        "ｶﾞｽ",
+        "カス",
+        "カ\u3099ス",
+    ),
+    *("ไม่ดี", "ไมดี", "ที่refund", "น้ำ", "환불을", "\u1112\u116a\u11ab\u1107\u116e\u11af", "화"),
+]
+
+
 def test_words(engine):
-    texts = [
-        *("refund", "REFUND!", "a\nrefund", "re-refund.", "“Refund”", "refund…", "refund😀"),
-        *("refunds", "refund_1", "prérefund", "refundé", "refund日本", "refund\u0301", "re fund"),
-        *(
-            "ÉTÉ",
-            "l'été",
-            "ete",
-            "ЖДУ,жду",
-            "ΟΔΟΣ",
-            "οδος",
-            "ΣΟΦΟΣ",
-            "οδοσ",
-            "Σ",
-            "İstanbul",
-        ),
-        *("\u212aelvin", "STRAẞE", "STRASSE", "a_b", "aXb", "100%", "[a]*?", "日本 語", "", None),
-        *("café", "CAFÉ", "\U00010400\U00010401"),
-    ]
-    rows = [{"note": text} for text in texts]
-    found = sorted({"caf", *(word for text in texts for word in words(text or ""))})
-    conditions = [str(Contains("note", word)) for word in found]
+    rows = [{"note": text} for text in [*SCRIPTS, "ΟΔΟΣ", "οδος", "ΣΟΦΟΣ", "οδοσ", "Σ"]]
+    longer = {"退款申请", "T恤", "ไม่ดี", "환불을"}
+    found = sorted({"caf", *longer, *(word for x in rows for word in words(x["note"] or ""))})
+    conditions = [Contains("note", word) for word in found]
     met = engine.check_conditions([*conditions, "note does not contain refund"], rows)
     assert [word for word, places in zip(found, met, strict=False) if not places] == ["caf"]
 
 
-def test_only_the_dotted_i_changes_where_words_end_when_lowered():
-    cased = (chr(code) for code in range(sys.maxunicode + 1) if chr(code).lower() != chr(code))
-    is_word = re.compile(r"\w").fullmatch
-    assert [c for c in cased if bool(is_word(c)) != bool(is_word(c.lower()))] == [DOTTED_I]
+def test_the_words_of_an_earlier_release(database):
+    found = sorted({word for text in SCRIPTS for word in former_words(text or "")})
+    conditions = [FormerContains("note", word) for word in found]
+    assert all(database.check_conditions(conditions, [{"note": text} for text in SCRIPTS]))
+    rules = RuleSet([make_rule([FormerContains("note", "οδος")], 1)], [1, 0], np.eye(2))
+    with pytest.raises(ValueError, match="write the rule anew"):
+        rules.to_sql(database.dialect)
 
 
-def test_only_two_other_letters_lower_into_ascii():
-    others = map(chr, range(128, sys.maxunicode + 1))
-    assert [c for c in others if c.lower()[0].isascii()] == [DOTTED_I, KELVIN]
+def test_hundreds_of_letters_to_fold(engine):
+    syllables = [chr(code) for code in range(0xAC00, 0xD7A4, 9)]
+    rules = [make_rule([Contains("note", each)], 1) for each in syllables[:1100]]
+    rows = [{"note": each} for each in syllables[::100]]
+    probabilities = [[1, 0]] * len(rules) + [[0, 1]]
+    assert engine.check(RuleSet(rules, [1, 0], probabilities), rows) == [1] * 11 + [0] * 2
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from yails_stream.data.frames import Coded, Frame, Indices, Numbers, Table
 from yails_stream.data.values import as_number
 from yails_stream.errors import InputError
-from yails_stream.rules.conditions import Condition, Interval, Known, Lookup
+from yails_stream.rules.conditions import Condition, Contains, Interval, Known, Lookup
 from yails_stream.rules.rule import Rule
 
 Flags = NDArray[np.bool_]
@@ -98,6 +98,9 @@ class _DistinctValues:
         places = self._places_by_key(type(condition))
         found = np.zeros(len(self._values), bool)
         found[[place for key in condition.keys for place in places.get(key, ())]] = True
+        if isinstance(condition, Contains) and condition.is_phrase:
+            values = (self._values[place] for place in np.flatnonzero(found))
+            found[found] = [condition.allows(value) != condition.negated for value in values]
         return self._known & ~found if condition.negated else found
 
     @cached_property

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from yails_stream.data.text import words
+from yails_stream.data import text
 from yails_stream.data.times import parse_time
 from yails_stream.data.values import (
     DURATION,
@@ -123,10 +123,10 @@ class Interval(_OnFeature):
         bounds = [self.format_bound(b) for b in (self.lower, self.upper) if b is not None]
         if len(bounds) == 2:
             signs = _less(self.includes_lower), _less(self.includes_upper)
-            text = f"{bounds[0]} {signs[0]} {feature} {signs[1]} {bounds[1]}"
+            shown = f"{bounds[0]} {signs[0]} {feature} {signs[1]} {bounds[1]}"
         else:
-            text = " ".join([feature, self.operator, *bounds])
-        return f"{text} (or absent)" if self._or_absent else text
+            shown = " ".join([feature, self.operator, *bounds])
+        return f"{shown} (or absent)" if self._or_absent else shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,22 +182,35 @@ class ValueSet(_OnFeature):
 
 @dataclass(frozen=True, slots=True)
 class Contains(_OnFeature):
-    """The feature's text has this word or, when negated, is known and does not have it."""
+    """The feature's text has this word or, when negated, is known and does not have it.
+
+    In an unspaced script, a word is any run of characters. If it is too long to be one of a text's
+    `words`, it is a phrase, and its `keys` are needed for a match but are not enough.
+    """
 
     word: str
     negated: bool = False
+    keys: tuple[str, ...] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if words(self.word) != [self.word]:
-            raise ValueError(f"{self.word!r} is not one word in lower case")
+        word, keys = self._read(self.word)
+        if not keys:
+            raise ValueError(f"{self.word!r} is not one word")
+        object.__setattr__(self, "word", word)
+        object.__setattr__(self, "keys", tuple(keys))
 
-    @property
-    def keys(self) -> frozenset[object]:
-        return frozenset([self.word])
+    @staticmethod
+    def _read(word: str) -> tuple[str, list[str]]:
+        folded = text.fold(word)
+        return folded, [] if " " in folded else text.key_words(folded)
 
     @staticmethod
     def keys_of(value: Category) -> list[str]:
-        return words_of(value)
+        return text.words(text_of(value))
+
+    @property
+    def is_phrase(self) -> bool:
+        return len(self.keys) > 1
 
     @property
     def operator(self) -> str:
@@ -205,14 +218,30 @@ class Contains(_OnFeature):
 
     def allows(self, value: object) -> bool | None:
         known = plain(self.feature, value)
-        if known is None:
-            return None
-        # Most texts lack even the word's letters, which is quicker to see than to split them.
-        lacks = isinstance(known, str) and self.word not in known.lower()
-        return (not lacks and self.word in words_of(known)) != self.negated
+        return None if known is None else self._is_in(known) != self.negated
+
+    def _is_in(self, value: Category) -> bool:
+        return bool(text.phrases_in(text_of(value), [self.word]))
 
     def __str__(self) -> str:
         return f"{format_name(self.feature)} {self.operator} {quote(self.word)}"
+
+
+@dataclass(frozen=True, slots=True)
+class FormerContains(Contains):
+    """As earlier releases meant it, so that what they stored keeps its answers."""
+
+    @staticmethod
+    def _read(word: str) -> tuple[str, list[str]]:
+        lowered = word.lower()
+        return lowered, [lowered] if text.former_words(word) == [lowered] else []
+
+    @staticmethod
+    def keys_of(value: Category) -> list[str]:
+        return text.former_words(text_of(value))
+
+    def _is_in(self, value: Category) -> bool:
+        return self.word in self.keys_of(value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -243,9 +272,9 @@ Condition = Interval | ValueSet | Contains | Known
 Lookup = ValueSet | Contains
 
 
-def words_of(value: Category) -> list[str]:
-    """Split a plain value. One that is not text, such as a number, is split as it prints."""
-    return words(str(as_category(value)))
+def text_of(value: Category) -> str:
+    """A plain value that is not text, such as a number, is split as it prints."""
+    return str(as_category(value))
 
 
 def _less(or_equal: bool) -> str:

@@ -13,7 +13,15 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
 from yails_stream.data.values import Category, check_label, check_name
-from yails_stream.rules.conditions import UNITS, Condition, Contains, Interval, Known, ValueSet
+from yails_stream.rules.conditions import (
+    UNITS,
+    Condition,
+    Contains,
+    FormerContains,
+    Interval,
+    Known,
+    ValueSet,
+)
 from yails_stream.rules.literals import Time, format_value, read_bare
 from yails_stream.rules.rule import Rule, format_rule
 
@@ -34,6 +42,7 @@ class ConditionJSON(TypedDict):
     values: NotRequired[list[Any]]
     n_values: NotRequired[int]
     word: NotRequired[str]
+    split_as_before: NotRequired[bool]
     lower: NotRequired[float | str | None]
     upper: NotRequired[float | str | None]
     includes_lower: NotRequired[bool]
@@ -93,8 +102,9 @@ def rule_to_json(rule: Rule, *, cut: bool = False) -> RuleJSON:
 
 
 def rule_from_json(saved: Mapping[str, Any]) -> Rule:
+    origin = {} if "points" in saved else {"split_as_before": True}  # an earlier release
     return Rule(
-        conditions=tuple(map(condition_from_json, saved["conditions"])),
+        conditions=tuple(condition_from_json(origin | each) for each in saved["conditions"]),
         label=label_from_json(saved["label"]),
         expert=bool(saved["expert"]),
         points=saved.get("points"),
@@ -118,6 +128,8 @@ def condition_to_json(condition: Condition, *, cut: bool = False) -> ConditionJS
     }
     if isinstance(condition, Contains):
         saved["word"] = condition.word
+        if isinstance(condition, FormerContains):
+            saved["split_as_before"] = True
     elif isinstance(condition, ValueSet):
         listed = condition.values[:MOST_VALUES_WHEN_CUT] if is_cut else condition.values
         saved["values"] = [_value_to_json(value) for value in listed]
@@ -136,7 +148,8 @@ def condition_from_json(saved: Mapping[str, Any]) -> Condition:
     if operator in ("is known", "is unknown"):
         return Known(feature, negated=operator == "is unknown")
     if operator in ("contains", "does not contain"):
-        return Contains(feature, saved["word"], negated=operator != "contains")
+        kind = FormerContains if saved.get("split_as_before") else Contains
+        return kind(feature, saved["word"], negated=operator != "contains")
     if operator in ("=", "!=", "in", "not in"):
         values = tuple(map(_value_from_json, saved["values"]))
         if saved.get("n_values", 0) > len(values):

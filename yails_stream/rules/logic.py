@@ -45,6 +45,9 @@ def _implies(own: list[Condition], other: Condition) -> bool:
         return False
     if (listed := _listed(own)) is not None:
         return all(map(other.allows, listed))
+    if isinstance(other, Contains) and not other.negated:  # a longer word may have it
+        words = (each.word for each in own if isinstance(each, Contains) and not each.negated)
+        return any(map(other.allows, words))
     if isinstance(other, Known):
         return not other.negated
     has_range, (lowest, highest) = any(isinstance(each, Interval) for each in own), _bounds(own)

@@ -63,7 +63,7 @@ class _Row:
         return self._keys[feature, kind]
 
     def meets(self, condition: Condition) -> bool | None:
-        if not isinstance(condition, Contains):
+        if not isinstance(condition, Contains) or condition.is_phrase:
             return condition.holds(self._x)
-        words = self.keys(condition.feature, Contains)
+        words = self.keys(condition.feature, type(condition))
         return words is not None and (condition.word in words) != condition.negated

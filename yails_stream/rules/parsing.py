@@ -8,13 +8,13 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
-from yails_stream.data.text import words
 from yails_stream.data.values import DURATION, MOMENT, NUMBER, Category, Label, as_number, unit_of
 from yails_stream.errors import RuleSyntaxError
 from yails_stream.rules.conditions import (
     COUNT,
     Condition,
     Contains,
+    FormerContains,
     Interval,
     Known,
     ValueSet,
@@ -61,6 +61,8 @@ class KnownFeature(Protocol):
     def unit(self) -> str | None: ...
     @property
     def is_count(self) -> bool: ...
+    @property
+    def is_split_as_before(self) -> bool: ...
 
 
 class _Literal(NamedTuple):
@@ -138,7 +140,7 @@ class _Parser:
             if operator := self.keyword("in") or self.keyword("not in"):
                 return self.value_set(name, self.listed(), negated=operator == "not in")
             if operator := self.keyword("contains") or self.keyword("does not contain"):
-                return Contains(name, self.word(), negated=operator != "contains")
+                return self.contains(name, negated=operator != "contains")
             if self.keyword("is a number"):
                 return self.interval(name, None, None)
             if operator := self.keyword("is known") or self.keyword("is unknown"):
@@ -225,14 +227,18 @@ class _Parser:
             problem = "a rule cannot compare two features, so send their comparison as a feature"
             raise self.error(f"{problem}; {as_text}", position)
 
-    def word(self) -> str:
+    def contains(self, name: Any, *, negated: bool) -> Contains:
         literal = self.literal("a word", BARE_VALUE)
-        text = literal.spelling or literal.value
-        found = words(text) if isinstance(text, str) else []
-        if len(found) != 1 or found[0] != text.lower():
+        word = literal.spelling or literal.value
+        is_former = name in self.features and self.features[name].is_split_as_before
+        try:
+            kind = FormerContains if is_former else Contains
+            return kind(name, word if isinstance(word, str) else "", negated)
+        except ValueError:
             problem = "expected one word of letters, digits or _; give each word its own condition"
-            raise self.error(problem, literal.position)
-        return found[0]
+            if is_former:
+                problem += ", as this model splits text as the release that stored it did"
+            raise self.error(problem, literal.position) from None
 
     def key(self, literal: _Literal, known: dict[Any, Any]) -> Any:
         """Return the feature name or the label that a literal stands for."""

@@ -12,7 +12,7 @@ from yails_stream.arguments import check_whole
 from yails_stream.data.values import Features, Label, plain
 from yails_stream.errors import InputError
 from yails_stream.rules.conditions import COUNT, Condition, Contains, Interval
-from yails_stream.rules.literals import format_name, format_number, format_value
+from yails_stream.rules.literals import format_name, format_number, format_value, quote
 from yails_stream.rules.rule import Rule
 from yails_stream.rules.shapley import share_out
 
@@ -74,8 +74,9 @@ def reason_for(name: Any, x: Features, points: float, among: Interval | None = N
     return Reason(name, value, points, f"{format_name(name)} is {spelled}{note}")
 
 
-def reason_for_word(name: Any, word: str, points: float) -> Reason:
-    return Reason(name, word, points, str(Contains(name, word)))
+def reason_for_word(name: Any, word: str, points: float, is_there: bool = True) -> Reason:
+    operator = "contains" if is_there else "does not contain"
+    return Reason(name, word, points, f"{format_name(name)} {operator} {quote(word)}")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -134,6 +135,6 @@ def of_points(terms: Iterable[tuple[Rule, Sequence[float], float]], x: Features)
 def _of_condition(condition: Condition, x: Features, points: float) -> Reason:
     if not isinstance(condition, Contains):
         return reason_for(condition.feature, x, points, side_of(condition, x))
-    is_there = Contains(condition.feature, condition.word).holds(x)
-    wording = Contains(condition.feature, condition.word, negated=not is_there)
-    return Reason(condition.feature, condition.word, points, str(wording))
+    holds = condition.holds(x) if condition.feature in x else None
+    is_there = holds is not None and holds != condition.negated
+    return reason_for_word(condition.feature, condition.word, points, is_there)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import regex
+
+from yails_stream.data import text
 from yails_stream.data.values import (
     DURATION,
     MOMENT,
@@ -21,7 +24,7 @@ from yails_stream.data.values import (
     unit_of,
 )
 from yails_stream.errors import InputError
-from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSet, words_of
+from yails_stream.rules.conditions import Condition, Contains, Interval, ValueSet, text_of
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Trace:
             return [category, str(int(category))]
         if not isinstance(category, str):
             return [category, str(category)]
-        if re.fullmatch("0|-?[1-9][0-9]{0,300}", category):
+        if regex.fullmatch("0|-?[1-9][0-9]{0,300}", category):
             return [category, int(category)]
         number = as_number(category)
         return [category, number] if number is not None and str(number) == category else [category]
@@ -73,15 +76,23 @@ class Trace:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(words_of(self.value))
+        return frozenset(text.key_words(text_of(self.value)))
 
     def is_in(self, x: Features) -> bool:
         """Tell whether an example holds the value."""
         held = plain(self.feature, flatten(x).get(self.feature))
-        if held is None:
-            return False
-        has_words = self.is_text and bool(self.words) and self.words.issubset(words_of(held))
-        return has_words or self.is_spelled(held)
+        return held is not None and self.is_in_value(held)
+
+    def is_in_value(self, held: Category) -> bool:
+        has_words = self.is_text and self.words and self.words.issubset(text.words(text_of(held)))
+        return bool(has_words) or self.is_spelled(held)
+
+    def shows_in(self, word: str) -> bool:
+        """Tell whether a word that a model holds is one of the value's, or has one within it."""
+        keys = text.key_words(word)
+        return (bool(keys) and self.words.issuperset(keys)) or any(
+            text.phrases_in(word, [each]) for each in text.fold(text_of(self.value)).split()
+        )
 
     def is_spelled(self, other: Category) -> bool:
         """Tell whether a whole plain value is this one."""
@@ -98,8 +109,8 @@ class Trace:
             is_bound = self.number is not None and self.number in (condition.lower, condition.upper)
             return is_bound or self.is_alone_in(condition)
         if isinstance(condition, ValueSet):
-            return any(map(self.is_spelled, condition.values))
-        return isinstance(condition, Contains) and condition.word in self.words
+            return any(map(self.is_in_value, condition.values))
+        return isinstance(condition, Contains) and self.shows_in(condition.word)
 
     def is_alone_in(self, interval: Interval) -> bool:
         """Tell whether a range has no other number or, if the value is whole, no other such."""
@@ -111,8 +122,10 @@ class Trace:
 
     def mask(self, note: str | None, mark: str) -> str | None:
         """Put a mark wherever a note names the value, in any case."""
-        spelling = re.escape(str(as_category(self.value)))
-        return note and re.sub(rf"(?<!\w){spelling}(?!\w)", mark, note, flags=re.IGNORECASE)
+        forms = {unicodedata.normalize(form, text_of(self.value)) for form in ("NFC", "NFD")}
+        spelling = "|".join(map(regex.escape, sorted(forms | {text_of(self.value)})))
+        edge = f"(?:(?<!{text.SPACED})|(?!{text.SPACED}))"
+        return note and regex.sub(f"(?V1i){edge}(?:{spelling}){edge}", mark, note)
 
     @cached_property
     def _is_time(self) -> bool:

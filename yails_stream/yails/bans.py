@@ -5,8 +5,6 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-import numpy as np
-
 from yails_stream.data.values import check_name
 from yails_stream.errors import UnknownRuleError
 from yails_stream.yails import columns, drafts, experts, foreground, removal, storage
@@ -66,13 +64,7 @@ def _enforce(engine: Engine) -> None:
 def ban_feature(engine: Engine, feature: Any) -> None:
     """Drop a feature's column, its values and the learned rules on it, and ignore it."""
     name, schema = check_name(feature), engine.schema
-    codes = engine.state.values.entries["code"][engine.entries_of(name)]
-    removal.unname(engine, codes)
-    rows = storage.read_memory(engine)
-    is_kept = ~np.isin(rows["tokens"], codes)
-    owners = np.repeat(np.arange(len(rows["labels"])), rows["token_counts"])
-    counts = np.bincount(owners[is_kept], minlength=len(rows["labels"])).astype(np.int32)
-    storage.write_memory(engine, rows | {"tokens": rows["tokens"][is_kept], "token_counts": counts})
+    removal.drop_tokens(engine, engine.state.values.entries["code"][engine.entries_of(name)])
     engine.state.foreground_version += name not in schema.banned and _is_tested(engine, name)
     schema.banned[name] = None
     schema.invited.discard(name)
@@ -80,7 +72,6 @@ def ban_feature(engine: Engine, feature: Any) -> None:
     if name in schema.vocabulary.inferred:
         schema.vocabulary.inferred[name] = {}
     columns.remove(engine, [name])
-    storage.drop_values(engine, engine.entries_of(name))
     columns.refresh(engine)
     engine.recount()
 

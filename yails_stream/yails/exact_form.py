@@ -156,6 +156,9 @@ def compile_experts(engine: Engine) -> None:
                 rule, conditions=conditions, version=rule.version + 1
             )
             state.foreground_version += 1
+    engine.schema.phrases = {}
+    for phrase in phrases_of([*engine.expert_rules, *engine.banned_rules]):
+        engine.schema.phrases.setdefault(phrase.feature, set()).add(phrase.word)
     if engine.expert_rules or len(state.experts.label):
         fill(engine, state.experts, engine.expert_rules)
     if engine.banned_rules or len(state.bans.label):
@@ -165,6 +168,25 @@ def compile_experts(engine: Engine) -> None:
         )
         state.values.resize({"banned codes": len(codes)})
         state.values.banned_codes[:] = codes
+
+
+def phrases_of(rules: Sequence[Rule]) -> list[Contains]:
+    """A text gets a token for a long unspaced word only while a written rule tests it."""
+    conditions = (condition for rule in rules for condition in rule.conditions)
+    return [each for each in conditions if isinstance(each, Contains) and each.is_phrase]
+
+
+def without_phrases(rule: Rule) -> Rule:
+    """Reword a rule for the remembered examples, which may have only a phrase's pairs."""
+    conditions: list[Condition] = []
+    for each in rule.conditions:
+        if isinstance(each, Contains):
+            conditions += (
+                replace(each, word=key) for key in each.keys[: 1 if each.negated else None]
+            )
+        else:
+            conditions.append(each)
+    return replace(rule, conditions=tuple(conditions))
 
 
 def _value_codes(engine: Engine, rule: Rule) -> list[int]:

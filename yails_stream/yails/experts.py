@@ -10,9 +10,10 @@ from yails_stream.rules.conditions import COUNT, Contains, Interval
 from yails_stream.rules.rule import Rule
 from yails_stream.yails import binning, columns, drafts, exact_form, foreground, removal
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.records import IN_EXPERTS, IN_FOREGROUND, IN_VALUES
+from yails_stream.yails.kernels.records import IN_EXPERTS, IN_FOREGROUND, IN_VALUES, WORD
 from yails_stream.yails.kernels.scorecard.card import PINNED, n_rules_wanted
 from yails_stream.yails.reading.rules import reader_of
+from yails_stream.yails.spelling import spell
 
 
 def add(engine: Engine, rule: Rule, before: int | None, check: bool, dry_run: bool) -> Rule:
@@ -123,12 +124,15 @@ def follow_features(engine: Engine, rule: Rule) -> None:
 
 
 def drop_unused(engine: Engine, former: list[Rule]) -> None:
-    """Let go of the labels and the features that only these rules had brought."""
+    """Let go of the labels, the phrases and the features that only these rules had brought."""
     state, schema = engine.state, engine.schema
     labels = {rule.label for rule in (*engine.expert_rules, *engine.banned_rules)}
     for label in dict.fromkeys(rule.label for rule in former if rule.label not in labels):
         if label in engine.class_index and not state.classes.counts[engine.class_index[label]]:
             removal.remove_class(engine, label)
+    for phrase in exact_form.phrases_of(former):
+        if phrase.word not in schema.phrases.get(phrase.feature, ()):
+            removal.drop_tokens(engine, [engine.code_of(phrase.feature, WORD, spell(phrase.word))])
     names = {condition.feature for rule in former for condition in rule.conditions}
     unseen = [
         name

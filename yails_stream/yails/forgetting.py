@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from yails_stream.data import text
 from yails_stream.data.cells import is_category
 from yails_stream.data.values import check_name
-from yails_stream.rules.conditions import Condition, Interval, ValueSet
+from yails_stream.rules.conditions import Condition, Interval, ValueSet, text_of
 from yails_stream.rules.rule import Rule
 from yails_stream.rules.traces import Trace
 from yails_stream.yails import binning, columns, exact_form, experts, removal, storage, tables
@@ -47,20 +48,23 @@ def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
     trace = trace_of(engine, feature, value)
     name = trace.feature
     column = engine.schema.vocabulary.columns.get(name, NONE)
-    spellings = [*trace.spellings, *filter(trace.is_spelled, _categories(engine, name))]
+    spellings = [*trace.spellings, *filter(trace.is_in_value, _held(engine, name, CATEGORY, STRAY))]
     cells = [code for each in spellings for code in exact_form.cell_codes(engine, name, each)]
     strays = [engine.code_of(name, STRAY, spell(each)) for each in spellings]
-    words = [engine.code_of(name, WORD, spell(word)) for word in trace.words if trace.is_text]
+    needed = _word_codes(engine, name, _needed_words(engine, trace))
+    others = [word for word in _held(engine, name, WORD) if not word.isascii()]
+    enough = _word_codes(engine, name, filter(trace.is_in_value, others))
+    n_examples = _forget_examples(engine, column, cells, strays + enough, needed)
+
+    words = needed + _word_codes(engine, name, _showing(engine, trace, others))
     codes = np.array([*cells, *strays, *words], np.int64)
     codes = codes[is_category(codes.view(np.float64))]
-
-    n_examples = _forget_examples(engine, column, cells, strays, words)
     n_rules = removal.unname(engine, codes)
-    others = np.empty(0)
+    numbers = np.empty(0)
     if trace.is_numeric and trace.number is not None:
-        others = np.unique(storage.read_memory(engine)["cells"][:, column])
-        n_rules += _forget_number(engine, column, trace.number, others)
-    n_rules += _reword_written(engine, lambda condition: _without(trace, condition, others), trace)
+        numbers = np.unique(storage.read_memory(engine)["cells"][:, column])
+        n_rules += _forget_number(engine, column, trace.number, numbers)
+    n_rules += _reword_written(engine, lambda condition: _without(trace, condition, numbers), trace)
     places = np.unique(engine.find_values(codes)[0])
     storage.drop_values(engine, places)
     _unrank(engine, trace)
@@ -69,11 +73,29 @@ def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
     return Forgotten(n_examples, n_rules + int((places != NONE).sum()))
 
 
-def _categories(engine: Engine, name: Any) -> list[Any]:
-    """Return those that the model can spell, among which a date may be written in any way."""
+def _held(engine: Engine, name: Any, *kinds: int) -> list[Any]:
+    """Return the categories or the words of a feature that the model can spell."""
     places = engine.entries_of(name)
-    places = places[np.isin(engine.state.values.entries["kind"][places], (CATEGORY, STRAY))]
+    places = places[np.isin(engine.state.values.entries["kind"][places], kinds)]
     return [engine.spelled_at(place)[1] for place in places.tolist()]
+
+
+def _word_codes(engine: Engine, name: Any, words: Iterable[str]) -> list[int]:
+    return [engine.code_of(name, WORD, spell(word)) for word in set(words)]
+
+
+def _needed_words(engine: Engine, trace: Trace) -> Iterable[str]:
+    """Return the tokens of every remembered text that has the value."""
+    if trace.feature in engine.schema.split_as_before:
+        return text.former_words(text_of(trace.value))
+    return trace.words if trace.is_text else ()
+
+
+def _showing(engine: Engine, trace: Trace, words: list[str]) -> list[str]:
+    """Find the words that show the value, or a character of it that no example has any more."""
+    own, tokens = text.words(text_of(trace.value)), storage.read_memory(engine)["tokens"]
+    gone = {each for each in own if _word_codes(engine, trace.feature, [each])[0] not in tokens}
+    return [word for word in words if trace.shows_in(word) or gone.intersection(text.words(word))]
 
 
 def _forget_examples(
@@ -124,7 +146,7 @@ def _without(trace: Trace, condition: Condition, others: Doubles) -> Condition |
         return None if is_alone else condition
     if not isinstance(condition, ValueSet):
         return None
-    left = tuple(each for each in condition.values if not trace.is_spelled(each))
+    left = tuple(each for each in condition.values if not trace.is_in_value(each))
     return dataclasses.replace(condition, values=left) if left else None
 
 

@@ -79,6 +79,18 @@ def unname(engine: Engine, codes: Longs) -> int:
     return n_changed
 
 
+def drop_tokens(engine: Engine, tokens: Any) -> None:
+    """Take some values out of the rules, the examples that have them as tokens, and their table."""
+    codes = np.asarray(tokens, np.int64)
+    unname(engine, codes)
+    rows = storage.read_memory(engine)
+    is_kept = ~np.isin(rows["tokens"], codes)
+    owners = np.repeat(np.arange(len(rows["labels"])), rows["token_counts"])
+    counts = np.bincount(owners[is_kept], minlength=len(rows["labels"])).astype(np.int32)
+    storage.write_memory(engine, rows | {"tokens": rows["tokens"][is_kept], "token_counts": counts})
+    storage.drop_values(engine, engine.find_values(codes)[0])
+
+
 def hide_rare(engine: Engine) -> None:
     """A feature has turned out to hold ids, so rules let go of its rare ones."""
     codes = np.unique(storage.named_codes(engine))

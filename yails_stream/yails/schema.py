@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from yails_stream.data.text import phrases_in
 from yails_stream.data.values import (
     MOMENT,
+    Category,
     Features,
     Value,
     as_category,
@@ -17,6 +19,7 @@ from yails_stream.data.values import (
     unit_of,
 )
 from yails_stream.data.vocabulary import Vocabulary
+from yails_stream.rules.conditions import Contains, FormerContains, text_of
 from yails_stream.yails.kernels import records
 from yails_stream.yails.kernels.atoms import Settled
 from yails_stream.yails.spelling import spell, spell_as_json, spell_name, spell_text
@@ -29,6 +32,8 @@ class Schema:
         self.vocabulary = Vocabulary(params["nominal_attributes"])
         self.text = frozenset(params["text_attributes"] or ())
         self.searched_for_words: set[Any] = set()  # other features, by an expert's rule
+        self.split_as_before: set[Any] = set()  # by an earlier release, which stored the model
+        self.phrases: dict[Any, set[str]] = {}  # long unspaced words, which written rules test
         self.invited: set[Any] = set()  # features that get a column when they next come
         self.banned: dict[Any, None] = {}
         self.roles: dict[Any, int] = {}  # kernels read this very dict
@@ -66,6 +71,15 @@ class Schema:
     def has_words(self, name: Any) -> bool:
         return name in self.text or name in self.searched_for_words
 
+    def contains(self, name: Any) -> type[Contains]:
+        return FormerContains if name in self.split_as_before else Contains
+
+    def words(self, name: Any, value: Category) -> list[str]:
+        found = self.contains(name).keys_of(value)
+        if name in self.phrases:
+            found += phrases_in(text_of(value), self.phrases[name])
+        return found
+
     def is_split(self, name: Any, value: Value) -> bool:
         return name in self.text or (name in self.searched_for_words and isinstance(value, str))
 
@@ -74,7 +88,7 @@ class Schema:
         if value is None or name in self.banned:
             return None
         if self.is_split(name, value):
-            return spell_text(str(as_category(value)))
+            return spell_text(text_of(value), self.words(name, value))
         reading = self.reading(name)
         if reading == records.DATED:
             check_date(name, value)

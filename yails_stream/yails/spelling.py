@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from yails_stream.data.text import words
 from yails_stream.data.values import Category
 from yails_stream.storage.model_file import with_tuples
 from yails_stream.yails.kernels import atoms
@@ -37,8 +36,8 @@ def spell_name(name: Any) -> Any:
     return spell_as_json(name) if isinstance(name, tuple) else spell(name)
 
 
-def spell_text(text: str) -> Spelled:
-    distinct = " ".join(dict.fromkeys(words(text)))
+def spell_text(text: str, words: list[str]) -> Spelled:
+    distinct = " ".join(dict.fromkeys(words))
     return Spelled(_SPLIT_TEXT + _utf8(text) + bytes([atoms.WORD_MARK]) + _utf8(distinct))
 
 

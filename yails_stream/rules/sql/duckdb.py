@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from yails_stream.rules.sql.typed import TypedWriter
+from yails_stream.rules.sql.words import Replacement
 
 _ZONED = "TIMESTAMP WITH TIME ZONE"
 
@@ -25,6 +26,12 @@ class DuckDBWriter(TypedWriter):
 
     def matches(self, text: str, pattern: str, *, any_case: bool = False) -> str:
         return f"regexp_full_match({text}, {self.string('(?i)' * any_case + pattern)})"
+
+    def replace_all(self, text: str, replacements: Sequence[Replacement]) -> str:
+        # Nested calls would pass the limit on an expression's depth.
+        pairs = (f"[{self.string(old)}, {self.string(new)}]" for old, new in replacements)
+        step = "lambda _text, _pair: [replace(_text[1], _pair[1], _pair[2])]"
+        return f"list_reduce([{', '.join([f'[{text}]', *pairs])}], {step})[1]"
 
     def typed_times(self, feature: Any) -> str:
         return " ".join(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from yails_stream.rules.sql.typed import TypedWriter
+from yails_stream.rules.sql.words import Replacement
 
 _IN_UTC = "map('timeZone', 'UTC', 'timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS')"
 _INTERVALS = ("interval day to second", "interval day")
@@ -50,8 +51,14 @@ class SparkWriter(TypedWriter):
     def replace(self, text: str, pattern: str, new: str) -> str:
         return f"regexp_replace({text}, {self.string(pattern)}, {self.string(new)})"
 
-    def outside_words(self) -> str:
-        return f"(?![0-9A-Za-z ]){super().outside_words()}"  # Java tries a class range by range
+    def replace_all(self, text: str, replacements: Sequence[Replacement]) -> str:
+        # Hundreds of nested calls would overflow the parser's stack.
+        pairs = (f"array({self.string(old)}, {self.string(new)})" for old, new in replacements)
+        step = "(_text, _pair) -> replace(_text, _pair[0], _pair[1])"
+        return f"aggregate(array({', '.join(pairs)}), {text}, {step})" if replacements else text
+
+    def beyond_ascii(self, pattern: str) -> str:
+        return f"(?![0-9A-Za-z ]){pattern}"  # Java tries a class range by range
 
     def column(self, feature: Any) -> str:
         if "${" in str(feature):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +13,7 @@ from yails_stream.rules.sql import words
 from yails_stream.rules.sql.writer import Writer
 
 _MOST_SAFE_DECIMALS = 4
+_NESTED = 8
 
 
 class SQLiteWriter(Writer):
@@ -48,19 +48,34 @@ class SQLiteWriter(Writer):
     def is_known(self, feature: Any) -> str:
         return f"{self.column(feature)} IS NOT NULL"  # SQLite stores NaN as NULL
 
+    def read_words(self, feature: Any, kind: type[Contains]) -> str:
+        """SQLite's parser takes few nested calls, so each step of a recursion makes some."""
+        x, replacements = self.column(feature), self.replacements(feature, kind)
+        steps = [
+            f"WHEN {n} THEN {self.replace_all('_text', replacements[start : start + _NESTED])}"
+            for n, start in enumerate(range(0, len(replacements), _NESTED))
+        ]
+        folded = (
+            f"(WITH RECURSIVE _folded(_step, _text) AS (SELECT 0, {x} UNION ALL SELECT _step + 1,"
+            f" CASE _step {' '.join(steps)} END FROM _folded WHERE _step < {len(steps)})"
+            f" SELECT _text FROM _folded WHERE _step = {len(steps)})"
+        )
+        text = f"CASE WHEN {_is_ascii(x)} THEN lower({x}) ELSE {folded if steps else x} END"
+        return self.named(feature, f"' ' || {text} || ' '")
+
     def contains(self, condition: Contains) -> str:
         """SQLite cannot split a text, so `instr` turns most words away before a slow GLOB."""
-        feature, x = condition.feature, self.column(condition.feature)
-        # These are the only other letters whose lower case is in ASCII.
-        text = f"replace(replace({x}, '{words.DOTTED_I}', 'i '), '{words.KELVIN}', 'k')"
-        text = self.named(feature, f"' ' || lower({text}) || ' '")
-        is_ascii = f"length({x}) = length(CAST({x} AS BLOB))"
-        edge = f"CASE WHEN {is_ascii} THEN '[^0-9_a-z]' ELSE '{words.outside_words()}' END"
-        edge = self.named(f"not a letter of {feature}", edge)
-        part = max(re.findall("[0-9_a-z]*", condition.word), key=len)
-        word = condition.word if condition.word.isascii() else words.any_case(condition.word)
-        found = f"{text} GLOB '*' || {edge} || {self.string(word)} || {edge} || '*'"
-        return f"instr({text}, {self.string(part)}) AND {found}"
+        feature, word = condition.feature, self.string(words.spelling(condition))
+        text = self._words_reading(feature, type(condition))
+        before, after = (self._edge(feature, joining) for joining in words.joining(condition))
+        return f"instr({text}, {word}) AND {text} GLOB '*' || {before} || {word} || {after} || '*'"
+
+    def _edge(self, feature: Any, joining: str) -> str:
+        if not joining:
+            return "'?'"
+        is_ascii = _is_ascii(self.column(feature))
+        edge = f"CASE WHEN {is_ascii} THEN '{words.ASCII_EDGE}' ELSE '[^{joining}]' END"
+        return self.named(f"not a letter of {feature}", edge)
 
     def number(self, number: float) -> str:
         if math.isinf(number):
@@ -69,6 +84,10 @@ class SQLiteWriter(Writer):
             return format_number(float(number))
         # SQLite rounds twice as it reads a number, and can miss by one bit unless given 17 digits.
         return f"{number:.16e}"
+
+
+def _is_ascii(text: str) -> str:
+    return f"length({text}) = length(CAST({text} AS BLOB))"
 
 
 def _is_clock(text: str) -> str:

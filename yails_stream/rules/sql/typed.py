@@ -11,9 +11,10 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from yails_stream.data.text import UNSPACED, UNSPACED_MARK, spaced
 from yails_stream.data.times import Moment, parse_time
 from yails_stream.data.values import Category, as_category
-from yails_stream.rules.conditions import Contains
+from yails_stream.rules.conditions import Contains, FormerContains
 from yails_stream.rules.rule import Rule
 from yails_stream.rules.sql import words
 from yails_stream.rules.sql.writer import Writer
@@ -41,7 +42,6 @@ class TypedWriter(Writer):
         # A list asks for its readings again for each of its values.
         self._text_reading = functools.cache(self._read_text)
         self._number_reading = functools.cache(self._read_number)
-        self._words_reading = functools.cache(self._read_words)
 
     # What each engine spells its own way
 
@@ -77,8 +77,9 @@ class TypedWriter(Writer):
     def replace(self, text: str, pattern: str, new: str) -> str:
         return f"regexp_replace({text}, {self.string(pattern)}, {self.string(new)}, 'g')"
 
-    def outside_words(self) -> str:
-        return words.outside_words()
+    def beyond_ascii(self, pattern: str) -> str:
+        """Return a pattern, of which it is known that no match starts with an ASCII letter."""
+        return pattern
 
     def has_part(self, text: str, part: str) -> str:
         return f"contains({text}, {part})"
@@ -106,8 +107,9 @@ class TypedWriter(Writer):
         return f"{self._text_reading(feature)} IS NOT NULL"
 
     def contains(self, condition: Contains) -> str:
-        word = self.string(f" {condition.word} ")
-        return self.has_part(self._words_reading(condition.feature), word)
+        word, kind = words.spelling(condition), type(condition)
+        word = f" {word} " if kind is FormerContains else spaced(word)
+        return self.has_part(self._words_reading(condition.feature, kind), self.string(word))
 
     def _read_text(self, feature: Any) -> str:
         return self.named(feature, self._known_text(feature))
@@ -115,22 +117,20 @@ class TypedWriter(Writer):
     def _read_number(self, feature: Any) -> str:
         return self.named(feature, self._number(feature))
 
-    def _read_words(self, feature: Any) -> str:
-        """Read a text as its words between spaces, in lower case as far as the rules can tell."""
-        text = f"replace({self._known_text(feature)}, '{words.DOTTED_I}', 'i ')"
-        text = f"' ' || {self.replace(text, self.outside_words(), ' ')} || ' '"
-        final_sigma = f"{self.first_group}{words.FINAL_SIGMA} "
-        text = self.replace(text, f"([^ ]){words.CAPITAL_SIGMA} ", final_sigma)
-        letters = {
-            letter
-            for rule in self.rules
-            for condition in rule.conditions
-            if isinstance(condition, Contains) and condition.feature == feature
-            for letter in condition.word
-        }
-        lower = {capital: each for each in sorted(letters) for capital in words.capitals(each)}
-        capitals, small = self.string("".join(lower)), self.string("".join(lower.values()))
-        return self.named(f"words of {feature}", f"translate({text}, {capitals}, {small})")
+    def read_words(self, feature: Any, kind: type[Contains]) -> str:
+        """Each word, and each character of an unspaced script, stands between spaces."""
+        known, replacements = self._known_text(feature), self.replacements(feature, kind)
+        simple = {old: new for old, new in replacements if len(old) == len(new) == 1}
+        old, new = self.string("".join(simple)), self.string("".join(simple.values()))
+        text = self.replace(known, self.beyond_ascii(words.outside_words(kind)), " ")
+        others = [each for each in replacements if each[0] not in simple]
+        text = self.replace_all(f"translate({text}, {old}, {new})", others)
+        if kind is not FormerContains:
+            character = f"([{words.ranges(UNSPACED)}][{words.ranges(UNSPACED_MARK)}]*)"
+            text = self.replace(text, self.beyond_ascii(character), f" {self.first_group} ")
+        plain = f"lower({self.replace(known, words.ASCII_EDGE, ' ')})"
+        text = f"CASE WHEN {self.matches(known, '[ -~]*')} THEN {plain}\n    ELSE {text} END"
+        return self.named(f"words of {feature}", f"' ' || {text} || ' '")
 
     def _known_text(self, feature: Any) -> str:
         text, is_float = self.text(feature), self.has_type(feature, *self.float_types)

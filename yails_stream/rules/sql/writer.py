@@ -8,6 +8,7 @@ No condition but `is unknown` is ever true of a NULL, and CASE takes a NULL test
 from __future__ import annotations
 
 import abc
+import functools
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from yails_stream.data.values import DURATION, MOMENT, NUMBER, Category, unit_of
 from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.literals import Time, format_date, format_duration, format_number
 from yails_stream.rules.rule import Rule
+from yails_stream.rules.sql import words
 
 _GROUP = 50
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -40,6 +42,7 @@ class Writer(abc.ABC):
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
         self._readings: dict[str, str] = {}
+        self._words_reading = functools.cache(self.read_words)
 
     # What depends on how an engine holds values
 
@@ -56,8 +59,22 @@ class Writer(abc.ABC):
         """Return a test that is never NULL itself."""
 
     @abc.abstractmethod
+    def read_words(self, feature: Any, kind: type[Contains]) -> str:
+        """Return the reading of a text, folded as far as the rules can tell."""
+
+    @abc.abstractmethod
     def contains(self, condition: Contains) -> str:
         """Return a test for the word, which is NULL for an unknown text."""
+
+    def replacements(self, feature: Any, kind: type[Contains]) -> list[words.Replacement]:
+        conditions = (each for rule in self.rules for each in rule.conditions)
+        own = [each for each in conditions if isinstance(each, kind) and each.feature == feature]
+        return words.replacements([each for each in own if type(each) is kind])
+
+    def replace_all(self, text: str, replacements: Sequence[words.Replacement]) -> str:
+        for old, new in replacements:
+            text = f"replace({text}, {self.string(old)}, {self.string(new)})"
+        return text
 
     # Conditions
 

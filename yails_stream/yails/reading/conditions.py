@@ -6,7 +6,7 @@ import math
 
 from yails_stream.data.cells import CATEGORY_TAG, to_cell
 from yails_stream.data.values import NUMBER
-from yails_stream.rules.conditions import COUNT, Condition, Contains, Interval, Known, ValueSet
+from yails_stream.rules.conditions import COUNT, Condition, Interval, Known, ValueSet
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.exact_form import sign_condition
 from yails_stream.yails.kernels.records import (
@@ -56,7 +56,7 @@ class ConditionReader:
             parts = self._engine.find_values([name, value])[0].tolist()
             return tuple(condition for part in parts for condition in self.of_entry(part))
         if kind == WORD:
-            return (Contains(name, value),)
+            return (self._engine.schema.contains(name)(name, value),)
         return (
             ValueSet(name, (value,)) if kind in (CATEGORY, STRAY) else sign_condition(name, kind),
         )

@@ -31,11 +31,15 @@ class Feature(NamedTuple):
     unit: str | None = None
     n_categories: int = 0
     is_count: bool = False
+    is_split_as_before: bool = False  # its words are those of the release that stored the model
 
 
 def describe(engine: Engine, max_categories: int = MAX_CATEGORIES) -> list[Feature]:
     names = engine.schema.vocabulary.names
     described = [_describe(engine, *own, max_categories) for own in enumerate(names)]
+    for name in engine.schema.split_as_before.intersection(names):
+        column = names.index(name)
+        described[column] = described[column]._replace(is_split_as_before=True)
     return described + _sparse_counts(engine) if engine.state.is_wide else described
 
 

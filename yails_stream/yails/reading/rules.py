@@ -212,7 +212,10 @@ class RuleReader:
         for row, place in zip(figures, places.tolist(), strict=True):
             own = self._engine.expert_rules[place]
             row["id"], row["version"] = own.id, own.version
-            row["support"], row["consistency"], row["lift"] = self._on_memory(rules, place)
+            on_memory = self._on_memory(rules, place)
+            if exact_form.phrases_of([own]):
+                on_memory = (judged := self.judged(own)).support, judged.consistency, judged.lift
+            row["support"], row["consistency"], row["lift"] = on_memory
             row["quality"], row["utility"] = row["consistency"], 1.0
 
     def _on_memory(self, rules: Rules, slot: int) -> tuple[int, float, float]:
@@ -237,7 +240,7 @@ class RuleReader:
     def judged(self, rule: Rule) -> Rule:
         """Return any rule with its figures on the remembered examples."""
         compiled = tables.new_table()
-        exact_form.fill(self._engine, compiled, [rule])
+        exact_form.fill(self._engine, compiled, [exact_form.without_phrases(rule)])
         support, consistency, lift = self._on_memory(compiled, 0)
         figures = {
             "quality": consistency,

@@ -25,6 +25,7 @@ def header_of(engine: Engine) -> dict[str, Any]:
     schema, experts = engine.schema, engine.state.experts
     vocabulary = schema.vocabulary
     records = zip(experts.n_matched.tolist(), experts.n_right.tolist(), strict=True)
+    former = sorted(schema.split_as_before, key=repr)
     return {
         "params": parameters.to_json(engine.params),
         "classes": list(engine.classes),
@@ -34,6 +35,7 @@ def header_of(engine: Engine) -> dict[str, Any]:
         ],
         "inferred": [[name, list(ranks)] for name, ranks in vocabulary.inferred.items()],
         "searched_for_words": sorted(schema.searched_for_words, key=repr),
+        **({"split_as_before": former} if former else {}),
         "invited_features": sorted(schema.invited, key=repr),
         "banned_features": list(schema.banned),
         "expert_rules": [

@@ -46,7 +46,7 @@ from yails_stream.yails.kernels.records import (
 )
 from yails_stream.yails.kernels.scorecard.ids import NEUTRAL
 from yails_stream.yails.kernels.values import SPELLING_HEAD
-from yails_stream.yails.storing import dumping, layout, loading, old_points, old_rules
+from yails_stream.yails.storing import dumping, layout, loading, old_points, old_rules, old_words
 from yails_stream.yails.storing.checks import require
 from yails_stream.yails.storing.layout import Content
 from yails_stream.yails.storing.old_rules import Test, Tests, fits_pool, places_of
@@ -76,7 +76,7 @@ def upgrade(saved: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
     require(parts["reservoir"]["cells"].shape[1:] == (len(saved["features"]),), "features")
     require(len(saved["features"]) <= 4 * MAX_FEATURES, "features")
     with np.errstate(all="ignore"):  # what a forged file leads to is refused when it is loaded
-        step = _Step(saved, parts)
+        step = _Step(old_words.upgrade(saved, parts["values"]), parts)
         if parameters.is_paper(saved["params"]):
             return step.as_paper()
         engine = new_engine(saved["params"])

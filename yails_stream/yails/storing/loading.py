@@ -79,6 +79,7 @@ def restore_names(engine: Engine, saved: Mapping[str, Any]) -> None:
     require(len(vocabulary.columns) == len(names), "features")
     require(len(engine.class_index) == len(engine.classes), "classes")
     schema.searched_for_words = set(map(check_name, saved["searched_for_words"]))
+    schema.split_as_before = set(map(check_name, saved.get("split_as_before", ())))
     schema.invited = set(map(check_name, saved["invited_features"]))
     schema.banned = dict.fromkeys(map(check_name, saved["banned_features"]))
     engine.expert_rules = [rule_from_json(rule) for rule in saved["expert_rules"]]
