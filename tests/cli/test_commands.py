@@ -358,3 +358,15 @@ def test_the_labels_1_and_text_1_are_kept_apart(evaluate):
 def test_too_many_columns_are_refused(yails, write):
     path = write([(dict.fromkeys(map(str, range(4097)), 1), "a")])
     assert "4096" in yails("evaluate", path, "--label", "class", status=1).stderr
+
+
+def test_a_model_that_would_not_load_replaces_no_file(yails, evaluate, write, trips, monkeypatch):
+    evaluate(write(trips))
+    good, dump = Path("model").read_bytes(), YAILSClassifier._dump
+    monkeypatch.setattr(YAILSClassifier, "_dump", lambda model: (dump(model)[0], {}))
+    for command in (
+        ("evaluate", "data.csv", "--label", "class", "--save", "model"),
+        ("rule", "add", "model", "IF weather = snow THEN bus"),
+    ):
+        assert "is left as it was" in yails(*command, status=1).stderr
+    assert [path.read_bytes() for path in Path().glob("model*")] == [good]

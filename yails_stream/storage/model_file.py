@@ -16,6 +16,7 @@ import json
 import math
 import os
 import struct
+import sys
 import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -82,7 +83,10 @@ class Storable(abc.ABC):
             raise ModelFileError(f"the model file's content is not valid: {error!r}") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model. A crash leaves the old file or the new one, never a part."""
+        """Write the model. Neither a crash nor a model that would not load replaces a good file."""
+        data = self.to_bytes()
+        if not sys.is_finalizing():  # loading needs imports, which have then stopped
+            _library_class(type(self)).from_bytes(data)
         target = Path(path).resolve()
         partial = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
         try:
@@ -92,7 +96,7 @@ class Storable(abc.ABC):
             ) as file:
                 if target.exists():
                     partial.chmod(target.stat().st_mode)
-                file.write(self.to_bytes())
+                file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(target)

@@ -62,3 +62,7 @@ def save_model(model: YAILSClassifier, path: Path) -> None:
         model.save(path)
     except OSError as error:
         raise CommandError(f"cannot save to {path}: {error.strerror}") from None
+    except ModelFileError as error:
+        raise CommandError(
+            f"{path} is left as it was, as the model would not load: {error}"
+        ) from None
