@@ -3,6 +3,8 @@
 from types import MappingProxyType
 
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from yails_stream import BEXAClassifier, InputError, YAILSClassifier, flatten
@@ -28,6 +30,37 @@ def test_a_model_learns_and_answers_as_from_flat_dicts(make):
     why = nested.explain_one(NESTED[0])
     assert why == flat.explain_one(FLAT[0])
     assert why.rule.matches(NESTED[0])
+
+
+@pytest.mark.parametrize(
+    "to_frame",
+    [
+        pd.DataFrame,
+        pl.DataFrame,
+        pa.Table.from_pylist,
+        pa.RecordBatch.from_pylist,
+        lambda rows: pa.Table.from_pylist(rows).to_pandas(types_mapper=pd.ArrowDtype),
+        lambda rows: {name: [x[name] for x in rows] for name in rows[0]},
+    ],
+)
+def test_a_frame_of_structs_is_the_flat_frame(to_frame):
+    lacking = [{"amount": 1, "customer": None}, {"amount": 2, "customer": {"plan": "b"}}]
+    rows, labels = [*NESTED, *lacking], [*LABELS, False, False]
+    nested, flat = YAILSClassifier(), YAILSClassifier()
+    nested.learn_many(to_frame(rows), labels)
+    flat.learn_many(pd.json_normalize(rows).drop(columns="customer"), labels)
+    assert nested.to_bytes() == flat.to_bytes()
+    assert nested.freeze().validate(to_frame(NESTED), LABELS)["delivered"].tolist()[0] == 1
+    assert list(nested.predict_many(to_frame(NESTED))) == list(flat.predict_many(to_frame(FLAT)))
+
+
+def test_a_frame_with_no_flat_form_is_refused():
+    for columns, message in [
+        ({"a.b": [1], "a": [{"b": 2}]}, "'a.b' is given twice"),
+        ({"a": [{"b": 2}, 5]}, "row 1.*a dict or a null"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            YAILSClassifier().predict_many(pd.DataFrame(columns))
 
 
 def test_bexa_answers_a_nested_dict():

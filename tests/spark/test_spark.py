@@ -242,6 +242,20 @@ def test_ties_follow_the_files_paths_whatever_their_sizes(spark, events, tmp_pat
     assert as_dict(train(joined, **roles)) == expected
 
 
+def test_a_struct_stands_for_its_fields(spark, events):
+    flat = spark.createDataFrame(pa.Table.from_pylist(events[:600]))
+    nested = flat.withColumn("sky", sf.struct(sf.col("`sky.cover`").alias("cover"))).drop(
+        "sky.cover"
+    )
+    models = by_library(events[:600])[1]
+    expected = {shop: model.to_bytes() for shop, model in models.items()}
+    assert as_dict(train(nested, **ROLES | {"features": None})) == expected
+    answers = score(nested, models["north"]).orderBy("time").toArrow()["prediction"]
+    assert answers == models["north"].predict_many(
+        pa.Table.from_pylist(events[:600]).select(FEATURES)
+    )
+
+
 def test_text_costs_and_weights_reach_the_models(spark):
     rng = random.Random(0)
     texts = [" ".join(rng.sample(["my", "refund", "card", "is", "late"], 2)) for _ in range(400)]

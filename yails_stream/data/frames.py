@@ -16,6 +16,7 @@ from yails_stream.data.columns import Coded as Coded
 from yails_stream.data.columns import Column, in_row, is_from, read_column, to_cells
 from yails_stream.data.columns import Indices as Indices
 from yails_stream.data.columns import Numbers as Numbers
+from yails_stream.data.nested import flat_columns
 from yails_stream.data.sparse import Entries, SparseColumns
 from yails_stream.data.values import (
     MAX_FEATURES,
@@ -205,7 +206,8 @@ class Table:
         # No row may be so wide, so these can only be counts, whose zeros are absent keys.
         is_wide = len(names) > MAX_FEATURES
         entries: dict[Any, Entries] = {}
-        for name, values in zip(names, _split(X) if block is None else block.T, strict=True):
+        named = zip(names, _split(X) if block is None else block.T, strict=True)
+        for name, values in flat_columns(named).items() if block is None else named:
             if block is not None:
                 column: Column = Numbers(values)
             elif name not in nominal and (stored := _stored_entries(values)):
@@ -249,6 +251,8 @@ def _as_frame(X: Any) -> Frame:
         return np.asarray(X) if isinstance(X, np.matrix) else X
     if isinstance(X, Mapping):
         for name, values in X.items():
+            if isinstance(values, Mapping):
+                raise InputError(name, "is a dict; expected one value for each row")
             if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
                 raise InputError(name, "is one value; a batch needs a column")
         return X

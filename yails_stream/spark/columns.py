@@ -7,9 +7,13 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, types
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 
+from yails_stream.data.nested import flat_columns
+from yails_stream.data.values import flatten
+
 PREDICTION = "prediction"
 
 Names = str | Sequence[str]
+Features = dict[str, str]  # each one's name, and the column that holds it
 
 LABEL_TYPES = (
     types.StringType,
@@ -44,6 +48,44 @@ def checked(
         if not isinstance(kind, allowed):
             raise TypeError(f"the {role} column {name!r} cannot be of type {kind.simpleString()}")
     return listed
+
+
+def feature_types(df: DataFrame) -> dict[str, tuple[str, types.DataType]]:
+    """The column and the type of each value, under the name that a model knows it by."""
+
+    def fields(column: str, kind: types.DataType) -> object:
+        if isinstance(kind, types.StructType):
+            return {field.name: fields(column, field.dataType) for field in kind}
+        return column, kind
+
+    return dict(flatten({field.name: fields(field.name, field.dataType) for field in df.schema}))
+
+
+def checked_features(df: DataFrame, names: Names) -> Features:
+    """A name is that of a column, or the path of a struct's field. A struct stands for them all."""
+    known, found = feature_types(df), Features()
+    for name in [names] if isinstance(names, str) else names:
+        own = [
+            path
+            for path, (column, _) in known.items()
+            if name in (path, column)
+            or (path.startswith(f"{name}.") and name.startswith(f"{column}."))
+        ]
+        if not own:
+            raise ValueError(f"the feature column {name!r} is not one of {list(known)}")
+        for path in own:
+            found[path], kind = known[path]
+            if not isinstance(kind, VALUE_TYPES):
+                raise TypeError(
+                    f"the feature column {path!r} cannot be of type {kind.simpleString()}"
+                )
+    checked(df, "feature", list(found.values()), (types.DataType,))
+    return found
+
+
+def select(rows: pa.Table, features: Features) -> pa.Table:
+    flat = flat_columns((column, rows[column]) for column in features.values())
+    return pa.table({name: flat[name] for name in features})
 
 
 def by_position(df: DataFrame) -> DataFrame:

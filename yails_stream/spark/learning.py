@@ -117,7 +117,7 @@ class _Learner:
     key: list[str]
     order_by: list[str]
     label: str
-    features: list[str]
+    features: columns.Features
     weight: str | None
     first_model: bytes
 
@@ -137,12 +137,12 @@ class _Learner:
             columns.checked(df, "weight", weight, (types.NumericType,))
         if features is None:
             features = [name for name in df.columns if name not in {*key, *order_by, label, weight}]
-        features = columns.checked(df, "feature", features)
-        if label in features:
+        used = columns.checked_features(df, features)
+        if label in used:
             raise ValueError(f"the label {label!r} cannot be a feature too")
         model = YAILSClassifier() if model is None else model
         columns.check_classes_fit(model.classes, df.schema[label])
-        return _Learner(key, order_by, label, features, weight, model.to_bytes())
+        return _Learner(key, order_by, label, used, weight, model.to_bytes())
 
     def run(self, saved: bytes, received: pa.Table) -> tuple[pa.Table, YAILSClassifier]:
         """Take a saved model through one key's parcels, in one compiled call."""
@@ -150,5 +150,6 @@ class _Learner:
         rows = rows.sort_by([(pc.field(name), "ascending") for name in self.order_by])
         model, labels = YAILSClassifier.from_bytes(saved), rows[self.label]
         weights = None if self.weight is None else rows[self.weight].fill_null(1)
-        answers = model.predict_then_learn_many(rows.select(self.features), labels, w=weights)
+        X = columns.select(rows, self.features)
+        answers = model.predict_then_learn_many(X, labels, w=weights)
         return rows.append_column(PREDICTION, answers.cast(labels.type)), model

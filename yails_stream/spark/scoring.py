@@ -20,7 +20,7 @@ def score(
     The model is sent as it is now. `features` defaults to the columns that it has learned from,
     or that a `RuleSet` tests; every other column is only passed on.
     """
-    used = columns.checked(df, "feature", _known(df, model) if features is None else features)
+    used = columns.checked_features(df, _known(df, model) if features is None else features)
     kind = columns.class_type(model.classes)
     schema, arrow_kind = columns.with_prediction(df, kind), to_arrow_type(kind)
     names, saved = df.columns, df.sparkSession.sparkContext.broadcast(_packed(model))
@@ -29,7 +29,7 @@ def score(
         copy = _unpacked(saved.value)
         for batch in batches:
             rows = pa.table(batch.rename_columns(names))
-            answers = copy.predict_many(rows.select(used)).cast(arrow_kind)
+            answers = copy.predict_many(columns.select(rows, used)).cast(arrow_kind)
             yield from rows.append_column(PREDICTION, answers).to_batches()
 
     return columns.by_position(df).mapInArrow(score_partition, schema)
@@ -51,9 +51,10 @@ def _known(df: DataFrame, model: YAILSClassifier | RuleSet) -> list[str]:
         learned = list({each.feature: 0 for rule in model.rules for each in rule.conditions})
     else:
         learned = [feature.name for feature in model.features]
+    given = columns.feature_types(df)
     if not learned:  # It gives every row the same answer, whichever column it is shown.
-        return [f.name for f in df.schema if isinstance(f.dataType, columns.VALUE_TYPES)][:1]
-    known = [name for name in df.columns if name in learned]
+        return [name for name in given if isinstance(given[name][1], columns.VALUE_TYPES)][:1]
+    known = [name for name in given if name in learned]
     if not known:
         raise ValueError(f"the DataFrame has none of the model's features, such as {learned[:5]}")
     if absent := [name for name in learned if name not in known]:

@@ -100,9 +100,13 @@ class Reader:
     def _flat_table(self, chunk: pa.RecordBatch) -> pa.RecordBatch:
         if not any(map(pa.types.is_struct, chunk.schema.types)):
             return chunk
+        from yails_stream.data.nested import fields  # which a flat file does without
+
         columns = dict(zip(chunk.schema.names, chunk.columns, strict=True))
         whole = {name: columns[name] for name in self._named(columns)}
-        flat = self._flat({name: _fields(column) for name, column in columns.items()}, "the file")
+        flat = self._flat(
+            {name: fields(name, column) for name, column in columns.items()}, "the file"
+        )
         return pa.record_batch(flat | whole, metadata=chunk.schema.metadata)
 
     def _table_batch(self, chunk: pa.RecordBatch, first: int) -> Batch:
@@ -262,13 +266,6 @@ def _coded(schema: pa.Schema) -> list[str]:
         if (name := remark["field_name"]) in schema.names
         if pa.types.is_integer(schema.field(name).type)
     ]
-
-
-def _fields(column: pa.Array) -> Any:
-    """A struct column as a dict of columns."""
-    if not pa.types.is_struct(column.type):
-        return column
-    return dict(zip(column.type.names, map(_fields, column.flatten()), strict=True))
 
 
 def _check_types(columns: dict[str, pa.Array]) -> None:
