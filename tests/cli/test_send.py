@@ -9,11 +9,12 @@ from uuid import uuid4
 
 import pytest
 
+from tests.cli.test_event_logs import LOG, PAST
 from tests.service.live import Server, free_port
 from yails_service.cli.commands import send as command
 from yails_service.cli.commands import send_batches
 from yails_service.connection import Connection
-from yails_stream import YAILSClassifier
+from yails_stream import ProfiledClassifier, YAILSClassifier
 
 KEY = "a-test-key"
 
@@ -187,3 +188,16 @@ def test_what_is_wrong_with_the_target_is_named(yails, server, write, trips, mon
     assert "--create" in refusal("--url", server.url, "--model", "absent")
     assert "is not a URL" in refusal("--url", f"127.0.0.1:{server.port}")
     assert "cannot reach" in refusal("--url", f"http://127.0.0.1:{free_port()}")
+
+
+def test_a_raw_log_gives_the_model_that_evaluate_does(send, evaluate, server, model, write):
+    options = (*LOG, "--delay", "1d", "--profile", "spans=24h,1w")
+    assert send(write(PAST[:500]), *options)["learned"] == 500
+    assert send(write(PAST))["learned"] == 700
+    assert send("data.csv", *options)["learned"] == 0
+    assert "the same 'label_delay'" in send("data.csv", *LOG, "--delay", "2d", status=1)
+    evaluate("data.csv", *options)
+    local = ProfiledClassifier.load("model")
+    served = ProfiledClassifier.from_bytes(server.http.get(f"/models/{model}/snapshot").content)
+    assert served.profiles.to_bytes() == local.profiles.to_bytes()
+    assert served.classifier.to_bytes() == local.classifier.to_bytes()

@@ -75,7 +75,7 @@ def words(text: str) -> list[str]:
     folded = fold(text)
     if folded.isascii() or max(folded) < _FIRST_UNSPACED:
         return folded.split()
-    found = []
+    found: list[str] = []
     for word, run in _runs.findall(folded):
         characters = _characters.findall(run)
         found += [word] if word else characters + _pairs(characters)
@@ -98,7 +98,8 @@ def _pairs(characters: list[str]) -> list[str]:
 
 def spaced(folded: str) -> str:
     """Put spaces round a folded text and each unspaced character, so `in` finds whole words."""
-    return " " + _characters.sub(r" \g<0> ", folded).strip() + " "
+    apart = _characters.sub(r" \g<0> ", folded)
+    return f" {apart.strip()} "
 
 
 def phrases_in(text: str, phrases: Iterable[str]) -> list[str]:

@@ -117,6 +117,11 @@ class Profiles(Storable, base.Base):
         """The time, the entities and the amounts."""
         return list(self._columns)
 
+    @property
+    def last_time(self) -> float:
+        """The time of the event observed last, in seconds since 1970; -inf before the first."""
+        return self._delays.last_times[1]
+
     def definitions_in(self, rules: Iterable[Rule]) -> dict[str, str]:
         """Return the `definitions` of the features that these rules test."""
         tested = {condition.feature for rule in rules for condition in rule.conditions}

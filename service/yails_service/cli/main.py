@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import re
 import sys
 from enum import StrEnum
 from functools import partial
@@ -37,6 +38,12 @@ def _print_version(asked: bool) -> None:
 
         typer.echo(f"yails-stream {version('yails-stream')}")
         raise typer.Exit
+
+
+def _delay(text: str) -> str:
+    if not re.fullmatch(r"[0-9]+|[0-9]+(\.[0-9]+)?[smhdw]", text):
+        raise typer.BadParameter("expected a number of rows, or a span such as 15m, 1h, 7d or 2w")
+    return text
 
 
 @app.callback()
@@ -97,9 +104,19 @@ def evaluate(
     param: options.Params = None,
     cost: options.Costs = None,
     delay: Annotated[
-        int, Option(metavar="ROWS", min=0, help="Learn each label this many rows late.")
-    ] = 0,
+        str | None,
+        Option(
+            metavar="ROWS|SPAN",
+            parser=_delay,
+            help="Learn each label this many rows late or, with --time, this long after its "
+            "event, such as 7d.",
+        ),
+    ] = None,
     paper: Annotated[bool, Option("--paper", help="Learn as published in 1993.")] = False,
+    time: options.Time = None,
+    entity: options.Entity = None,
+    amount: options.Amount = None,
+    profile: options.Profile = None,
     nominal: options.Nominal = None,
     text: options.Text = None,
     weight: options.Weight = None,
@@ -123,6 +140,7 @@ def evaluate(
             param or (),
             cost or (),
             compare or (),
+            profile or (),
             paper=paper,
             delay=delay,
             start=start,
@@ -149,6 +167,14 @@ def send(
         int, Option(metavar="ROWS", min=0, help="Leave out this many of the first labelled rows.")
     ] = 0,
     as_json: options.AsJson = False,
+    time: options.Time = None,
+    entity: options.Entity = None,
+    amount: options.Amount = None,
+    profile: options.Profile = None,
+    delay: Annotated[
+        str | None,
+        Option(metavar="SPAN", help="How long after its event the profiles count a label."),
+    ] = None,
     nominal: options.Nominal = None,
     text: options.Text = None,
     weight: options.Weight = None,
@@ -172,6 +198,8 @@ def send(
             url,
             model,
             cost or (),
+            profile or (),
+            delay=delay,
             create=create,
             run_name=run_name,
             skip=skip,
@@ -292,21 +320,22 @@ def rules(
         from yails_service.cli.commands import validation
         from yails_service.cli.commands.models import load_model
 
-        loaded = load_model(model)
+        saved = load_model(model)
+        loaded = saved.model
         freeze = partial(
             command.freeze, loaded, distill=distill, max_rules=max_rules, monotone=monotone or ()
         )
         if source:
-            validation.run(loaded, freeze(), source, as_json=as_json)
+            validation.run(saved, freeze(), source, as_json=as_json)
         elif sql or frozen:
             dialect = (dialect or "sqlite") if sql else None
-            command.export(freeze(), dialect=dialect, probability_of=probability_of)
+            command.export(saved, freeze(), dialect=dialect, probability_of=probability_of)
         elif is_fitted:
-            command.show_fitted(freeze(), as_json=as_json)
+            command.show_fitted(saved, freeze(), as_json=as_json)
         elif distill:
             command.show_distilled(loaded.distill(), as_json=as_json)
         else:
-            command.show_model(loaded, background=background, as_json=as_json)
+            command.show_model(saved, background=background, as_json=as_json)
 
 
 app.add_typer(editing.rule, name="rule")

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from yails_service.cli.reading.source import DecimalMark, Format
 
 _READING = "Reading the file"
+_LOGS = "A log of events"
 
 DataFile = Annotated[
     Path,
@@ -36,6 +37,37 @@ Params = Annotated[
 Costs = Annotated[
     list[str] | None,
     Option(metavar="LABEL=N", help="The cost of missing a class; 1 if not named. Repeat for more."),
+]
+
+Time = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The column of each event's time.", rich_help_panel=_LOGS),
+]
+Entity = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN",
+        help="Who or what took part, such as a card. Each gets counts and rates from its earlier "
+        "events. Repeat for more.",
+        rich_help_panel=_LOGS,
+    ),
+]
+Amount = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN",
+        help="A column to add up for each entity. Repeat for more.",
+        rich_help_panel=_LOGS,
+    ),
+]
+Profile = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=VALUE",
+        help="Another parameter of the profiles, such as timezone=Europe/Lisbon or spans=1h,7d. "
+        "Repeat for more.",
+        rich_help_panel=_LOGS,
+    ),
 ]
 
 Text = Annotated[

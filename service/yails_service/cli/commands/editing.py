@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from yails_service.cli.commands.models import load_model, save_model
+from yails_service.cli.commands.models import Saved, load_model, save_model
 from yails_service.cli.commands.parameters import read_costs, read_params
 from yails_service.cli.errors import CommandError
 from yails_service.cli.terminal import counted, print_table, printable, say
@@ -13,13 +13,19 @@ from yails_stream import InputError, Rule, RuleSyntaxError, UnknownRuleError, YA
 
 @contextmanager
 def opened(path: Path, *, save: bool = True) -> Iterator[YAILSClassifier]:
-    model = load_model(path)
+    with _opened_whole(path, save=save) as saved:
+        yield saved.model
+
+
+@contextmanager
+def _opened_whole(path: Path, *, save: bool = True) -> Iterator[Saved]:
+    saved = load_model(path)
     try:
-        yield model
+        yield saved
     except (InputError, RuleSyntaxError, UnknownRuleError) as error:
         raise CommandError(str(error)) from None
     if save:
-        save_model(model, path)
+        save_model(saved, path)
 
 
 def show_rule(rule: Rule) -> None:
@@ -53,13 +59,17 @@ def list_features(model: YAILSClassifier) -> None:
 def forget(path: Path, feature: str, text: str) -> None:
     from yails_service.cli.reading.cells import read_code
 
-    with opened(path) as model:
-        if not model.knows_feature(feature):
+    with _opened_whole(path) as saved:
+        model = saved.model
+        if not model.knows_feature(feature) and feature not in saved.own_features:
             raise CommandError(f"the model has no feature {feature!r}, so nothing was forgotten.")
         # A shell cannot tell 7 from "7", and the model may hold either.
         removed = [model.forget(feature, value) for value in dict.fromkeys([text, read_code(text)])]
+        n_profiles = saved.profiled.profiles.forget(feature, text) if saved.profiled else 0
     n_examples, n_rules = (sum(counts) for counts in zip(*removed, strict=True))
     print(f"Forgot {counted(n_examples, 'example')} and {counted(n_rules, 'rule')}.")
+    if n_profiles:
+        print(f"Took it out of {counted(n_profiles, 'profile')}.")
 
 
 def configure(path: Path, params: Sequence[str], costs: Sequence[str]) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 import pyarrow as pa
 
 from yails_service.cli.commands import models
-from yails_service.cli.commands.parameters import read_costs, read_params
+from yails_service.cli.commands.event_logs import as_events
+from yails_service.cli.commands.parameters import read_costs, read_params, read_profiles
 from yails_service.cli.commands.prequential import Trial, Yails
 from yails_service.cli.commands.report import Report, print_report
 from yails_service.cli.commands.rows import nothing_to_learn, reading
@@ -20,7 +21,7 @@ from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.roles import listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import print_json, say
-from yails_stream import YAILSClassifier
+from yails_stream import ProfiledClassifier, Profiles, YAILSClassifier
 
 MAX_CLASSES = 4096  # an id or an amount would fill the memory with classes
 _FIGURES = ("accuracy", "kappa", "macro_f1", "log_loss", "per_class")
@@ -31,35 +32,45 @@ def run(
     params: Sequence[str],
     costs: Sequence[str],
     peers: Sequence[str],
+    profile: Sequence[str],
     *,
     paper: bool,
-    delay: int,
+    delay: str | None,
     start: Path | None,
     save: Path | None,
     as_json: bool,
 ) -> None:
     if save is not None:
         _check_target(save, source)
-    if start is not None and (params or paper or source.nominal or source.text):
+    if start is not None and (params or paper or source.nominal or source.text or source.entity):
         raise CommandError("--from keeps the model's parameters. `yails configure` changes them.")
-    model = _new_model(params, paper=paper) if start is None else models.load_model(start)
-    reader = Reader(models.read_for(model, source))
+    saved = models.load_model(start) if start else models.Saved(_new_model(params, paper=paper))
+    wait = _read_delay(delay, source, saved.profiled)
+    reader = Reader(models.read_for(saved, source))
     batches = iter(reader)
     first = next(batches, None)  # a fault in the file's head shows before any compiling
     if first is None:
         raise nothing_to_learn(reader)
+    model, profiled = saved
+    of_profiles = read_profiles(reader, profile)
     if start is None:
         nominal, text = list(reader.roles.nominal) or None, list(reader.roles.text) or None
         model = model.clone({"nominal_attributes": nominal, "text_attributes": text})
+        profiled = _with_profiles(model, of_profiles) if of_profiles else None
+    if profiled:
+        profiled.label_delay = wait or None
+    batches = as_events(chain([first], batches), reader, profiled)
+    if (first := next(batches, None)) is None:
+        raise nothing_to_learn(reader)
     if given_costs := read_costs(costs, [*model.classes, *distinct(first.labels)]):
         model.mutate({"costs": (model.params["costs"] or {}) | given_costs})
     models.compile_if_needed()
 
-    ours, others = Trial(Yails(model), reader, delay), {}
+    ours, others = Trial(Yails(model), reader, wait), {}
     for peer in map(str, peers):
         from yails_service.cli.commands.peers import RiverModel
 
-        others[peer] = Trial(RiverModel(peer, reader.roles.nominal, first), reader, delay)
+        others[peer] = Trial(RiverModel(peer, reader.roles.nominal, first), reader, wait)
 
     # A kernel loads at its first call, which should not count against the model's speed.
     Trial(Yails(type(model)()), reader, 0).take(Batch([1], pa.array([0]), {"x": [0.0]}), 1)
@@ -78,11 +89,11 @@ def run(
             done(batch.numbers[-1])
         ours.finish()
     if not ours.board.n:
-        raise CommandError(f"--delay {delay} is as long as the file, so no row can be scored.")
+        raise CommandError(f"--delay {wait} is as long as the file, so no row can be scored.")
     if unused := [str(label) for label in given_costs if label not in labels]:
         say(f"Note: --cost names {listed(unused)}, which no row has as its label.")
 
-    report = _report(model, ours, others) | {"delay": delay, "unlabelled": reader.unlabelled}
+    report = _report(model, ours, others) | {"delay": wait, "unlabelled": reader.unlabelled}
     try:
         if as_json:
             print_json(report)
@@ -90,7 +101,7 @@ def run(
             print_report(report, model)
     finally:  # the report's reader may have gone, as `head` does
         if save is not None:
-            models.save_model(model, save)
+            models.save_model(models.Saved(model, profiled), save)
             say(f"Saved the model to {save}.")
 
 
@@ -102,6 +113,31 @@ def _new_model(params: Sequence[str], *, paper: bool) -> YAILSClassifier:
         return YAILSClassifier.from_params(start | given)
     except (ValueError, TypeError) as error:
         raise CommandError(f"--param: {error}") from None
+
+
+def _with_profiles(model: YAILSClassifier, params: dict[str, Any]) -> ProfiledClassifier:
+    try:
+        return ProfiledClassifier(Profiles(**params), model)
+    except (ValueError, TypeError) as error:
+        raise CommandError(f"the profiles: {error}.") from None
+
+
+def _read_delay(
+    given: str | None, source: Source, profiled: ProfiledClassifier | None
+) -> int | str:
+    """Return a number of rows, or a span of time. A saved model's profiles keep theirs."""
+    has_profiles = bool(profiled or source.entity)
+    if given is None and profiled and profiled.label_delay:
+        saved = profiled.label_delay
+        return saved if isinstance(saved, str) else f"{saved}s"
+    if given is None and has_profiles:
+        say("Note: each label counts from the very next row. If yours come late, pass --delay.")
+    delay: int | str = given if given and not given.isdecimal() else int(given or 0)
+    if isinstance(delay, str) and not (profiled or source.time):
+        raise CommandError(f"--delay {delay} needs --time, the column of each row's time.")
+    if isinstance(delay, int) and (delay if has_profiles else source.time):
+        raise CommandError("with --time, give --delay as a span of time, such as 7d.")
+    return delay
 
 
 def _check_target(path: Path, source: Source) -> None:

@@ -1,4 +1,4 @@
-"""A model's parameters, as `--param`, `--cost` and `--monotone` give them."""
+"""A model's parameters, as `--param`, `--profile`, `--cost` and `--monotone` give them."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -7,19 +7,38 @@ from typing import Any
 import orjson
 
 from yails_service.cli.errors import CommandError
+from yails_service.cli.reading.reader import Reader
+
+_OF_PROFILES = ("spans", "positive", "timezone", "keep_ids", "max_megabytes")
 
 
-def read_params(params: Sequence[str], names: Collection[str]) -> dict[str, Any]:
+def read_params(
+    params: Sequence[str], names: Collection[str], option: str = "--param"
+) -> dict[str, Any]:
     found = {}
     for param in params:
         name, equals, text = param.partition("=")
         name = name.replace("-", "_")
         if not equals or name not in names:
             raise CommandError(
-                f"--param {param!r} is not NAME=VALUE with one of {', '.join(names)}."
+                f"{option} {param!r} is not NAME=VALUE with one of {', '.join(names)}."
             )
         found[name] = _json_or_text(text)
     return found
+
+
+def read_profiles(reader: Reader, params: Sequence[str]) -> dict[str, Any] | None:
+    """Return the arguments of `Profiles`, with the columns as the file spells them."""
+    roles, given = reader.roles, read_params(params, _OF_PROFILES, "--profile")
+    if not roles.entities:
+        if given:
+            raise CommandError("--profile needs --time and --entity.")
+        return None
+    if isinstance(given.get("spans"), str):
+        given["spans"] = given["spans"].split(",")
+    if "positive" in given and reader.source.is_text_table:  # whose labels are text, even 1
+        given["positive"] = dict(param.split("=", 1) for param in params)["positive"]
+    return {"time": roles.time, "entities": roles.entities, "amounts": roles.amounts} | given
 
 
 def read_costs(costs: Sequence[str], labels: Iterable[Any] = ()) -> dict[Any, float]:

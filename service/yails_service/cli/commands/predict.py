@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from yails_service.cli.commands import answers
+from yails_service.cli.commands.event_logs import as_events
 from yails_service.cli.commands.models import check_columns, load_model, reader_of_features
 from yails_service.cli.commands.output import Csv, JsonLines
 from yails_service.cli.commands.rows import reading
@@ -29,18 +30,18 @@ def run(
     target: str | None,
     as_json: bool,
 ) -> None:
-    model = load_model(path)
-    reader = reader_of_features(model, source)
+    saved = load_model(path)
+    model, reader = saved.model, reader_of_features(saved, source)
     reasons = _Reasons(model, n_reasons, target, as_json) if n_reasons else None
     names = [*ANSWER_COLUMNS[: None if explain else 1], *(reasons.names if reasons else ())]
 
     # Answers that scroll by on the terminal would tear a bar apart.
     with reading(reader, "Predicting", show=not sys.stdout.isatty()) as done:
-        batches = iter(reader)
+        batches = as_events(reader, reader, saved.profiled)
         first = list(islice(batches, 1))
         if clash := set(names).intersection(reader.roles.kept):
             raise CommandError(f"--keep cannot copy {listed(clash)}: the output has such a column.")
-        check_columns(reader, model)
+        check_columns(reader, saved)
         output = (JsonLines if as_json else Csv)([*reader.roles.kept, *names])
         for batch in chain(first, batches):
             given = (

@@ -1,7 +1,7 @@
-"""Score a learner on a stream: it answers each row, and then, or some rows later, learns it."""
+"""Score a learner on a stream: it answers each row, and then, or later, learns it."""
 
+import math
 import time
-from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -13,10 +13,13 @@ from yails_service.cli.reading.reader import Reader
 from yails_service.metrics import Scoreboard
 from yails_stream import InputError, YAILSClassifier
 from yails_stream.data.columns import Coded, read_column
+from yails_stream.profiles import read_span
+from yails_stream.profiles.labels import Delayed, Delays
 
 MOST_PROBABILITIES = 4_000_000  # held at once
 
 Row = dict[str, Any]
+Event = tuple[int, Row, Any, Any]  # its number in the file, its features, label and weight
 
 
 class Given(NamedTuple):
@@ -54,13 +57,19 @@ class Yails:
 
 
 class Trial:
-    """The first `delay` rows are not scored. The next has no answer, which counts as wrong."""
+    """`delay` is a number of rows, or a span of time. The rows of the first are not scored.
 
-    def __init__(self, learner: Learner, reader: Reader, delay: int) -> None:
+    A row that is answered before anything is learned counts as wrong.
+    """
+
+    def __init__(self, learner: Learner, reader: Reader, delay: int | str) -> None:
         self.board, self.seconds = Scoreboard(), 0.0
         self.unscored: list[Any] = []  # their labels
-        self._learner, self._reader, self._delay = learner, reader, delay
-        self._waiting: deque[tuple[int, Row, Any, Any]] = deque()
+        self._learner, self._reader = learner, reader
+        self._in_rows = isinstance(delay, int)
+        self._delay = read_span("--delay", delay)
+        self._waiting = Delays()
+        self._now, self._scored_from = -1.0 if self._in_rows else math.nan, math.nan
         is_prompt = isinstance(learner, Yails) and not (delay or learner.model.queries_promote)
         # Where a query changes nothing and its label follows at once, one call does both.
         self._model = learner.model if isinstance(learner, Yails) and is_prompt else None
@@ -74,8 +83,7 @@ class Trial:
 
     def finish(self) -> None:
         """Learn the rows whose labels were still to come."""
-        while self._waiting:
-            self._learn_oldest()
+        self._learn(sorted(self._waiting.heap))
 
     def _take_columns(self, model: YAILSClassifier, batch: Batch) -> None:
         start = time.perf_counter()
@@ -105,32 +113,40 @@ class Trial:
         weights = [1.0] * len(batch) if batch.weights is None else as_list(batch.weights)
         events = list(zip(batch.numbers, batch.rows(), labels, weights, strict=True))
         start = time.perf_counter()
-        answers = self._answer_then_learn(events)
+        moments = list(map(self._advance, batch.times or [math.nan] * len(batch)))
+        answers = self._answer_then_learn(events, moments)
         self.seconds += time.perf_counter() - start
         classes = self._learner.classes
-        for label, given in zip(labels, answers, strict=True):
-            if len(self.unscored) < self._delay:
+        for label, given, moment in zip(labels, answers, moments, strict=True):
+            if not self.board.n and not moment >= self._scored_from:  # which may be NaN
                 self.unscored.append(label)
             else:
                 self.board.add(label, given.label, "", classes, given.probabilities or None)
 
-    def _answer_then_learn(self, events: Sequence[tuple[int, Row, Any, Any]]) -> list[Any]:
+    def _advance(self, moment: float) -> float:
+        """Return a row's place or its time. One that has no time takes that of the row before."""
+        if self._in_rows or moment == moment:
+            self._now = self._now + 1 if self._in_rows else moment
+        if math.isnan(self._scored_from):
+            self._scored_from = self._now + self._delay
+        return self._now if self._now == self._now else -math.inf
+
+    def _answer_then_learn(self, events: Sequence[Event], moments: list[float]) -> list[Any]:
         answers: list[Any] = []
         with placed_errors(self._reader, [event[0] for event in events], answers):
-            for event in events:
+            for event, moment in zip(events, moments, strict=True):
                 _, x, y, w = event
                 if self._model is not None:
                     answers.append(self._model.answer_then_learn_one(x, y, w=w))
                     continue
+                self._learn(self._waiting.advance(moment))
                 answers.append(self._learner.answer(x))
-                self._waiting.append(event)
-                if len(self._waiting) > self._delay:
-                    self._learn_oldest()
+                self._waiting.add(moment + self._delay + self._in_rows, moment, (), event)
         return answers
 
-    def _learn_oldest(self) -> None:
-        number, x, y, w = self._waiting.popleft()
-        try:
-            self._learner.learn(x, y, w)
-        except InputError as error:
-            raise refusal(error, self._reader.place(number)) from None
+    def _learn(self, due: list[Delayed]) -> None:
+        for number, x, y, w in (each.label for each in due):
+            try:
+                self._learner.learn(x, y, w)
+            except InputError as error:
+                raise refusal(error, self._reader.place(number)) from None

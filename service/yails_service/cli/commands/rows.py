@@ -30,7 +30,8 @@ def reading(reader: Reader, verb: str, *, show: bool = True) -> Iterator[Callabl
         yield done
     say_notes()
     if reader.unlabelled:
-        say(f"Note: left out {counted(reader.unlabelled, 'row')} with no label.")
+        but = ", though the profiles counted them" if reader.source.keeps_unlabelled else ""
+        say(f"Note: left out {counted(reader.unlabelled, 'row')} with no label{but}.")
 
 
 def nothing_to_learn(reader: Reader) -> CommandError:

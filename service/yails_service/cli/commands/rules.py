@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from yails_service.cli.commands.models import Saved
 from yails_service.cli.commands.parameters import read_signs
 from yails_service.cli.commands.rule_tables import print_rules
 from yails_service.cli.errors import CommandError
 from yails_service.cli.terminal import counted, print_json, printable
 from yails_service.schemas.rules import base_of
 from yails_stream import BEXAClassifier, PaperClassifier, Rule, RuleSet, YAILSClassifier
+from yails_stream.profiles import sql_comment
 from yails_stream.rules.json_form import rule_to_json
 from yails_stream.rules.literals import format_value, read_bare
 
@@ -23,16 +25,20 @@ def freeze(
         return model.freeze(max_rules, read_signs(monotone) or None)
 
 
-def export(rules: RuleSet, *, dialect: str | None, probability_of: str | None) -> None:
+def export(
+    saved: Saved, rules: RuleSet, *, dialect: str | None, probability_of: str | None
+) -> None:
     """Print the frozen rules as SQL or, with no dialect, as JSON."""
     label: object = probability_of
     if probability_of is not None and probability_of not in rules.classes:
         label = read_bare(probability_of)
     with _refusing():
-        print(rules.to_sql(dialect, probability_of=label) if dialect else rules.to_json())
+        text = rules.to_sql(dialect, probability_of=label) if dialect else rules.to_json()
+    print(sql_comment(saved.definitions_in(rules.rules)) + text if dialect else text)
 
 
-def show_model(model: YAILSClassifier, *, background: bool, as_json: bool) -> None:
+def show_model(saved: Saved, *, background: bool, as_json: bool) -> None:
+    model = saved.model
     scorecard = None if isinstance(model, PaperClassifier) else model.freeze()
     asleep = [rule for rule in model.expert_rules if rule.asleep]
     if as_json:
@@ -49,6 +55,7 @@ def show_model(model: YAILSClassifier, *, background: bool, as_json: bool) -> No
     _print_tier("Foreground", model.foreground, whole=background)
     if scorecard is not None and scorecard.classes:
         _print_how_to_read(scorecard)
+    _print_derived(saved, model.foreground)
     print()
     if background:
         _print_tier("Background", model.background, whole=True)
@@ -68,12 +75,13 @@ def show_model(model: YAILSClassifier, *, background: bool, as_json: bool) -> No
         print(printable(f"Banned features: {', '.join(map(str, model.banned_features))}"))
 
 
-def show_fitted(rules: RuleSet, *, as_json: bool) -> None:
+def show_fitted(saved: Saved, rules: RuleSet, *, as_json: bool) -> None:
     """The model does not hold these rules, so their ids are not printed."""
     if as_json:
         print_json({"base": base_of(rules), "foreground": list(map(rule_to_json, rules.rules))})
     else:
         print("\n".join(map(printable, str(rules).split("\n"))))
+        _print_derived(saved, rules.rules)
 
 
 def show_distilled(bexa: BEXAClassifier, *, as_json: bool) -> None:
@@ -97,6 +105,13 @@ def _print_how_to_read(scorecard: RuleSet) -> None:
     print("Each class starts at its base, and every rule that a row meets adds points (log-odds).")
     if any(rule.expert for rule in scorecard.rules):
         print("But the first expert's rule that a row meets decides outright.")
+
+
+def _print_derived(saved: Saved, rules: Sequence[Rule]) -> None:
+    if definitions := saved.definitions_in(rules):
+        print("\nDerived from earlier events:")
+        for name, definition in definitions.items():
+            print(printable(f"  {name}: {definition}"))
 
 
 @contextmanager

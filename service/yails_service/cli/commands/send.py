@@ -1,14 +1,15 @@
 """`yails send`: teach a file to a running service, each row once however often it is run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from pydantic_core import to_json
 
-from yails_service.cli.commands.parameters import read_costs
+from yails_service.cli.commands.parameters import read_costs, read_profiles
 from yails_service.cli.commands.rows import nothing_to_learn, reading
 from yails_service.cli.commands.send_batches import Batch, NumberedEvent, batches
 from yails_service.cli.errors import CommandError
@@ -43,13 +44,24 @@ def run(
     url: str,
     model: str,
     costs: Sequence[str],
+    profile: Sequence[str],
     *,
+    delay: str | None,
     create: bool,
     run_name: str,
     skip: int,
     as_json: bool,
 ) -> None:
-    info = _find_model(url, model, source, costs, create=create)
+    if (delay or profile or source.time) and not source.entity:
+        raise CommandError("--time, --delay and --profile go with --entity.")
+    if delay and delay.isdecimal():
+        raise CommandError("give --delay as a span of time, such as 7d.")
+    options = partial(_new_options, source, costs, profile, delay)
+    info = _find_model(url, model, options if create else None)
+    if source.entity:
+        _check_profiles(info, options()["profiles"])
+    elif profiles := info.get("profiles"):  # whose ids must be read as they are written
+        source = replace(source, nominal=[*source.nominal, *profiles["entities"]])
     nominal, text = (info["params"].get(f"{kind}_attributes") or () for kind in ("nominal", "text"))
     _check_settings(info, [name for name in source.text if not find_column(name, text)], costs)
     reader = Reader(
@@ -82,6 +94,8 @@ def run(
             raise nothing_to_learn(reader)
 
     totals["unlabelled"] = reader.unlabelled
+    if reader.unlabelled and info.get("profiles"):
+        say("Note: the model's profiles have not counted the rows with no label either.")
     if as_json:
         print_json(totals)
     else:
@@ -89,14 +103,12 @@ def run(
         print(f"Model {model!r} learned {counted(totals['learned'], 'row')}.{known}")
 
 
-def _find_model(
-    url: str, model: str, source: Source, costs: Sequence[str], *, create: bool
-) -> ModelInfo:
+def _find_model(url: str, model: str, options: Callable[[], Any] | None) -> ModelInfo:
     try:
         _check_address(url, model)
         with closing(Connection(url, model)) as service:
-            if create and _is_missing(service):
-                service.call("PUT", body={"params": _new_params(source, costs)})
+            if options and _is_missing(service):
+                service.call("PUT", body=options())
             info: ModelInfo = service.call("GET")
     except RemoteError as error:
         advice = {
@@ -130,16 +142,37 @@ def _is_missing(service: Connection) -> bool:
     return False
 
 
-def _new_params(source: Source, costs: Sequence[str]) -> dict[str, Any]:
+def _new_options(
+    source: Source, costs: Sequence[str], profile: Sequence[str], delay: str | None
+) -> dict[str, Any]:
     """Under the file's own spelling. This also checks the file's head before a model is made."""
     reader = Reader(source)
     if next(iter(reader), None) is None:
         raise nothing_to_learn(reader)
-    return {
+    params = {
         "nominal_attributes": list(reader.roles.nominal) or None,
         "text_attributes": list(reader.roles.text) or None,
         "costs": read_costs(costs) or None,
     }
+    profiles = read_profiles(reader, profile)
+    if profiles and delay:
+        profiles["label_delay"] = delay
+    return {"params": params} | ({"profiles": profiles} if profiles else {})
+
+
+def _check_profiles(info: ModelInfo, wanted: dict[str, Any]) -> None:
+    from yails_stream import Profiles  # which is slow to import, and spells each parameter one way
+
+    try:
+        asked = wanted | Profiles(**{k: v for k, v in wanted.items() if k != "label_delay"}).params
+    except (ValueError, TypeError) as error:
+        raise CommandError(f"the profiles: {error}.") from None
+    held = dict(info.get("profiles") or {})
+    if others := [name for name in wanted if asked[name] != held.get(name)]:
+        raise CommandError(
+            f"model {info['name']!r} has no profiles with the same {listed(others)}. "
+            "Leave those options out, or name a new model, with --create."
+        )
 
 
 def _check_settings(info: ModelInfo, missing_text: list[str], costs: Sequence[str]) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from yails_service.cli.commands.answers import placed_errors
-from yails_service.cli.commands.models import check_columns, reader_of_features
+from yails_service.cli.commands.event_logs import as_events
+from yails_service.cli.commands.models import Saved, check_columns, reader_of_features
 from yails_service.cli.commands.rows import nothing_to_learn, reading
 from yails_service.cli.commands.rule_tables import print_beside_rules
 from yails_service.cli.errors import CommandError
@@ -14,17 +15,17 @@ from yails_service.cli.reading.batches import Batch
 from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import counted, print_json, printable
-from yails_stream import InputError, RuleSet, YAILSClassifier
+from yails_stream import InputError, RuleSet
 
 
-def run(model: YAILSClassifier, rules: RuleSet, source: Source, *, as_json: bool) -> None:
-    reader = reader_of_features(model, source)
-    counts = {feature.name for feature in model.features if feature.is_count}
+def run(saved: Saved, rules: RuleSet, source: Source, *, as_json: bool) -> None:
+    reader = reader_of_features(saved, source)
+    counts = {feature.name for feature in saved.model.features if feature.is_count}
     n_rows, n_matched, n_right = 0, np.zeros(len(rules), int), np.zeros(len(rules))
     with reading(reader, "Validating") as done:
-        for batch in reader:
+        for batch in as_events(reader, reader, saved.profiled):
             if not n_rows:
-                check_columns(reader, model)
+                check_columns(reader, saved)
             found = _validate(rules, batch, reader, counts)
             n_rows += len(batch)
             n_matched += found["n_matched"].to_numpy()

@@ -21,6 +21,7 @@ class Batch:
     objects: list[dict[str, Any]] | None = None
     weights: Values | None = None
     kept: dict[str, Values] = field(default_factory=dict)
+    times: Sequence[float] = ()  # in seconds, if the file is a log of events
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -45,7 +46,8 @@ class Batch:
             objects, weights = (
                 None if v is None else v[rows] for v in (self.objects, self.weights)
             )
-            yield Batch(self.numbers[rows], self.labels[rows], columns, objects, weights)
+            numbers, labels = self.numbers[rows], self.labels[rows]
+            yield Batch(numbers, labels, columns, objects, weights, times=self.times[rows])
 
 
 def distinct(values: Values) -> list[Any]:

@@ -118,8 +118,10 @@ class Reader:
             column = self._cells.clean(column) if is_text else _typed_labels(column)
             column = self._marks.blanked(column)
             labelled = pc.invert(column.is_null(nan_is_null=True))
-            if labelled.false_count:
-                self.unlabelled += labelled.false_count
+            self.unlabelled += labelled.false_count
+            if self.source.keeps_unlabelled:
+                column = pc.if_else(labelled, column, None)
+            elif labelled.false_count:
                 chunk, column = chunk.filter(labelled), column.filter(labelled)
                 numbers = np.asarray(pc.indices_nonzero(labelled)) + first
             labels = column
@@ -223,8 +225,8 @@ class Reader:
         if (label := roles.label) is not None:
             labelled = {n: row for n, row in objects.items() if _is_label(row.get(label))}
             self.unlabelled += len(objects) - len(labelled)
-            objects = labelled
-            labels = [row[label] for row in objects.values()]
+            objects = objects if self.source.keeps_unlabelled else labelled
+            labels = [row[label] if n in labelled else None for n, row in objects.items()]
             self._check_labels(objects, labels)
         rows = list(objects.values())
         weights = None if roles.weight is None else [row.get(roles.weight, 1.0) for row in rows]

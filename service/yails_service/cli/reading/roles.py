@@ -39,6 +39,9 @@ class Roles:
     nominal: Sequence[str] = ()  # the model's names
     text: Sequence[str] = ()  # likewise
     kept: Sequence[str] = ()
+    time: str | None = None
+    entities: Sequence[str] = ()
+    amounts: Sequence[str] = ()
 
 
 def assign_roles(names: Collection[str], source: Source, coded: Sequence[str] = ()) -> Roles:
@@ -72,10 +75,18 @@ def assign_roles(names: Collection[str], source: Source, coded: Sequence[str] = 
                 f"{source.path} has no feature to learn from. Its only named columns are "
                 f"{listed(names)}."
             )
-        nominal += [name for name in coded if name in features and name not in text]
+        time = column(source.time, "--time") if source.time is not None else None
+        entities = [column(name, "--entity") for name in source.entity]
+        amounts = [column(name, "--amount") for name in source.amount]
+        if left_out := [name for name in (time, *entities, *amounts) if name and name in skipped]:
+            raise CommandError(
+                f"{listed(left_out)} is the label, the weight or ignored, so it cannot be --time, "
+                "--entity or --amount. --profile keep_ids=false keeps ids out of rules."
+            )
+        nominal += [name for name in (*coded, *entities) if name in features and name not in text]
         nominal = list(dict.fromkeys([*nominal, *source.declared_nominal]))
         text = list(dict.fromkeys([*text, *source.declared_text]))
-        return Roles(label, weight, features, nominal, text, kept)
+        return Roles(label, weight, features, nominal, text, kept, time, entities, amounts)
 
     # An exact name wins, so "A" is not taken for "a" when the model knows both.
     spare = {plain(name): name for name in names if name not in source.vocabulary}

@@ -43,6 +43,10 @@ class Source:
     text: Sequence[str] = ()
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()  # columns to hand on as they were written
+    time: str | None = None
+    entity: Sequence[str] = ()
+    amount: Sequence[str] = ()
+    keeps_unlabelled: bool = False  # with the label None, as profiles count every event
     # By the model; the file need not have them.
     declared_nominal: Sequence[str] = ()
     declared_text: Sequence[str] = ()
@@ -64,6 +68,8 @@ class Source:
             raise CommandError(
                 f"--encoding {self.encoding!r} is unknown. Try cp1252 or utf-16."
             ) from None
+        if (self.entity and self.time is None) or (self.amount and not self.entity):
+            raise CommandError("--amount needs an --entity, and --entity needs --time.")
         if self.format is None and self.path.suffix.lower() in _OTHER_SUFFIXES:
             raise CommandError(
                 f"{self.path.suffix} files cannot be read. Unpack it, or save the data as CSV, "
