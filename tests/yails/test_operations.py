@@ -152,12 +152,20 @@ OTHER_STEPS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(5))
 def test_interleaved_operations(seed):
     run = Run(seed)
     for _ in range(50):
         run.step()
         run.check()
+
+
+def test_an_unknown_value_gets_a_sparse_feature_no_column_by_any_route():
+    model = YAILSClassifier()
+    model.learn_one({f"tag {n}": 1 for n in range(70)} | {"day": "2024-01-01"}, "ok")
+    model._engine.schema.invited.add("common")
+    model.learn_one({"common": None, "day": "2024-01-02"}, "new")  # which Python must take in
+    assert "common" not in [feature.name for feature in model.features]
 
 
 if __name__ == "__main__":

@@ -45,7 +45,9 @@ def admit(engine: Engine, values: Mapping[Any, Value]) -> None:
         state.is_wide = True
         state.revision += 1
     if state.is_wide and state.n_learned:
-        new = [name for name in new if name in schema.exact or name in schema.invited]
+        # The kernels ask for just these. An example may also come here only for want of room.
+        invited = {name for name in schema.invited.intersection(new) if values[name] is not None}
+        new = [name for name in new if name in schema.exact or name in invited]
     add(engine, new, [_first_count(values[name]) for name in new])
     observed = [
         column
