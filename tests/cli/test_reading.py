@@ -460,6 +460,7 @@ def test_numbers_that_are_no_ids_get_no_note(read):
     [
         (["$5", "€5"], ["mixes amounts in $ and €, which are not converted"]),
         (["5%", "5"], ["mixes percentages with plain numbers: 12% is 0.12"]),
+        (["$1,200", "2,5"], ["holds '$1,200', whose comma is read as the file's decimal mark"]),
         (["5%", "0"], []),
         (["$5", "5"], []),
     ],

@@ -37,6 +37,7 @@ _TO_PYTHON = {
 SIGNS = "$\u00a2-\u00a5\u0e3f\u20a0-\u20c0\uffe5%"  # of money and percentages, as a regex's set
 _SIGN = rf"(?:[A-Z]{{1,2}}\$|[{SIGNS}])"
 _SIGNED = re.compile(rf"([-+\u2212(]?)\s*{_SIGN}\s*(.+)|(.+?)\s*{_SIGN}(\)?)")
+_THOUSANDS_OF_MONEY = re.compile(r"[-(]?[$£¥₹] *\(?[1-9]\d{0,2},\d{3}\)?")
 _INFINITY = re.compile("[-+]?inf(?:inity)?", re.IGNORECASE)
 _BOOLEANS = {"true": True, "false": False}
 # For Arrow: a cell that does not match is surely no number or boolean, so ids never reach Python.
@@ -55,6 +56,7 @@ class CellReader:
         self._mark = "." if source.kind == "xlsx" else source.decimal
         self._date_format = source.date_format
         self.signs: dict[str, set[str]] = {}  # that each column's numbers have; "" is for none
+        self.doubts: dict[str, str] = {}  # by column
 
     def clean(self, cells: pa.Array, spared: frozenset[str] = frozenset()) -> pa.Array:
         """Trimmed text with accents in one form, and null for the marks of an unknown value."""
@@ -99,6 +101,10 @@ class CellReader:
         )
         signs = pc.replace_substring_regex(amounts, f"[^{SIGNS}]+", "").unique()
         self.signs[name] = self.signs.get(name, set()).union(signs.to_pylist())
+        if self._mark == "," and (
+            money := next(filter(_THOUSANDS_OF_MONEY.fullmatch, amounts.to_pylist()), None)
+        ):
+            self.doubts[name] = f"holds {money!r}, whose comma is read as the file's decimal mark"
         if len(set(map(type, values))) == 1:
             return pa.array(values).take(encoded.indices)
         return [None if index is None else values[index] for index in encoded.indices.to_pylist()]

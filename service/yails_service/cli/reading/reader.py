@@ -66,6 +66,7 @@ class Reader:
             is_settled = name in self.source.known_texts  # by a saved model, whatever the options
             if doubt := (
                 doubts.doubt_values(name, values)
+                or self._cells.doubts.get(name)
                 or doubts.doubt_signs(self._cells.signs.get(name, set()))
                 or (not is_settled and doubts.doubt_ids(name, values))
             ):
