@@ -31,6 +31,12 @@ async def test_late_labels_score_the_answers_that_were_given(api):
     (half,) = (row for row in table["thresholds"] if row["threshold"] == 0.5)
     assert half["recall"] == metrics.recall_score(truths, [score >= 0.5 for score in scores])
 
+    blocks = (await api.get("/models/default/timeline", params={"label": rare})).json()["blocks"]
+    assert [b["n_positive"] for b in blocks] == [
+        sum(truths[i : i + 100]) for i in range(0, 1500, 100)
+    ]
+    assert sum(block["n_caught"] for block in blocks) / sum(truths) == found["recall"]
+
     families = text_string_to_metric_families((await api.get("/metrics")).text)
     samples = {(s.name, s.labels.get("class")): s.value for f in families for s in f.samples}
     assert samples["yails_lifetime_roc_auc", rare] == found["roc_auc"]

@@ -111,6 +111,32 @@ def test_batches_reads_and_saves_change_no_figure():
         assert singly.scores(span) == in_batches.scores(span)
         assert singly.thresholds("f", span) == in_batches.thresholds("f", span)
     assert singly.history() == in_batches.history()
+    assert singly.timeline("f") == in_batches.timeline("f")
+
+
+def test_a_class_over_time_with_corrections_and_after_an_upgrade():
+    truths, answers = np.random.default_rng(0).integers(20, size=(2, 20_950))
+    board = Scoreboard()
+    board.add_many(range(20), truths[:20_000], answers[:20_000])
+    for key in range(20_000, 20_950):
+        board.add(int(truths[key]), int(answers[key]), "prior", key=key)
+    for key in range(20_000, 20_950, 7):  # some were folded, and some were not
+        board.correct(int(truths[key]), 3, int(answers[key]), "prior", key=key)
+        truths[key] = 3
+
+    def counted(start, end):
+        had, flagged = truths[start:end] == 3, answers[start:end] == 3
+        return [end, end - start, had.sum(), flagged.sum(), (had & flagged).sum()]
+
+    blocks = [list(block.values()) for block in board.timeline(3)["blocks"]]
+    assert blocks == [counted(at, min(at + 100, 20_950)) for at in range(900, 20_950, 100)]
+    assert board.timeline(19)["blocks"] == []
+
+    saved = board.to_json()
+    start = saved.pop("timeline")["n"]
+    first, *_, last = Scoreboard.from_json(saved).timeline(3)["blocks"]
+    assert list(first.values()) == counted(start, start // 100 * 100 + 100)
+    assert list(last.values()) == blocks[-1]
 
 
 def test_the_baselines_guess_the_commonest_and_the_last_label():

@@ -19,7 +19,7 @@ from yails_service.core.time_slices import in_slices
 from yails_service.core.validation import find_class
 from yails_service.errors import InvalidError, ServiceError
 from yails_service.metrics.scoreboard import Span
-from yails_service.schemas.metrics import Thresholds, TrafficInfo
+from yails_service.schemas.metrics import ClassTimeline, Thresholds, TrafficInfo
 from yails_service.schemas.values import label_text
 
 REFRESH_SECONDS = 2.0  # of one scrape; the models that are left come first in the next
@@ -41,19 +41,23 @@ FEATURE_GAUGES = {"drift": "Population stability index", "unknown_share": "Queri
 _COSTS = TypeAdapter(dict[str, float])
 _SOME_COSTS = '{"fraud": 20}'
 
+ClassName = Annotated[str, Query(description="A class: text as it is, or `1` or `true`")]
+
 router = APIRouter(tags=["models"])
 
 
 @router.get("/models/{name}/thresholds")
-async def thresholds(
-    live: Model,
-    label: Annotated[str, Query(description="A class: text as it is, or `1` or `true`")],
-    span: Span = "lifetime",
-) -> Thresholds:
+async def thresholds(live: Model, label: ClassName, span: Span = "lifetime") -> Thresholds:
     """What flagging this class from each probability upwards would have done."""
     return live.state.scoreboard.thresholds(
         find_class(live.state.model.classes, label, "label"), span
     )
+
+
+@router.get("/models/{name}/timeline")
+async def timeline(live: Model, label: ClassName) -> ClassTimeline:
+    """How many of each 100 events had this class, were answered with it, and both."""
+    return live.state.scoreboard.timeline(find_class(live.state.model.classes, label, "label"))
 
 
 @router.get("/models/{name}/traffic")

@@ -13,9 +13,10 @@ from yails_service.metrics import storing
 from yails_service.metrics.accuracy import BLOCK, N_RECENT_BLOCKS, Accuracy
 from yails_service.metrics.rows import NO_CLASS, NO_ROWS, Codes, Rows, join, padded, to_odds
 from yails_service.metrics.tally import Tally
+from yails_service.metrics.timeline import Timeline
 
 if TYPE_CHECKING:
-    from yails_service.schemas.metrics import Scores, Shares, Thresholds
+    from yails_service.schemas.metrics import ClassTimeline, Scores, Shares, Thresholds
 
 Span = Literal["recent", "lifetime"]
 
@@ -43,6 +44,7 @@ class Scoreboard:
         self.n = 0
         self._codes: dict[Any, int] = {}
         self._accuracy, self._tally = Accuracy(), Tally()  # as of the last fold
+        self._timeline = Timeline()  # likewise
         self._parts = [NO_ROWS]  # the latest rows: all since the last fold, and the recent ones
         self._positions: dict[int, int] = {}  # of those rows that may be corrected, by their keys
         self._array_bytes: int | None = None
@@ -114,6 +116,7 @@ class Scoreboard:
             row = self._rows(codes[0], codes[1], source == "foreground", columns, odds)
             self._accuracy = self._accuracy.corrected(was, now, given, position)
             self._tally = self._tally.corrected(row, now)
+            self._timeline = self._timeline.corrected(row, now, position)
 
     def add_many(
         self,
@@ -155,6 +158,10 @@ class Scoreboard:
     def history(self) -> list[Shares]:
         return self._accuracy.plus(self._unfolded()).history()
 
+    def timeline(self, label: Any) -> ClassTimeline:
+        code = self._codes_with([label])[label]
+        return {"label": label, "blocks": self._timeline.plus(self._unfolded()).of_class(code)}
+
     def thresholds(self, label: Any, span: Span = "lifetime") -> Thresholds:
         codes = self._codes_with([label])
         is_recent = span == "recent"
@@ -173,7 +180,8 @@ class Scoreboard:
     @property
     def n_bytes(self) -> int:
         if self._array_bytes is None:
-            self._array_bytes = storing.n_bytes([self._accuracy, self._tally, self._parts])
+            held = [self._accuracy, self._tally, self._timeline, self._parts]
+            self._array_bytes = storing.n_bytes(held)
         return self._array_bytes + 4 * len(self._singles) + 8 * len(self._probabilities)
 
     def to_json(self) -> dict[str, Any]:
@@ -182,6 +190,7 @@ class Scoreboard:
             "labels": list(self._codes),
             "accuracy": storing.pack(self._accuracy),
             "tally": storing.pack(self._tally),
+            "timeline": storing.pack(self._timeline),
             "rows": storing.pack(self._latest()),
             "n": self.n,
             "next_fold": self._next_fold,  # a correction may have changed what it was planned by
@@ -200,6 +209,9 @@ class Scoreboard:
             board._tally = storing.unpack(Tally(), saved["tally"])
             board._parts = [storing.unpack(NO_ROWS, saved["rows"])]
             board._positions = dict(saved.get("positions", ()))
+        board._timeline = Timeline(board._accuracy.n, board._accuracy.n)  # formats 1 and 2 had none
+        if "timeline" in saved:
+            board._timeline = storing.unpack(Timeline(), saved["timeline"])
         board._plan_fold()
         board._next_fold = saved.get("next_fold", board._next_fold)
         return board
@@ -283,6 +295,7 @@ class Scoreboard:
         rows = join(self._parts)
         new = rows.part(self._accuracy.n - self.n)
         self._accuracy, self._tally = self._accuracy.plus(new), self._tally.plus(new).merged()
+        self._timeline = self._timeline.plus(new)
         self._parts = [join([rows.part(-MOST_RECENT_ROWS)])]
         first = self.n - MOST_RECENT_ROWS
         self._positions = {key: at for key, at in self._positions.items() if at >= first}

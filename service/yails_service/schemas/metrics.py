@@ -80,6 +80,26 @@ class Thresholds(TypedDict):
     thresholds: list[ThresholdRow]
 
 
+class BlockCounts(TypedDict):
+    """Of `n` events, `n_positive` had the label, `n_flagged` were given it, and `n_caught` both.
+
+    `n_scored` is the lifetime's count at the end of the block.
+    """
+
+    n_scored: int
+    n: int
+    n_positive: int
+    n_flagged: int
+    n_caught: int
+
+
+class ClassTimeline(TypedDict):
+    """Oldest first."""
+
+    label: Label
+    blocks: list[BlockCounts]
+
+
 class Progress(TypedDict):
     """The data of the server-sent event `metrics`."""
 
