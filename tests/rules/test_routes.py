@@ -1,6 +1,8 @@
 """An analyst's work over HTTP and on the command line."""
 
 import json
+import sqlite3
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
@@ -48,6 +50,19 @@ async def test_rules_come_with_their_operators_and_bounds(taught, file):
     assert (vip["operator"], vip["values"], note["word"]) == ("!=", [True], "x")
     assert (previewed["unknown_features"], previewed["new_label"]) == (["a"], False)
     assert await send(taught, "GET", "/rules", background=2) == listed
+
+
+async def test_the_sql_can_be_a_whole_query(taught, file):
+    rules, (x, _) = YAILSClassifier.from_bytes(file).freeze(), next(iter(payments(1)))
+    asked = {"format": "sql", "probability_of": "fraud"}
+    query = await taught.get(f"{MODEL}/export", params=asked | {"table": "main.paid"})
+    with closing(sqlite3.connect(":memory:")) as database:
+        columns = ", ".join(f'? AS "{name}"' for name in x)
+        database.execute(f"CREATE TABLE paid AS SELECT {columns}", list(x.values()))
+        *_, label, chance = database.execute(query.text).fetchone()
+    assert label == rules.predict_one(x)
+    assert chance == pytest.approx(rules.predict_proba_one(x)["fraud"])
+    await send(taught, "GET", "/export", 422, table="paid; --", **asked)
 
 
 async def test_add_edit_and_remove(taught):

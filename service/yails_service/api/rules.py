@@ -26,6 +26,7 @@ from yails_stream.profiles import sql_comment
 from yails_stream.yails.freezing import MAX_RULES
 
 SQL_TYPE = "text/plain; charset=utf-8"
+_TABLE = r"^[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*$"
 _SIGNS = TypeAdapter(dict[str, int])
 _SOME_SIGNS = '{"amount": 1, "age": -1}'
 
@@ -92,6 +93,10 @@ async def export_rules(
     probability_of: Annotated[
         str | None, Query(description="A class, whose probability the SQL gives instead")
     ] = None,
+    table: Annotated[
+        str | None,
+        Query(pattern=_TABLE, max_length=400, description="Give a whole query on this table"),
+    ] = None,
     max_rules: Annotated[
         int | None, Query(ge=1, le=MAX_RULES, description="Fit a scorecard of this size anew")
     ] = None,
@@ -107,9 +112,9 @@ async def export_rules(
         int | None, Query(ge=0, lt=2**63, description="Export this release instead")
     ] = None,
 ) -> Response:
-    """The frozen rule set: as `RuleSet.to_json` writes it, or as one SQL expression."""
-    if format != "sql" and (dialect is not None or probability_of is not None):
-        raise InvalidError("dialect and probability_of go with format=sql", field="format")
+    """The frozen rule set: as `RuleSet.to_json` writes it, or as an SQL expression or query."""
+    if format != "sql" and (dialect, probability_of, table) != (None, None, None):
+        raise InvalidError("dialect, probability_of and table go with format=sql", field="format")
     signs = None if monotone is None else _read_signs(monotone)
     if release is None:
         seq, rules = await caller.service.freeze(live, max_rules, signs)
@@ -123,7 +128,7 @@ async def export_rules(
         )
     if format == "sql":
         text = sql_comment(derived) + await asyncio.to_thread(
-            rule_views.to_sql, rules, dialect or "sqlite", probability_of
+            rule_views.to_sql, rules, dialect or "sqlite", probability_of, table
         )
     else:
         text = await asyncio.to_thread(rules.to_json)

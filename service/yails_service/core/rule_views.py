@@ -74,9 +74,15 @@ def distilled(seq: int, summary: BEXAClassifier) -> Distilled:
     }
 
 
-def to_sql(frozen: RuleSet, dialect: str, probability_of: str | None) -> str:
+def to_sql(frozen: RuleSet, dialect: str, probability_of: str | None, table: str | None) -> str:
+    """An expression, or with a `table`, whose name must need no quotes, a whole query."""
     label = None
     if probability_of is not None:
         label = validation.find_class(frozen.classes, probability_of, "probability_of")
     with validation.refusing():
-        return frozen.to_sql(dialect, probability_of=label)
+        if table is None:
+            return frozen.to_sql(dialect, probability_of=label)
+        columns = [f"{frozen.to_sql(dialect)} AS yails_label"]
+        if label is not None:
+            columns.append(f"{frozen.to_sql(dialect, probability_of=label)} AS yails_probability")
+    return "SELECT *,\n{}\nFROM {};\n".format(",\n".join(columns), table)
