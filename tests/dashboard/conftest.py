@@ -5,14 +5,22 @@ from itertools import islice
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.driving import CHROMIUM, READ_KEY, WRITE_KEY, Model, chromium
+from tests.dashboard.driving import (
+    CHROMIUM,
+    PHONE,
+    READ_KEY,
+    WRITE_KEY,
+    Model,
+    assert_fits,
+    chromium,
+    payments,
+)
 from tests.service.live import Server
 from tests.support import require
-from yails_service.demo.payments import payment_stream
 from yails_service.demo.trips import TRIPS_PER_HABIT, drifting_stream
 
 # The page waits two seconds between looks, for a reader's sake. A test need not.
-HURRY = "const later = setTimeout; setTimeout = (f, ms) => later(f, ms === 2000 ? 500 : ms)"
+HURRY = "const later = setTimeout; setTimeout = (f, ms) => later(f, ms === 2000 ? 400 : ms)"
 
 
 # Playwright keeps an event loop running, so the browser must not outlive this package.
@@ -22,7 +30,7 @@ def window():
     require(CHROMIUM, "Chromium")
     expect.set_options(timeout=60_000)
     with chromium() as browser:
-        window = browser.new_context(locale="en-US", timezone_id="America/New_York")
+        window = browser.new_context(locale="en-US", timezone_id="America/New_York", has_touch=True)
         window.set_default_timeout(60_000)
         window.add_init_script(HURRY)
         window.new_page()  # the window would close with its last tab
@@ -45,6 +53,14 @@ def page(window):
         assert READ_KEY not in url and WRITE_KEY not in url
 
 
+@pytest.fixture
+def phone(page):
+    """The narrowest of phones. Nothing may stick out of it at the end."""
+    page.set_viewport_size(PHONE)
+    yield page
+    assert_fits(page)
+
+
 @pytest.fixture(scope="package")
 def server(tmp_path_factory):
     database = f"sqlite:///{tmp_path_factory.mktemp('dashboard')}/a.db"
@@ -58,11 +74,6 @@ def keyless_server(tmp_path_factory):
         yield server
 
 
-@pytest.fixture(params=["server", "keyless_server"])
-def either_server(request):
-    return request.getfixturevalue(request.param)
-
-
 @pytest.fixture(scope="package")
 def trips(server):
     """A model, not to be changed, at the start of the bus strike."""
@@ -70,6 +81,6 @@ def trips(server):
 
 
 @pytest.fixture(scope="package")
-def payments(server):
+def fraud(server):
     """A model, not to be changed, with a rare class."""
-    return Model(server, islice(payment_stream(), 20_000))
+    return Model(server, payments(8000))

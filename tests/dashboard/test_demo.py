@@ -1,11 +1,10 @@
 """The demo shows what it says it shows."""
 
-import time
 from itertools import islice
 
 from playwright.sync_api import expect
 
-from tests.dashboard.driving import press
+from tests.dashboard.driving import Model, open_tab, press
 from tests.service.live import Server
 from yails_service.demo.payments import BREACHED, payment_stream
 from yails_service.demo.trips import HABITS, TRIPS_PER_HABIT, drifting_stream
@@ -23,29 +22,27 @@ def test_each_new_habit_shows_as_a_dip_and_a_recovery():
         assert after < before - 0.05
 
 
-def test_fraud_is_rare_and_the_foreground_names_the_breached_merchants(payments):
-    labels = [label for _, label in islice(payment_stream(), 20_000)]
+def test_fraud_is_rare_and_the_foreground_names_the_breached_merchants(server):
+    rows = list(islice(payment_stream(), 20_000))
+    labels = [label for _, label in rows]
     assert 0.015 < labels.count("fraud") / len(labels) < 0.025
-    rules = payments.get("/rules")["foreground"]
+    rules = Model(server, rows).get("/rules")["foreground"]
     texts = " ".join(rule["text"] for rule in rules if rule["label"] == "fraud")
     assert all(merchant in texts for merchant in BREACHED)
 
 
 def test_the_demo_says_what_it_is_and_its_hints_work(page):
     with Server(None, demo=True) as demo:
-        deadline = time.monotonic() + 120
         page.goto(demo.url)
         expect(page.locator(".demo")).to_contain_text("Made-up trips")
         page.get_by_label("Model", exact=True).select_option("payments")
         expect(page.locator(".demo")).to_contain_text("“payment-1”")
-        expect(page.locator(".rare .label")).to_have_text("fraud")
+        expect(page.locator(".period .label")).to_have_text("fraud")
         page.get_by_role("link", name="Scores").click()
         expect(page.locator(".challenger")).to_contain_text("payments-challenger")
-        while demo.http.get("/models/payments/decisions/payment-1").status_code == 404:
-            assert time.monotonic() < deadline
-            time.sleep(0.2)  # it is still learning the past
-        page.get_by_role("link", name="History").click()
-        page.get_by_label("Decision id").fill("payment-1")
+        open_tab(page, "Queue")
+        expect(page.locator(".case .reasons").first).to_be_visible()
+        page.get_by_label("Case id").fill("payment-1")
         press(page, "Look up")
         expect(page.locator(".decision .verdict")).to_contain_text("It said")
         page.close()

@@ -94,7 +94,14 @@ def test_in_firefox(server, tmp_path):
         find("dialog button", "Close").click()
         find("nav a", "Scores").click()
         find(".costs .curve")
-        find("nav a", "History").click()
+        find("nav a", "Releases").click()
+        find("button", "Make a release").click()
+        find(".versions li", "Release 1").find_element(By.CSS_SELECTOR, "[aria-label]").click()
+        find("dialog button", "Serve release 1").click()
+        find(".answering", "release 1")
+        find("nav a", "Queue").click()
+        find(".case").send_keys("2")
+        find(".case .truth", "Labelled ok")
         find(".decision input").send_keys("order-1")
         find("button", "Look up").click()
         assert find(".decision dd").text == str(code + 1)
@@ -112,5 +119,5 @@ def test_only_the_pages_own_files_are_served_under_a_strict_policy(server):
 
 def test_a_reader_is_not_told_where_the_service_is_installed(server):
     about = server.http.get("/about", headers={"Authorization": f"Bearer {READ_KEY}"}).json()
-    assert about == {"may_write": False, "command": "yails", "demo": []}
+    assert about == {"may_write": False, "command": "yails", "kept_checkpoints": 7, "demo": []}
     assert server.http.get("/about", headers={"Authorization": ""}).status_code == 401

@@ -1,12 +1,28 @@
 """The form sends what the reader meant, and the page gives the API's answer."""
 
+import math
 import random
+import re
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.driving import Model, ask, field, press, share, visit
+from tests.dashboard.driving import (
+    PHONE,
+    Model,
+    ask,
+    close_to,
+    field,
+    open_tab,
+    pause,
+    press,
+    refreshes,
+    share,
+    signed,
+    tab_to,
+    visit,
+)
 
 BIG = 2**62 + 1
 
@@ -41,9 +57,9 @@ def model(server):
 def expect_the_apis_answer(page, model, features):
     reply = model.post("/predict", features=features)
     expect(page.locator(".verdict .label")).to_have_text(reply["label"])
-    rows = [text.split() for text in page.locator(".odds li").all_inner_texts()]
-    wanted = {one["label"]: one["probability"] for one in reply["probabilities"]}
-    assert {label: share(text) for label, text in rows} == pytest.approx(wanted, abs=0.0051)
+    score, label = page.locator(".score").inner_text().split(" chance of ")
+    chances = {one["label"]: one["probability"] for one in reply["probabilities"]}
+    assert share(score) == close_to(chances[label])
 
 
 def test_each_kind_of_value_gets_the_apis_answer(page, model):
@@ -66,6 +82,7 @@ def test_each_kind_of_value_gets_the_apis_answer(page, model):
         ("latitude", " -1.5e1", -15),
         ("weight", "2.5", 2.5),
         ("weight", "n/a", "n/a"),
+        ("weight", "B7", "B7"),
         ("note", "a Refund,\nplease", "a Refund,\nplease"),
     ]:
         field(page, name).fill(typed)
@@ -82,14 +99,45 @@ def test_unseen_and_absent_values_are_possible_and_marked(page, model):
     expect(field(page, "colour")).to_have_accessible_description(
         "Not a value it knows. Sent as text."
     )
+    suggested = field(page, "colour").evaluate("x => [...x.list.options].map(o => o.value)")
+    assert sorted(suggested) == ['"blue "', "blue", "red"]
     page.get_by_label("shop is absent").check()
     sent = ask(page)
     assert "shop" not in sent and sent["zip"] is None
     expect_the_apis_answer(page, model, sent)
     expect(page.locator(".gaps")).to_contain_text("Absent: shop. Rare or new to it: colour.")
 
-    suggested = field(page, "colour").evaluate("x => [...x.list.options].map(o => o.value)")
-    assert sorted(suggested) == ['"blue "', "blue", "red"]
+
+@pytest.mark.parametrize("spell", [str, int])
+def test_a_rare_id_is_sent_as_it_was_taught(page, server, spell):
+    rows = [({"card": spell(7000 + n)}, "ok" if n % 10 else "fraud") for n in range(500)] * 3
+    model = Model(server, rows, params={"nominal_attributes": ["card"]})
+    assert model.get()["features"][0]["categories"] == []
+    visit(page, model)
+    field(page, "card").fill("7010")
+    assert ask(page) == {"card": spell(7010)}
+    expect(page.locator(".verdict .label")).to_have_text("fraud")
+
+
+def test_the_form_warns_of_a_misspelt_field_and_keeps_up_with_the_model(page, server):
+    x = {f"f{n}": n for n in range(1, 13)}
+    model = Model(server, [(x | {"colour": "red"}, "warm"), (x | {"colour": "blue"}, "cold")] * 20)
+    visit(page, model)
+    page.get_by_label("Find a feature").fill("color")
+    press(page, "Add a field of that name")
+    expect(field(page, "color")).to_be_focused()
+    page.keyboard.type("red")
+    expect(field(page, "color")).to_have_accessible_description(re.compile("Check its spelling"))
+    ask(page)
+    expect(page.locator(".answer .caution")).to_contain_text("The model does not know color")
+
+    page.get_by_label("Find a feature").fill("")
+    field(page, "colour").fill("green")
+    expect(field(page, "colour")).to_have_accessible_description(re.compile("Not a value it knows"))
+    model.teach([(x | {"colour": "green"}, "cold")] * 20)
+    expect(field(page, "colour")).to_have_accessible_description("blue, green, red")
+    expect(field(page, "colour")).to_have_value("green")
+    expect(field(page, "colour")).to_be_focused()
 
 
 def test_what_cannot_be_read_is_refused(page, model):
@@ -104,6 +152,8 @@ def test_what_cannot_be_read_is_refused(page, model):
         ("latitude", "1e999"),
         ("weight", "1,5"),
         ("opened", "930"),
+        ("opened", "25:00"),
+        ("gift", "0"),
         ("colour", '"red'),
         ("day", "12"),  # a month, with no day or year
     ]:
@@ -141,48 +191,71 @@ def test_an_answer_is_marked_once_its_question_or_model_has_changed(page, server
     field(page, "size").fill("3")
     ask(page)
     expect(page.locator(".answer")).to_contain_text("the only label it has seen")
-    expect(page.locator(".against")).to_have_count(0)
     model.teach([({"size": 9}, "large")])
     expect(page.locator(".age")).to_contain_text("The model has changed since")
     field(page, "size").fill("4")
     expect(page.locator(".old .age")).to_contain_text("The question has changed")
 
 
-def test_the_reasons_agree_with_the_answer_during_the_bus_strike(page, trips):
+def test_the_rules_behind_an_answer_are_one_click_further(page, trips):
     visit(page, trips)
     typed = {"distance_km": "7", "weather": "rain", "luggage": "none", "hour": "8"}
     for name, text in typed.items():
         field(page, name).fill(text)
     reply = trips.post("/predict", features=ask(page), explain=True)
+    rows = [text.split() for text in page.locator(".odds li").all_inner_texts()]
+    wanted = {one["label"]: close_to(one["probability"]) for one in reply["probabilities"]}
+    assert {label: share(text) for label, text in rows} == wanted
 
-    answer = reply["label"]
-    expect(page.locator(".leader .label")).to_have_text(answer)
-    for condition in page.locator(".leader .condition").all_inner_texts():
-        assert condition[2:] in reply["rule"]["text"]
-    for_it = tuple(f"{then} {answer}" for then in ("then", "then points for", "then more likely"))
-    for text in page.locator(":is(.leader, .for) .sentence").all_text_contents():
-        assert text.endswith(for_it)
-    for text in page.locator(".against .sentence").all_text_contents():
-        assert not text.endswith(for_it)
-    others = [
-        c for c in reply["explanation"]["contributions"] if c["rule"]["id"] != reply["rule"]["id"]
-    ]
-    assert others
-    expect(page.locator(".for li")).to_have_count(min(25, sum(c["share"] > 0 for c in others)))
-    expect(page.locator(".against li")).to_have_count(min(25, sum(c["share"] < 0 for c in others)))
+    expect(page.locator(".votes")).to_be_hidden()
+    page.get_by_text("The rules behind it").click()
+    refreshes(page, "/rules")
+    expect(page.get_by_text(f"Each rule’s points for {reply['label']}")).to_be_visible()
+    points = sorted((c["points"] for c in reply["explanation"]["contributions"]), key=abs)[::-1]
+    expect(page.locator(".votes .figure")).to_have_text(list(map(signed, points[:25])))
 
 
-def test_an_answer_shows_its_reasons_for_the_rare_class(page, payments):
-    visit(page, payments)
-    for name, text in {"card_age_days": "10", "hour": "3", "amount": "20"}.items():
+@pytest.mark.parametrize("size", [{"width": 1366, "height": 650}, PHONE], ids=["laptop", "phone"])
+def test_the_reasons_are_a_waterfall_that_comes_into_sight(page, fraud, size):
+    page.set_viewport_size(size)
+    visit(page, fraud)
+    for name, text in {"amount": "950", "hour": "3", "shop": "shop-20"}.items():
         field(page, name).fill(text)
-    reasons = payments.post("/predict", features=ask(page), reasons=99)["reasons"]
-    expect(page.locator(".why h3")).to_have_text("Points for fraud over ok")
-    lines = [
-        f"{each['points']:+.2f}".replace("-", "\N{MINUS SIGN}") + each["text"] for each in reasons
-    ]
-    assert lines
-    expect(page.locator(".why li")).to_have_text(lines)
+    reply = fraud.post("/predict", features=ask(page), explain=True)
+    for part in (".verdict", ".waterfall ol"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    expect(page.locator(".waterfall h3")).to_have_text("Points for fraud over ok")
+    base, reasons = (reply["explanation"][key] for key in ("base", "reasons"))
+    assert {reason["feature"] for reason in reasons[:2]} == {"amount", "hour"}
+    start, first, second, *_, end = page.locator(".waterfall li").all()
+    for row, reason in zip((first, second), reasons, strict=False):
+        expect(row).to_have_text(reason["text"] + signed(reason["points"]))
+    expect(start.locator(".figure")).to_have_text(signed(base))
+    assert share(start.inner_text()) == close_to(1 / (1 + math.exp(-base)))
+    expect(end.locator(".figure")).to_have_text(signed(base + sum(r["points"] for r in reasons)))
+    assert share(end.inner_text()) == share(page.locator(".score").inner_text())
+
+    dot, one, two = (row.locator(".meter span").bounding_box() for row in (start, first, second))
+    assert one["x"] == pytest.approx(dot["x"] + dot["width"] / 2, abs=1)
+    assert two["x"] == pytest.approx(one["x"] + one["width"], abs=1)
+
+    page.get_by_text("The rules behind it").click()  # they count for fraud too, whatever the answer
+    points = page.locator(".votes li", has_text="amount").first.locator(".figure")
+    expect(points).to_contain_text("+")
+
+
+def test_the_papers_learner_shows_the_rule_that_decided(page, server):
+    rows = [({"size": size}, "big" if size > 5 else "small") for size in range(10)] * 40
+    model = Model(server, rows, params={"combination": "best"})
+    model.post("/releases")
+    visit(page, model)
+    field(page, "size").fill("9")
+    ask(page)
+    expect(page.locator(".decider .sentence")).to_contain_text("then big")
+    expect(page.locator(".waterfall")).to_have_count(0)
+    pause(page)  # which reads and describes every tab
+    open_tab(page, "Releases")
+    expect(page.locator(".release .base")).to_contain_text("gives its label outright")
 
 
 def test_markup_stays_text_and_the_keyboard_is_enough(page, server):
@@ -199,32 +272,22 @@ def test_markup_stays_text_and_the_keyboard_is_enough(page, server):
     expect(page.locator("h1")).to_contain_text(label)
     expect(page.locator(".foreground")).to_contain_text("<img src=x onerror=")
 
-    tab_to(page, field(page, feature))
+    tab_to(field(page, feature))
     page.keyboard.type("8")
-    tab_to(page, field(page, "kind"))
+    tab_to(field(page, "kind"))
     page.keyboard.type(category)
     page.keyboard.press("Enter")
     expect(page.locator(".verdict .label")).to_have_text(label)
 
     review = page.get_by_role("button", name="Review").first
-    tab_to(page, review)
+    tab_to(review)
     page.keyboard.press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("A learned rule")
     page.keyboard.press("Escape")
     expect(review).to_be_focused()
 
-    tab_to(page, page.get_by_role("link", name="Rules", exact=True), key="Shift+Tab")
+    tab_to(page.get_by_role("link", name="Rules", exact=True), key="Shift+Tab")
     page.keyboard.press("Enter")
-    tab_to(page, page.get_by_role("button", name="Distill the rules"))
-    page.keyboard.press("Enter")
-    expect(page.locator(".distilled")).to_contain_text(label)
+    expect(page.locator(".all-rules")).to_contain_text(label)
     assert page.locator("main img, main script, main i").count() == 0
     assert page.title() == f"{model.name} · YAILS"
-
-
-def tab_to(page, control, key="Tab"):
-    for _ in range(80):
-        page.keyboard.press(key)
-        if control.evaluate("node => node === document.activeElement"):
-            return
-    pytest.fail(f"the keyboard does not reach {control}")

@@ -5,18 +5,25 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.dashboard.driving import WRITE_KEY, Model, ask, field, press, visit
+from tests.dashboard.driving import (
+    PHONE,
+    WRITE_KEY,
+    Model,
+    ask,
+    assert_fits,
+    field,
+    open_tab,
+    press,
+    visit,
+)
 
-TABS = ("Overview", "Rules", "Scores", "History")
+TABS = ("Overview", "Queue", "Rules", "Releases", "Scores", "History")
 MOST_ELEMENTS = 3000  # a page that does not grow with the model stays quick
-PHONE = {"width": 340, "height": 640}
 
 
 def each_tab(page):
     for tab in TABS:
-        with page.expect_response(re.compile(r"/(rules|thresholds|history)\?")):
-            page.get_by_role("link", name=tab, exact=True).click()
-        expect(page.locator(".tab").locator("tbody tr, .changes li").first).to_be_visible()
+        open_tab(page, tab)
         yield tab
 
 
@@ -26,9 +33,12 @@ def test_a_phone_with_many_features_and_long_names(page, server):
     rows = [{f"f{i}": chance.randrange(100) for i in range(1, 101)} for _ in range(400)]
     rows = [x | {"long" * 30: "word" * 40} for x in rows]
     model = Model(server, [(x, long_label if x["f2"] > 50 else "ok") for x in rows], name="rules")
+    model.query([(x, None) for x in rows[:3]])
+    model.post("/releases", note="long" * 30)
     page.set_viewport_size(PHONE)
     visit(page, model, key=WRITE_KEY)
     assert page.evaluate("scrollY") == 0
+    assert page.get_by_label("Model", exact=True).bounding_box()["width"] > PHONE["width"] / 2
 
     expect(page.locator(".field .name")).to_have_text([f"f{i}" for i in range(1, 13)])
     page.get_by_label("Find a feature").fill("f77")
@@ -50,7 +60,8 @@ def test_a_phone_with_many_features_and_long_names(page, server):
     assert ask(page)["f77"] == 5
     expect(page.locator(".verdict")).to_be_in_viewport(ratio=1)
     for _ in each_tab(page):
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+        assert_fits(page)
+        expect(page.locator(".answering")).to_be_in_viewport(ratio=1)
         assert page.evaluate(BROKEN_WORDS, "internationally") == 0
 
 
@@ -67,14 +78,20 @@ BROKEN_WORDS = """word => [...document.querySelectorAll(".label")].filter(label 
 def test_150_classes(page, server):
     rows = [({"topic": f"t{i % 150}"}, f"intent-{i % 150}") for i in range(3000)]
     model = Model(server, rows)
-    visit(page, model)
+    model.query(rows[:20])
+    visit(page, model, key=WRITE_KEY)
     expect(page.locator("h1")).to_contain_text("one of 150 labels")
     field(page, "topic").fill("t149")
     reply = model.post("/predict", features=ask(page))
     expect(page.locator(".verdict .label")).to_have_text(reply["label"])
     for _ in each_tab(page):
         assert page.locator("*").count() < MOST_ELEMENTS
-    page.get_by_role("link", name="Scores").click()
+    open_tab(page, "Queue")
+    case = page.locator(".case").first
+    case.get_by_label("Another label").select_option(label="intent-99")
+    press(case, "intent-99")
+    expect(case.locator(".truth")).to_have_text("Labelled intent-99.")
+    open_tab(page, "Scores")
     press(page, "Show all 150")
     expect(page.locator(".classes tbody tr")).to_have_count(150)
 
@@ -89,14 +106,14 @@ def test_100_000_categories(page, server):
     visit(page, model)
 
     field(page, "card").fill("1000499")
+    assert 0 < field(page, "card").evaluate("input => input.list.options.length") <= 1000
     assert ask(page) == {"card": 1000499}
     expect(page.locator(".verdict .label")).to_have_text("fraud")
-    assert 0 < field(page, "card").evaluate("input => input.list.options.length") <= 1000
     for _ in each_tab(page):
         assert page.locator("*").count() < MOST_ELEMENTS
     expect(page.locator(".changes")).not_to_contain_text("1000499")
     press(page.locator(".changes"), "500 values")
-    expect(page.locator(".changes")).to_contain_text("1000499")
+    expect(page.get_by_role("dialog")).to_contain_text("1000499")
 
 
 def test_dark_mode(page, trips):

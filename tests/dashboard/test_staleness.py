@@ -6,7 +6,19 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from tests.dashboard.driving import READ_KEY, WRITE_KEY, Model, ask, field, press, visit
+from tests.dashboard.driving import (
+    READ_KEY,
+    WRITE_KEY,
+    Model,
+    ask,
+    field,
+    open_tab,
+    pause,
+    payments,
+    press,
+    visit,
+)
+from tests.service.live import Server
 
 ROWS = [({"size": size}, "big" if size > 5 else "small") for size in range(10)] * 20
 
@@ -33,7 +45,7 @@ def test_a_model_made_again_starts_with_a_clean_page(page, server):
     visit(page, model)
     field(page, "size").fill("9")
     ask(page)
-    press(page, "Pause")  # so that the page never sees the name missing
+    pause(page)  # so that the page never sees the name missing
     model.call("DELETE")
     Model(server, [(x, y.upper()) for x, y in ROWS], name=model.name)  # to the same `seq`
     expect(page.locator("h1")).to_contain_text("small")
@@ -41,6 +53,54 @@ def test_a_model_made_again_starts_with_a_clean_page(page, server):
     expect(page.locator("h1")).to_contain_text("SMALL")
     expect(page.locator(".answer")).to_be_hidden()
     expect(page.locator("main")).not_to_contain_text("small")
+
+
+def test_a_pause_holds_every_tab_and_the_search(page, server):
+    model = Model(server, payments(1500))
+    model.query(payments(200, seed=1))
+    model.post("/releases")
+    visit(page, model)
+    n_background = model.get("/rules")["n_background"]
+    pause(page)
+    reads = []
+    page.on("request", lambda request: reads.append(request.url))
+    model.teach(payments(3000, seed=2))
+    model.post("/rules", text="IF hour = 13 THEN fraud")
+    model.post("/releases")
+    for tab in ("Queue", "Releases", "Scores", "History", "Overview", "Rules"):
+        open_tab(page, tab)
+        expect(page.locator(".record")).to_contain_text("1,500 examples")
+    page.get_by_label("Search the rules").fill("hour = 13")
+    expect(page.locator(".background .tally")).to_contain_text(f" of {n_background:,} rules")
+    expect(page.locator(".foreground .sentence")).to_have_count(0)
+    assert [url for url in reads if "/models" in url] == []
+
+    open_tab(page, "History")
+    page.get_by_label("Kind of change").select_option("Release made")
+    expect(page.locator(".changes .setting")).to_have_text(["Release 1"])
+    press(page, "Resume")
+    expect(page.locator(".changes .setting")).to_have_text(["Release 2", "Release 1"])
+
+
+def test_a_pause_or_a_search_during_a_restart_recovers(page, tmp_path):
+    with Server(f"sqlite:///{tmp_path}/a.db") as server:
+        model = Model(server, ROWS)
+        visit(page, model, "rules")
+        server.kill()
+        expect(page.locator(".status")).to_have_text("Offline")
+        page.get_by_label("Search the rules").fill("size")
+        press(page, "Pause")
+        server.start()
+        expect(page.locator(".status")).to_have_text("Paused")
+        expect(page.locator(".warning")).to_have_count(0)
+        n_background = model.get("/rules")["n_background"]
+        expect(page.locator(".background .tally")).to_contain_text(f"{n_background} of ")
+        open_tab(page, "History")
+        expect(page.locator(".changes")).to_contain_text("Model created")
+        model.teach(ROWS)
+        press(page, "Resume")
+        expect(page.locator(".record")).to_contain_text("400 examples")
+        page.close()
 
 
 def test_a_frozen_service_gets_a_warning(page, keyless_server):

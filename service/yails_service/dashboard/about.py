@@ -17,10 +17,14 @@ class DemoModel(TypedDict):
 
 
 class About(TypedDict):
-    """`command` runs the command line on the service's machine. `demo` is empty but in the demo."""
+    """`command` runs the command line on the service's machine. `demo` is empty but in the demo.
+
+    A model keeps `kept_checkpoints` of each reason.
+    """
 
     may_write: bool
     command: str
+    kept_checkpoints: int
     demo: list[DemoModel]
 
 
@@ -35,6 +39,7 @@ async def about(caller: Called) -> About:
         "may_write": caller.may_write,
         # A reader has no use for the command, and need not see where the service is installed.
         "command": _command() if caller.may_write else "yails",
+        "kept_checkpoints": caller.service.settings.kept_checkpoints,
         "demo": [{"name": name, "story": story} for name, story in stories.items()],
     }
 

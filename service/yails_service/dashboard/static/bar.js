@@ -1,44 +1,21 @@
-// The bar at the top: which model, and whether what the page shows is current.
+// The bar at the top: which model, which version of it answers, and whether the page is current.
 
-import { el, fill, refill } from "./parts/dom.js";
-import { key } from "./service/api.js";
+import { button, choice } from "./parts/controls.js";
+import { el } from "./parts/dom.js";
+import { versionName } from "./parts/versions.js";
+import { isPaused, setPaused } from "./service/readings.js";
 
-const [picker, status, pause, forgetKey, warning] = [
-  ".picker",
-  ".status",
-  ".pause",
-  ".forget-key",
-  ".warning",
-].map((selector) => document.querySelector(selector));
-
-export function showModels(names, chosen) {
-  const all = names.includes(chosen) ? names : [chosen, ...names];
-  if (all.join("/") !== [...picker.options].map((option) => option.value).join("/")) {
-    fill(
-      picker,
-      all.map((name) => el("option", { value: name }, name)),
-    );
-  }
-  if (picker.value !== chosen) picker.value = chosen;
+// `state` is connecting, live, paused, loading, starting, locked, waiting or offline.
+export function bar(state, { name, names, info }) {
+  const options = names && [...new Set([...names, name])].map((one) => [one, one]);
+  const open = (chosen) => (location.hash = chosen);
+  const answering = info && ["Answering: ", el("b", versionName(info.serve))];
+  return el(
+    "header.bar",
+    el("span.brand", el("img", { src: "static/icon.svg", alt: "", width: 24, height: 24 }), el("span", "YAILS")),
+    options && choice(options, name, open, { class: "picker", "aria-label": "Model" }),
+    info && el("a.answering", { href: `#${name}/releases` }, answering),
+    el("span.status", { role: "status" }, state[0].toUpperCase() + state.slice(1)),
+    options && button(isPaused ? "Resume" : "Pause", () => setPaused(!isPaused)),
+  );
 }
-
-// `state` is live, paused, starting, locked, waiting or offline.
-export function showState(state, trouble = "") {
-  refill(status, state[0].toUpperCase() + state.slice(1));
-  refill(warning, trouble);
-  document.body.dataset.state = state;
-  warning.hidden = !trouble;
-  picker.hidden = pause.hidden = state === "locked" || !picker.length;
-  forgetKey.hidden = !key.get();
-}
-
-export const showPaused = (isPaused) => fill(pause, isPaused ? "Resume" : "Pause");
-
-export const onPause = (listener) => pause.addEventListener("click", listener);
-
-picker.addEventListener("change", () => (location.hash = picker.value));
-
-forgetKey.addEventListener("click", () => {
-  key.forget();
-  location.reload();
-});

@@ -1,132 +1,101 @@
-// Look at the service every two seconds, and show the screen that fits what it says.
+// The whole page: the screen that fits what the service says, and how current it is.
 
-import * as bar from "./bar.js";
-import { fill } from "./parts/dom.js";
+import { bar } from "./bar.js";
+import { button } from "./parts/controls.js";
+import { closeDialogs, dialogs } from "./parts/dialog.js";
+import { el, mount, redraw } from "./parts/dom.js";
 import { clockTime } from "./parts/format.js";
-import { boardScreen } from "./screens/board.js";
-import { lockedScreen, missingScreen, waitingScreen } from "./screens/notices.js";
-import { Failure, call, key, wasCancelled } from "./service/api.js";
-import { Model, isModelName } from "./service/model.js";
+import { announcement, dismiss } from "./parts/undo.js";
+import { Board } from "./screens/board.js";
+import { lockedScreen, missingScreen, notice } from "./screens/notices.js";
+import { key } from "./service/api.js";
+import { isModelName } from "./service/model.js";
+import { isPaused, keepReading, read, setPaused, whileReading } from "./service/readings.js";
 
-const LOOK_MS = 2000; // rules that moved any faster could not be read
-const LIST_MS = 10_000;
-const SILENCE_MS = 3000;
+const LIST_TURNS = 5;
+const STARTING = "The first start compiles the learner, which can take a minute. This page opens by itself.";
 
-let watching = new AbortController();
-let screen = null; // { id, name, lifetime, node }; a model's also has open, update and seenAt
-let service = null; // { about, names, seenAt }
-let isPaused = false;
+let board = null;
+let locked = null; // the screen that asks for a key, while one is needed
+let place = placeInAddress();
 
 // The address is #model or #model/tab.
-function address() {
+function placeInAddress() {
   const [name, tab] = location.hash.slice(1).split("/");
   return { name, tab };
 }
 
-// Build a new screen unless `id` is showing already. The old one's calls and dialogs end.
-function show(id, name, build) {
-  if (screen?.id === id) return;
-  screen?.lifetime.abort();
-  const lifetime = new AbortController();
-  screen = { id, name, lifetime, ...build(lifetime.signal) };
-  fill(document.querySelector("main"), screen.node);
-  document.title = name ? `${name} · YAILS` : "YAILS";
+// A board's calls and dialogs end with it, so that they can never act on another model.
+function keepBoardOf(info) {
+  if (board?.model.uid === info?.uid && board?.model.name === info?.name) return;
+  board?.model.end();
+  closeDialogs();
+  dismiss();
+  board = info ? new Board(info) : null;
 }
 
-const orNullOn = (status) => (error) => {
-  if (error.status !== status) throw error;
-  return null;
-};
-
-// Null while the service is starting.
-async function describeService(signal) {
-  if (!(await call("readyz", { signal }).catch(orNullOn(503)))) return null;
-  const [about, { models }] = await Promise.all([call("about", { signal }), call("models", { signal })]);
-  return { about, names: models.map(({ name }) => name), seenAt: Date.now() };
-}
-
-async function look(signal) {
-  if (!service || Date.now() - service.seenAt > LIST_MS) service = await describeService(signal);
-  if (!service && screen?.update) throw new Failure("The service is starting.");
-  if (!service) {
-    const why = "The first start compiles the learner, which can take a minute. This page opens by itself.";
-    show("starting", null, () => waitingScreen("The service is starting", why));
-    return "starting";
-  }
-  const { about, names } = service;
-  const name = address().name || (names.includes("default") ? "default" : (names[0] ?? "default"));
-  bar.showModels(names, name);
-  const info = isModelName(name) ? await call(`models/${name}`, { signal }).catch(orNullOn(404)) : null;
-  if (info) {
-    const id = `board ${name} ${info.uid} ${about.may_write}`;
-    show(id, name, (lifetime) => boardScreen(new Model(info, about, lifetime, watch)));
-    await screen.update(info, address().tab);
-    signal.throwIfAborted();
-  } else {
-    show(`missing ${name}`, name, () => missingScreen(name, about));
-  }
-  return isPaused ? "paused" : "live";
-}
-
-function warn(state, cause) {
-  const seenAt = screen?.seenAt?.();
-  const age = seenAt ? ` What you see is from ${clockTime(seenAt)}.` : "";
-  bar.showState(state, `${cause}${age} Trying again.`);
+// { content }, and as much as is known of { state, name, names, info }.
+function screen() {
+  if (locked) return { state: "locked", content: locked() };
+  const isStarting = read("readyz", { orNullOn: 503 }) === null;
+  if (isStarting && !board) return { state: "starting", content: notice("The service is starting", el("p", STARTING)) };
+  const about = read("about", { every: LIST_TURNS });
+  const names = read("models", { every: LIST_TURNS })?.models.map(({ name }) => name);
+  if (!about || !names) return { state: "connecting" };
+  const name = place.name || (names.includes("default") ? "default" : (names[0] ?? "default"));
+  const info = isModelName(name) ? read(`models/${name}`, { orNullOn: 404 }) : null;
+  keepBoardOf(info);
+  const standIn = () => (info === null ? missingScreen(name, about) : notice(`Opening ${name}…`));
+  return { name, names, info, isStarting, content: board?.view(info, about, place.tab) ?? standIn() };
 }
 
 function lock() {
-  const wasRefused = key.get() !== null;
+  locked = lockedScreen(key.get() !== null, () => (locked = null));
   key.forget();
-  show("locked", null, () => lockedScreen(watch));
-  screen.askForKey(wasRefused);
-  bar.showState("locked");
+  setPaused(false);
+  keepBoardOf(null);
 }
 
-async function watch() {
-  watching.abort();
-  const { signal } = (watching = new AbortController());
-  do {
-    const silence = setTimeout(
-      () => signal.aborted || warn("waiting", "The service is not answering."),
-      SILENCE_MS,
-    );
-    try {
-      bar.showState(await look(signal));
-    } catch (error) {
-      if (error instanceof Failure) service = null;
-      else if (!wasCancelled(error)) reportError(error);
-      if (error.status === 401) return lock();
-      if (!wasCancelled(error)) warn("offline", error.message);
-    } finally {
-      clearTimeout(silence);
-    }
-    await new Promise((resolve) => setTimeout(resolve, LOOK_MS));
-  } while (!signal.aborted && !isPaused && !document.hidden);
+function forgetKey() {
+  key.forget();
+  location.reload();
 }
 
-function setPaused(value) {
-  isPaused = value;
-  bar.showPaused(isPaused);
+// The state and the cause, if something is wrong. A service that refuses one read is still in touch.
+function trouble({ described, failure, isSilent }) {
+  if (described.isStarting) return ["offline", "The service is starting."];
+  if (failure) return [failure.status >= 400 && failure.status < 500 ? null : "offline", failure.message];
+  return isSilent ? ["waiting", "The service is not answering."] : [];
 }
 
-bar.onPause(() => {
-  setPaused(!isPaused);
-  if (!isPaused) return watch();
-  watching.abort();
-  bar.showState("paused");
-});
+function page() {
+  const look = whileReading(screen);
+  const { described, failure, isLoading, seenAt } = look;
+  if (failure?.status === 401) {
+    lock();
+    return page();
+  }
+  const [troubled, cause] = trouble(look);
+  const state = troubled ?? described.state ?? (!isPaused ? "live" : isLoading ? "loading" : "paused");
+  const age = board && ` What you see is from ${clockTime(seenAt)}.`;
+  document.title = described.name ? `${described.name} · YAILS` : "YAILS";
+  document.body.dataset.state = state;
+  return [
+    bar(state, described),
+    el("main", { "aria-busy": isLoading }, described.content),
+    el("div.foot", announcement(), cause && el("p.warning", { role: "alert" }, cause, age, " Trying again.")),
+    key.get() && el("footer", button("Forget key", forgetKey, { look: "link" })),
+    el("div", dialogs()),
+  ];
+}
 
 addEventListener("hashchange", () => {
-  const { name, tab } = address();
-  if (screen?.name === name) {
-    screen.open?.(tab);
-  } else if (screen?.id !== "locked") {
-    setPaused(false);
-    show(`opening ${name}`, name, () => waitingScreen(`Opening ${name || "the first model"}…`));
-  }
-  watch();
+  place = placeInAddress();
+  if (place.name !== board?.model.name) setPaused(false);
+  closeDialogs();
+  dismiss();
+  redraw();
 });
 
-document.addEventListener("visibilitychange", () => document.hidden || isPaused || watch());
-
-watch();
+mount(page);
+keepReading();

@@ -1,35 +1,20 @@
 // A field for each of a model's features, in natural order: f1, f2, f10.
 
-import { Fold, button } from "../parts/controls.js";
-import { arrange, el } from "../parts/dom.js";
+import { Fold, bound, button } from "../parts/controls.js";
+import { el, redraw } from "../parts/dom.js";
 import { naturalOrder } from "../parts/format.js";
 import { FEW_FEATURES, Field } from "./field.js";
 
 export class Fields {
   all = [];
   added = []; // features that the reader named; a model lists only the commoner of thousands
+  sought = "";
+  fold = new Fold(FEW_FEATURES);
 
-  constructor() {
-    this.finder = el("input.finder", {
-      type: "search",
-      placeholder: "Find a feature",
-      ariaLabel: "Find a feature",
-      hidden: true,
-    });
-    this.finder.oninput = (event) => {
-      event.stopPropagation(); // the question is the same
-      this.draw();
-    };
-    this.fold = new Fold(FEW_FEATURES, () => this.draw());
-    this.adder = button("Add a field of that name", () => this.add(this.finder.value.trim()), "link");
-    this.adder.hidden = true;
-    this.grid = el("div.fields");
-    this.node = el("div", this.finder, this.adder, this.grid, this.fold.node);
-  }
-
-  add(name) {
+  async add(name) {
     this.added.push({ name, kind: "unlisted", categories: [] });
     this.update(this.info);
+    await redraw();
     this.all.find((field) => field.name === name).input.focus();
   }
 
@@ -46,28 +31,38 @@ export class Fields {
     });
     const droppedButFilled = [...before.values()].filter((field) => !field.isBlank);
     this.all = [...current, ...droppedButFilled].sort((a, b) => naturalOrder(a.name, b.name));
-    this.draw();
   }
 
   // A field that holds a value is always in sight, since it is part of the question.
-  draw() {
-    const sought = this.finder.value.trim().toLowerCase();
-    const shown = new Set(
-      this.fold.shown(this.all.filter((field) => field.name.toLowerCase().includes(sought))),
-    );
-    const isInUse = (field) => !field.isBlank || field.node.contains(document.activeElement);
-    arrange(
-      this.grid,
-      this.all.filter((field) => shown.has(field) || isInUse(field)).map((field) => field.node),
-    );
-    this.finder.hidden =
-      this.all.length > 0 && this.all.length <= FEW_FEATURES && !sought && !this.added.length;
-    this.adder.hidden = !sought || this.all.some((field) => field.name === this.finder.value.trim());
+  view(info) {
+    if (info !== this.info) this.update(info);
+    const { all, fold } = this;
+    const sought = this.sought.trim();
+    const found = all.filter(({ name }) => name.toLowerCase().includes(sought.toLowerCase()));
+    const shown = new Set(fold.shown(found));
+    const hasFinder = !all.length || all.length > FEW_FEATURES || sought !== "" || this.added.length > 0;
+    const finder = { type: "search", placeholder: "Find a feature", "aria-label": "Find a feature" };
+    const mayAdd = sought !== "" && !all.some(({ name }) => name === sought);
+    return [
+      hasFinder && el("input.finder", { ...finder, ...bound(this, "sought") }),
+      mayAdd && button("Add a field of that name", () => this.add(sought), { look: "link adder" }),
+      el(
+        "div.fields",
+        all.filter((field) => shown.has(field) || field.isInUse).map((field) => field.view()),
+      ),
+      el("div", fold.view(found.length)),
+    ];
+  }
+
+  // Text that differs whenever the reader has changed the question.
+  get question() {
+    const given = this.all.filter((field) => !field.isBlank || field.isAbsent !== field.startsAbsent);
+    return JSON.stringify(given.map(({ name, text, isAbsent }) => [name, text, isAbsent]));
   }
 
   // The question's features, or null after pointing at the fields that cannot be read.
   read() {
-    for (const field of this.all) field.describe({ withProblem: true });
+    for (const field of this.all) field.wasAsked = true;
     const unreadable = this.all.find((field) => field.reading.problem);
     unreadable?.input.focus();
     return unreadable ? null : Object.fromEntries(this.all.map((field) => [field.name, field.reading.value]));
@@ -77,13 +72,16 @@ export class Fields {
     return this.all.filter((field) => test(field.reading)).map((field) => field.name);
   }
 
+  // [name, text] of each code that was read as a number, and that the model may know as text.
+  get doubtfulCodes() {
+    return this.all.filter((field) => field.reading.mayBeText).map(({ name, text }) => [name, text.trim()]);
+  }
+
   clear() {
     for (const field of this.all) field.clear();
-    this.draw();
   }
 
   fillAtRandom() {
     for (const field of this.all) field.fillAtRandom();
-    this.draw();
   }
 }

@@ -2,7 +2,8 @@
 //
 // A reader has the `type` of its input, a `hint`, `read(text)`, which returns the value to send
 // or throws `Unreadable`, and `example()`, some text to try. One with categories also has
-// `suggestions()`, and `remark(value, text)` on a value that is not among them.
+// `suggestions()`, and `remark(value)` on a value that is not among them. One that cannot tell
+// whether its codes are numbers has `mayBeText(value)`.
 
 import { counted, naturalOrder, roundedWithin, same } from "../parts/format.js";
 
@@ -12,6 +13,7 @@ const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const CODE = /^-?(0|[1-9]\d*)(\.\d+)?$/; // 007 is text
 const MOMENT = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?)?$/;
 const DURATION = /^(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$/;
+const GROUPED = /^[-+]?\d[\d.,\s]*$/; // a number with a comma or a space
 const DAY = 86_400;
 const LONGEST_HINT = 20; // characters
 
@@ -62,19 +64,19 @@ function moments(feature) {
     return time ? `${day}T${time.padEnd(8, ":00")}Z` : day;
   };
   const spellPoint = (seconds) => new Date(seconds * 1000).toJSON()?.slice(0, areDays ? 10 : 16) ?? "";
-  return scale(feature, {
-    type: areDays ? "date" : "datetime-local",
-    form: areDays ? "" : "UTC",
-    read,
-    spellPoint,
-  });
+  return scale(feature, { type: areDays ? "date" : "datetime-local", form: areDays ? "" : "UTC", read, spellPoint });
 }
 
 function durations(feature) {
+  const isWithinADay = (seconds) => seconds !== null && seconds >= 0 && seconds < DAY;
   const read = (text) => {
     const [, minus, hours, minutes, seconds = 0] = text.match(DURATION) ?? [];
     if (!hours) throw new Unreadable("Write hours and minutes, such as 14:30 or 0:01:30.");
-    return (minus ? -1 : 1) * (hours * 3600 + minutes * 60 + Number(seconds));
+    const point = (minus ? -1 : 1) * (hours * 3600 + minutes * 60 + Number(seconds));
+    if (isWithinADay(feature.minimum) && isWithinADay(feature.maximum) && !isWithinADay(point)) {
+      throw new Unreadable("Write a time from 0:00 to 23:59.");
+    }
+    return point;
   };
   const spellPoint = (point) => {
     const size = Math.abs(point);
@@ -95,8 +97,7 @@ function categorical({ categories, n_categories }, readBare, hint) {
   const inWords = categories.slice(0, LONGEST_HINT).map(spell).sort(naturalOrder).join(", ");
   const remark = (value) => {
     if (categories.some((known) => same(known, value))) return "";
-    const sent =
-      typeof value === "string" ? "text" : `a ${typeof value === "boolean" ? "boolean" : "number"}`;
+    const sent = typeof value === "string" ? "text" : `a ${typeof value === "boolean" ? "boolean" : "number"}`;
     return `${isComplete ? "Not a value it knows" : "Not one of its common values"}. Sent as ${sent}.`;
   };
   return {
@@ -113,20 +114,26 @@ function categorical({ categories, n_categories }, readBare, hint) {
 function nominal(feature, isDeclared) {
   const { categories } = feature;
   const hasDigitsAsText = categories.some((value) => typeof value === "string" && NUMBER.test(value));
-  const hasCodes =
-    categories.some(isNumber) || ((isDeclared || feature.kind === "unknown") && !hasDigitsAsText);
+  const hasCodes = categories.some(isNumber) || ((isDeclared || feature.kind === "unknown") && !hasDigitsAsText);
   const hasBooleans = categories.some((value) => typeof value === "boolean");
-  return categorical(feature, (text) => {
-    if (hasCodes && CODE.test(text)) return readNumber(text);
-    return hasBooleans && /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : text;
+  const isBoolean = hasBooleans && categories.every((value) => typeof value === "boolean");
+  const reader = categorical(feature, (text) => {
+    if (hasBooleans && /^(true|false)$/i.test(text)) return text.toLowerCase() === "true";
+    if (isBoolean) throw new Unreadable("Write true or false.");
+    return hasCodes && CODE.test(text) ? readNumber(text) : text;
   });
+  const mayBeText = (value) => isNumber(value) && feature.n_categories > 0 && !categories.some(isNumber);
+  const remark = (value) => (mayBeText(value) ? "Not one of its common values." : reader.remark(value));
+  return { ...reader, mayBeText, remark };
 }
 
-// Numbers, with a few words such as "n/a". Any other text is more likely a slip than a category.
+// Numbers, with some words such as "n/a" or "B7".
 function mixed(feature, onScale) {
   const known = (text) => feature.categories.find((value) => String(value) === text);
-  const reader = categorical(feature, (text) => known(text) ?? onScale.read(text), onScale.hint);
-  const remark = (value, text) => (text.startsWith('"') ? reader.remark(value) : "");
+  const isOnScale = (text) => [NUMBER, GROUPED, MOMENT, DURATION].some((form) => form.test(text));
+  const read = (text) => known(text) ?? (isOnScale(text) ? onScale.read(text) : text);
+  const reader = categorical(feature, read, onScale.hint);
+  const remark = (value) => (isNumber(value) || MOMENT.test(value.replace?.(/Z$/, "")) ? "" : reader.remark(value));
   return { ...reader, remark, example: onScale.example };
 }
 
@@ -134,7 +141,13 @@ const words = { type: "textarea", hint: "free text", read: (text) => text, examp
 
 export function readerFor(feature, params) {
   if (feature.kind === "text") return words;
-  if (feature.kind === "unlisted") return { ...nominal(feature, true), hint: "not listed", remark: null };
+  if (feature.kind === "unlisted") {
+    return {
+      ...nominal(feature, true),
+      hint: "not listed",
+      remark: () => "The model does not list this feature. Check its spelling.",
+    };
+  }
   if (feature.kind === "nominal" || feature.kind === "unknown") {
     return nominal(feature, params.nominal_attributes?.includes(feature.name));
   }

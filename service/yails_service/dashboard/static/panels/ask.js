@@ -3,11 +3,20 @@
 import { Fields } from "../form/fields.js";
 import { explainedAnswer } from "../parts/answer.js";
 import { button, form } from "../parts/controls.js";
-import { card, el, fill, refill } from "../parts/dom.js";
-import { clockTime, listed } from "../parts/format.js";
+import { el, newId, redraw } from "../parts/dom.js";
+import { clockTime, listed, same } from "../parts/format.js";
+import { card } from "../parts/layout.js";
+import { versionName } from "../parts/versions.js";
 import { wasCancelled } from "../service/api.js";
 
 const MOST_NAMES = 6;
+const MOST_TRIES = 5;
+const UNSEEN = "a value that nobody has";
+
+const HEADING = {
+  title: "Ask it a question",
+  hint: "Leave blank what you don’t know. Tick “absent” for a feature that the case does not have.",
+};
 
 function gapsIn(fields) {
   const gaps = {
@@ -15,87 +24,89 @@ function gapsIn(fields) {
     Absent: fields.namesWhere(({ value }) => value === undefined),
     "Rare or new to it": fields.namesWhere(({ remark }) => remark),
   };
-  const note = ([gap, names]) =>
-    names.length > 0 && el("span", `${gap}: `, listed(names, { most: MOST_NAMES }), ". ");
+  const note = ([gap, names]) => names.length > 0 && `${gap}: ${listed(names, { most: MOST_NAMES }).join("")}. `;
   return el("p.hint.gaps", Object.entries(gaps).map(note));
 }
 
+// The service lists no rare value, so only an answer tells whether it knows a code as text: the
+// answer then differs from that for a new value. Learning between the two would blur that.
+async function knowsAsText(model, features, name, text) {
+  const queries = [text, UNSEEN].map((value) => ({ features: { ...features, [name]: value } }));
+  for (let nTries = 0; nTries < MOST_TRIES; nTries++) {
+    const [own, other] = (await model.call("/predict-batch", { method: "POST", body: { queries } })).predictions;
+    if (own.seq === other.seq) return !same(own.probabilities, other.probabilities);
+  }
+  return false;
+}
+
 export function askPanel(model) {
-  const fields = new Fields();
-  const predict = model.latestOnly();
-  const age = el("p.hint.age");
-  const content = el("div.content");
-  const answer = el("div.answer", { hidden: true }, age, content);
-  content.ariaLive = "polite";
-  let edition = 0; // of the form; each change makes a new one
-  let shown = null; // { seq, time, edition } of the answer on the page
+  const [fields, id] = [new Fields(), newId()];
+  let nAsked = 0;
+  let shown = null; // { content }, and of an answer { reply, time, question }
 
-  function showAge() {
-    const isOutdated = shown !== null && shown.edition !== edition;
-    answer.classList.toggle("old", isOutdated);
-    if (!shown) refill(age);
-    else if (isOutdated) refill(age, "The question has changed since this answer.");
-    else
-      refill(
-        age,
-        `Answered at ${shown.time}.`,
-        model.info.seq > shown.seq && " The model has changed since.",
-      );
-  }
-
-  function noteChange() {
-    edition++;
-    showAge();
-  }
-
-  function show(origin, ...parts) {
-    shown = origin;
-    answer.hidden = !parts.length;
-    fill(content, parts);
-    showAge();
+  async function answer(features) {
+    const [question, gaps] = [fields.question, gapsIn(fields)];
+    for (const [name, text] of fields.doubtfulCodes) {
+      if (await knowsAsText(model, features, name, text)) features[name] = text;
+    }
+    const reply = await model.call("/predict", { method: "POST", body: { features, explain: true } });
+    const strangers = listed(reply.unknown_features ?? [], { most: MOST_NAMES, last: "or" });
+    const caution =
+      strangers.length > 0 &&
+      el("p.caution", "The model does not know ", strangers, ", and ignored it. Check the spelling.");
+    return { reply, question, time: clockTime(), content: [caution, explainedAnswer(reply, model.labels), gaps] };
   }
 
   async function ask() {
-    const features = fields.read();
-    if (!features) return show(null);
-    const [asked, gaps] = [edition, gapsIn(fields)];
-    if (!shown) show(null, el("p.hint", "Asking…"));
-    try {
-      const reply = await predict("/predict", { method: "POST", body: { features, explain: true } });
-      show({ seq: reply.seq, time: clockTime(), edition: asked }, explainedAnswer(reply, model.labels), gaps);
-    } catch (error) {
-      if (wasCancelled(error)) return;
-      show(null, el("p.problem", `No answer. ${error.message}`));
+    const [turn, features] = [++nAsked, fields.read()];
+    if (!features) return (shown = null);
+    shown ??= { content: el("p.hint", "Asking…") };
+    const failed = (error) =>
+      wasCancelled(error) ? null : { content: el("p.problem", `No answer. ${error.message}`) };
+    const result = await answer(features).catch(failed);
+    if (turn !== nAsked) return;
+    shown = result;
+    await redraw();
+    // The reasons come into sight, and then the verdict, if there is no room for both.
+    const node = document.getElementById(id);
+    for (const part of [node?.querySelector(".waterfall") ?? node, node?.querySelector(".verdict")]) {
+      part?.scrollIntoView({ block: "nearest" });
     }
-    (content.querySelector(".odds") ?? content).scrollIntoView({ block: "nearest" });
   }
 
   function tryExample() {
     fields.fillAtRandom();
-    noteChange();
     ask();
   }
 
   function clear() {
     fields.clear();
-    noteChange();
-    show(null);
+    nAsked++;
+    shown = null;
   }
 
-  const buttons = el(
-    "div.buttons",
-    el("button.primary", "Ask"),
-    button("Try an example", tryExample),
-    button("Clear", clear),
-  );
-  const question = form(ask, fields.node, buttons);
-  question.oninput = noteChange;
-  const hint = "Leave blank what you don’t know. Tick “absent” for a feature that the case does not have.";
-  return {
-    node: card("ask", { title: "Ask it a question", hint }, question, answer),
-    update(info) {
-      fields.update(info);
-      showAge();
-    },
+  function answerView() {
+    const { content, reply, time, question } = shown ?? {};
+    const isOld = Boolean(reply) && question !== fields.question;
+    const origin = () => [
+      `Answered by ${versionName(reply.release)} at ${time}.`,
+      model.info.seq > reply.seq && " The model has changed since.",
+    ];
+    return el(
+      "div.answer",
+      { id, hidden: !shown, class: isOld && "old" },
+      el("p.hint.age", reply && (isOld ? "The question has changed since this answer." : origin())),
+      el("div.content", { "aria-live": "polite" }, content),
+    );
+  }
+
+  return () => {
+    const buttons = el(
+      "div.buttons",
+      el("button.primary", "Ask"),
+      button("Try an example", tryExample),
+      button("Clear", clear),
+    );
+    return card("ask", HEADING, form(ask, fields.view(model.info), buttons), answerView());
   };
 }

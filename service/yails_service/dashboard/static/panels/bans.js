@@ -1,67 +1,85 @@
 // The rules and features that the model may not use.
 
-import { Outcome, button, form, labelled } from "../parts/controls.js";
+import { Task, action, choice, labelled } from "../parts/controls.js";
 import { confirmThen } from "../parts/dialog.js";
-import { card, el, fill, refill } from "../parts/dom.js";
-import { naturalOrder, same } from "../parts/format.js";
+import { el } from "../parts/dom.js";
+import { counted, naturalOrder } from "../parts/format.js";
+import { card } from "../parts/layout.js";
 import { sentence } from "../parts/sentence.js";
+import { announce } from "../parts/undo.js";
 import { segment } from "../service/api.js";
 
 const featurePath = (name) => `/banned-features/${segment(name)}`;
 
-function featureBanner(model) {
-  const choice = el("select");
-  const ban = () => {
-    const name = choice.value;
-    const effect =
-      "From now on it affects no answer and is not stored. What the model has learned from it is lost. " +
-      "Experts’ rules that test it sleep until it is allowed again.";
-    if (choice.selectedIndex < 1) return choice.focus();
-    confirmThen(model, { title: `Ban “${name}”?`, verb: "Ban the feature", effect }, () =>
-      model.change("PUT", featurePath(name)),
-    );
-  };
-  return {
-    node: form(ban, el("div.inline", labelled("Feature to ban", choice), el("button", "Ban…"))),
-    show(names) {
-      const chosen = choice.value;
-      refill(
-        choice,
-        el("option", { value: "" }, "Choose…"),
-        names.sort(naturalOrder).map((name) => el("option", { value: name }, name)),
-      );
-      choice.value = names.includes(chosen) ? chosen : "";
-    },
-  };
+const testing = (name, rules) => rules.filter(({ conditions }) => conditions.some(({ feature }) => feature === name));
+
+function confirmBan(model, name, { foreground }) {
+  const rules = testing(name, foreground);
+  const [nExperts, nPinned] = ["expert", "pinned"].map((kind) => rules.filter((rule) => rule[kind]).length);
+  const effect = [
+    el("p", "From now on it affects no answer and is not stored."),
+    el(
+      "p",
+      `All that the model has learned from it is lost, including ${counted(rules.length - nExperts, "rule")} of the scorecard`,
+      nPinned > 0 && ` (${nPinned} pinned)`,
+      ". If it is allowed again, it is learned anew.",
+    ),
+    nExperts > 0 && el("p", `${counted(nExperts, "expert’s rule", "experts’ rules")} will sleep until then.`),
+  ];
+  confirmThen({ title: `Ban “${name}”?`, verb: "Ban the feature", effect }, () =>
+    model.change("PUT", featurePath(name)),
+  );
 }
 
 export function bansPanel(model) {
-  const list = el("ul.rows");
-  const outcome = new Outcome();
-  const banner = model.mayWrite ? featureBanner(model) : null;
-  const load = model.latestOnly();
-  let shown = null;
+  const task = new Task();
+  let chosen = null;
 
-  function row(what, pathOfBan) {
-    const lift = () => outcome.of("Working…", () => model.change("DELETE", pathOfBan()).then(() => null));
-    return el("li", what, model.mayWrite && button("Allow", lift, "link"));
+  function row(key, what, lift) {
+    const allow = action("Allow", () => task.run("Working…", lift), { look: "link" });
+    return el("li", { key }, el("div", what), model.mayWrite && allow);
   }
 
-  const ruleRow = (rule) => row(sentence(rule, model.labels), () => `/rules/${rule.id}/ban`);
-  const featureRow = (name) =>
-    row(el("div.sentence", el("span.word", "the feature "), el("span.condition", name)), () =>
-      featurePath(name),
+  function ruleRow(rule) {
+    const path = `/rules/${rule.id}/ban`;
+    return row(`rule ${rule.id}`, sentence(rule, model.labels), async () => {
+      await model.change("DELETE", path);
+      announce("The rule is allowed again.", () => model.change("POST", path));
+    });
+  }
+
+  function featureRow(name, { asleep_rules }) {
+    const sleeping = testing(name, asleep_rules).map((rule) =>
+      el("div.asleep", el("span.badge", "Asleep"), sentence(rule, model.labels)),
     );
-
-  async function update({ features }) {
-    const { banned_rules, banned_features } = await load("/rules", { query: { background: 0 } });
-    banner?.show(features.map(({ name }) => name).filter((name) => !banned_features.includes(name)));
-    const bans = [banned_features, banned_rules.map((rule) => rule.id)];
-    if (same(bans, shown)) return;
-    shown = bans;
-    const rows = [...banned_features.map(featureRow), ...banned_rules.map(ruleRow)];
-    fill(list, rows.length ? rows : el("li.nothing", "Nothing is banned."));
+    const what = [el("div.sentence", el("span.word", "the feature "), el("span.condition", name)), sleeping];
+    return row(`feature ${name}`, what, async () => {
+      await model.change("DELETE", featurePath(name));
+      announce(`“${name}” is allowed again.`);
+    });
   }
 
-  return { node: card("bans", { title: "What may it not use?" }, list, outcome.node, banner?.node), update };
+  function banner(rules) {
+    const names = model.info.features.map(({ name }) => name).filter((name) => !rules.banned_features.includes(name));
+    if (!names.includes(chosen)) chosen = null;
+    const options = [[null, "Choose…"], ...names.sort(naturalOrder).map((name) => [name, name])];
+    return el(
+      "div.inline",
+      labelled(
+        "Feature to ban",
+        choice(options, chosen, (name) => (chosen = name)),
+      ),
+      action("Ban…", () => confirmBan(model, chosen, rules), { isOff: chosen === null }),
+    );
+  }
+
+  return () => {
+    const { rules } = model;
+    const rows = rules && [
+      ...rules.banned_features.map((name) => featureRow(name, rules)),
+      ...rules.banned_rules.map(ruleRow),
+    ];
+    const list = rows && el("ul.rows", rows.length ? rows : el("li.nothing", "Nothing is banned."));
+    return card("bans", { title: "What may it not use?" }, list, task.view(), rules && model.mayWrite && banner(rules));
+  };
 }

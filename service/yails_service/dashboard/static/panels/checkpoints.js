@@ -1,51 +1,63 @@
 // The copies of the model that the service keeps, and going back to one.
 
-import { Outcome, button } from "../parts/controls.js";
+import { Task, action } from "../parts/controls.js";
 import { confirmThen } from "../parts/dialog.js";
-import { card, el, fill } from "../parts/dom.js";
-import { dateAndTime, same } from "../parts/format.js";
+import { el } from "../parts/dom.js";
+import { count, dateAndTime } from "../parts/format.js";
+import { card } from "../parts/layout.js";
+import { versionName } from "../parts/versions.js";
+import { read } from "../service/readings.js";
 
-const REASONS = {
-  request: "On request",
-  daily: "Daily",
-  import: "Before an import",
-  restore: "Before a restore",
-};
+const REASONS = { request: "On request", daily: "Daily", import: "Before an import", restore: "Before a restore" };
 
-function row({ id, time, reason }, model) {
-  const question = {
-    title: `Restore “${model.name}”?`,
-    verb: "Restore the checkpoint",
-    effect:
-      `It goes back to how it was on ${dateAndTime(time)}, and answers without what it has learned or been told since. ` +
+// What one more checkpoint of this reason would push out, if anything.
+async function lossBy(model, reason) {
+  const { checkpoints } = await model.call("/checkpoints");
+  const nKept = model.about.kept_checkpoints;
+  const oldest = checkpoints.filter((one) => one.reason === reason)[nKept - 1];
+  const kind = `Only ${count(nKept)} checkpoints made ${REASONS[reason].toLowerCase()} are kept`;
+  return oldest && el("p.caution", `${kind}, so the oldest, of ${dateAndTime(oldest.time)}, is lost.`);
+}
+
+async function make(model) {
+  const save = async () => void (await model.change("POST", "/checkpoints"));
+  const effect = await lossBy(model, "request");
+  if (!effect) return save();
+  confirmThen({ title: "Make another checkpoint?", verb: "Make it, and lose the oldest", effect }, save);
+}
+
+async function restore(model, { id, time }) {
+  const { serve } = model.info;
+  const effect = [
+    el(
+      "p",
+      `The live model goes back to how it was on ${dateAndTime(time)}. It loses what it has learned since, and later experts’ rules, bans and costs.`,
+    ),
+    el(
+      "p",
       "A checkpoint is made first, so you can undo this.",
-  };
-  const restore = () =>
-    confirmThen(model, question, () => model.change("POST", `/checkpoints/${id}/restore`));
-  return el(
-    "li",
-    el("div", dateAndTime(time), " ", el("small", REASONS[reason] ?? reason)),
-    model.mayWrite && button("Restore…", restore, "link"),
-  );
+      serve !== null && ` Questions are still answered by ${versionName(serve)}.`,
+    ),
+    await lossBy(model, "restore"),
+  ];
+  const question = { title: `Restore “${model.name}”?`, verb: "Restore the checkpoint", effect };
+  confirmThen(question, () => model.change("POST", `/checkpoints/${id}/restore`));
 }
 
 export function checkpointsPanel(model) {
-  const list = el("ul.rows");
-  const outcome = new Outcome();
-  const load = model.latestOnly();
-  const make = () => outcome.of("Saving…", () => model.change("POST", "/checkpoints").then(() => null));
-  let shown = null;
-
-  async function update() {
-    const { checkpoints } = await load("/checkpoints");
-    if (same(checkpoints, shown)) return;
-    shown = checkpoints;
-    fill(
-      list,
-      shown.length ? shown.map((checkpoint) => row(checkpoint, model)) : el("li.nothing", "None yet."),
+  const task = new Task();
+  const offer = (text, work, options) => model.mayWrite && action(text, () => task.run("Working…", work), options);
+  const row = (one) =>
+    el(
+      "li",
+      { key: one.id },
+      el("div", dateAndTime(one.time), " ", el("small", REASONS[one.reason])),
+      offer("Restore…", () => restore(model, one), { look: "link" }),
     );
-  }
-
-  const heading = { title: "Checkpoints", tool: model.mayWrite && button("Make one now", make) };
-  return { node: card("checkpoints", heading, outcome.node, list), update };
+  return () => {
+    const checkpoints = read(`${model.path}/checkpoints`)?.checkpoints; // they outlast the model's `uid`
+    const rows = checkpoints && (checkpoints.length ? checkpoints.map(row) : el("li.nothing", "None yet."));
+    const heading = { title: "Checkpoints", tool: offer("Make one now", () => make(model)) };
+    return card("checkpoints", heading, el("ul.rows", rows), task.view());
+  };
 }

@@ -1,73 +1,147 @@
-// Choose what missing one label should cost, on that label's precision-recall curve.
+// Choose what missing one label should cost: what that would flag today, and what it caught before.
 
-import { button } from "../parts/controls.js";
-import { CostCurve, threeDigits } from "../parts/cost-curve.js";
+import { commonestFirst } from "../parts/class-figures.js";
+import { action, choice, labelled } from "../parts/controls.js";
 import { confirmThen } from "../parts/dialog.js";
-import { card, el, fill, refill } from "../parts/dom.js";
-import { count, same } from "../parts/format.js";
+import { el, redraw } from "../parts/dom.js";
+import { asText, count, counted, percent, same, threeDigits } from "../parts/format.js";
+import { bigFigure, card } from "../parts/layout.js";
+import { plot } from "../parts/plot.js";
+import { announce } from "../parts/undo.js";
+import { versionName } from "../parts/versions.js";
+import { TRAFFIC_TURNS, shareOf } from "./traffic.js";
 
-// In an address, and as a key of `costs`, a label is text.
-const asText = (label) => (typeof label === "string" ? label : JSON.stringify(label));
+const WHAT_IF_TURNS = 15; // the service copies the model for each
+const SLIDING_MS = 300;
+
+const alarms = (cost) => `${cost} false alarm${cost === 1 ? "" : "s"}`;
+
+// Flagging pays from the probability at which a miss and a false alarm cost the same.
+const costAt = ({ threshold }) => threeDigits((1 - threshold) / threshold);
 
 // What missing `label` costs now, in false alarms. With more than two classes it has no one value.
-function presentCost({ classes, params }, label) {
+function presentCost({ params }, classes, label) {
   if (classes.length !== 2) return null;
   const costOf = (one) => params.costs?.[asText(one)] ?? 1;
   return threeDigits(costOf(label) / costOf(classes.find((other) => !same(other, label))));
 }
 
-function confirmCost(model, label, cost) {
-  const question = {
-    title: `Let a missed “${model.labels.text(label)}” cost ${cost}?`,
-    verb: "Change the cost",
-    effect:
-      "The live model’s labels follow the new cost at once. Its probabilities stay as they are, " +
-      "and a release keeps the cost that it was made with.",
-  };
-  const body = { params: { costs: { [asText(label)]: cost } } };
-  confirmThen(model, question, () => model.change("PATCH", "", { body }));
+function confirmCost(model, label, cost, present) {
+  const { params, serve } = model.info;
+  const set = (costs) => model.change("PATCH", "", { body: { params: { costs } } });
+  const effect = [
+    el(
+      "p",
+      `It is ${alarms(present)} now. The live model’s answers follow the new cost at once, and its probabilities stay as they are.`,
+    ),
+    serve !== null &&
+      el(
+        "p.caution",
+        `No answer changes while ${versionName(serve)} is served, which keeps its own costs. Make and serve a new release.`,
+      ),
+  ];
+  const title = `Let a missed “${model.labels.text(label)}” cost ${alarms(cost)}?`;
+  confirmThen({ title, verb: "Change the cost", effect }, async () => {
+    await set({ [asText(label)]: cost });
+    announce(`A miss now costs ${alarms(cost)}.`, () => set(params.costs ?? null));
+  });
+}
+
+// `cost` is null while the slider moves.
+function flagged(model, label, cost) {
+  const traffic = model.read("/traffic", { every: TRAFFIC_TURNS });
+  if (!traffic?.n)
+    return traffic && el("p.hint", "No question has come yet, so there is no telling what this would flag today.");
+  const query = { costs: JSON.stringify({ [asText(label)]: cost }) };
+  const tried = cost !== null && model.read("/traffic", { query, every: WHAT_IF_TURNS });
+  const { serve } = model.info;
+  return el(
+    "section.today",
+    el("p.hint", `On the latest ${counted(traffic.n, "question")}, with the experts’ rules:`),
+    el(
+      "dl.big",
+      bigFigure("Being flagged", percent(shareOf(traffic.shares, label))),
+      bigFigure("Would be, at this cost", tried ? percent(shareOf(tried.what_if, label)) : "…"),
+    ),
+    serve !== null &&
+      el("p.hint.caution", `The second is the live model’s. Questions are answered by ${versionName(serve)}.`),
+  );
+}
+
+function past({ n, n_positive }, rows, row, tag) {
+  const points = rows.filter(({ n_flagged }) => n_flagged).map(({ recall, precision }) => [recall, precision]);
+  const basis = `On ${counted(n, "labelled example")}, ${count(n_positive)} of them `;
+  return el(
+    "section.past",
+    el("p.hint", basis, tag, ", as each was scored at the time. An expert’s rule counts only since it was added:"),
+    el(
+      "dl.big",
+      bigFigure("Would have been caught", percent(row.recall)),
+      bigFigure("Flags would have been right", percent(row.precision)),
+    ),
+    plot({
+      lines: { curve: points },
+      marks: row.n_flagged ? [["now", row.recall, row.precision]] : [],
+      ticks: ["0%", "Flags right, by the share caught", "100%"],
+      "aria-label": "Precision against recall. The slider reads it.",
+    }),
+  );
 }
 
 export function costsPanel(model) {
-  const choice = el("select", { ariaLabel: "Label of the curve", onchange: model.refresh });
-  const curve = new CostCurve();
-  const [basis, present] = [el("p.hint"), el("p.hint")];
-  const apply = button("Use this cost…", () => confirmCost(model, drawn, curve.cost));
-  const content = el("div", { hidden: true }, curve.node, el("div.buttons", apply, present));
-  const load = model.latestOnly();
-  let offered = []; // the labels in `choice`
-  let drawn = null; // the label of the curve
+  let chosen; // a label
+  let place = null; // of the slider; until it is moved, it is near the present cost
+  let sliding = null;
 
-  // Only a label that has occurred has a curve. The rarest is chosen at first.
-  function offerLabels({ per_class }) {
-    const classes = per_class.filter(({ n }) => n > 0);
-    const labels = classes.map(({ label }) => label);
-    choice.hidden = !labels.length;
-    if (same(labels, offered)) return;
-    const chosen = offered[choice.selectedIndex] ?? classes.toSorted((a, b) => a.n - b.n)[0].label;
-    const option = (label) => el("option", { selected: same(label, chosen) }, model.labels.text(label));
-    fill(choice, labels.map(option));
-    offered = labels;
+  function slide(event) {
+    place = Number(event.target.value);
+    clearTimeout(sliding);
+    sliding = setTimeout(() => {
+      sliding = null;
+      redraw();
+    }, SLIDING_MS);
   }
 
-  async function update(info) {
-    offerLabels(info.metrics.lifetime);
-    if (!offered.length) return refill(basis, "The curve starts with the next example.");
-    const label = offered[choice.selectedIndex];
-    const table = await load("/thresholds", { query: { label: asText(label) } });
-    const cost = presentCost(info, label);
-    content.hidden = false;
-    apply.hidden = !model.mayWrite || cost === null;
-    curve.show(table);
-    if (!same(label, drawn)) curve.slideTo(cost ?? 1);
-    drawn = label;
-    const among = ` among ${count(table.n)} examples. The dashed line is chance.`;
-    refill(basis, `Precision against recall, on ${count(table.n_positive)} `, model.labels.tag(label), among);
-    refill(
-      present,
-      cost === null ? "It sets this label against all others." : `The model now puts it at ${cost}.`,
-    );
+  function content(table, classes, label) {
+    const rows = table.thresholds.filter(({ threshold }) => threshold > 0).reverse();
+    const present = presentCost(model.info, classes, label);
+    const distances = rows.map((row) => Math.abs(Math.log(costAt(row) / (present ?? 1))));
+    const at = place ?? distances.indexOf(Math.min(...distances));
+    const [row, cost] = [rows[at], costAt(rows[at])];
+    const slider = {
+      type: "range",
+      min: 0,
+      max: rows.length - 1,
+      value: String(at),
+      "aria-valuetext": alarms(cost),
+      oninput: slide,
+    };
+    const use = action("Use this cost…", () => confirmCost(model, label, cost, present), { isOff: cost === present });
+    return [
+      labelled(["A miss costs ", el("b", alarms(cost))], el("input", slider)),
+      el(
+        "p.hint",
+        `That flags from a chance of ${threeDigits(row.threshold * 100)}%. `,
+        present === null ? "It sets this label against all others." : `The live model’s cost is ${present}.`,
+      ),
+      present !== null && [model.mayWrite && el("div.buttons", use), flagged(model, label, sliding ? null : cost)],
+      past(table, rows, row, model.labels.tag(label)),
+    ];
   }
 
-  return { node: card("costs", { title: "What should a miss cost?", tool: choice }, basis, content), update };
+  return () => {
+    const title = "What should a miss cost?";
+    const classes = commonestFirst(model.info).map(({ label }) => label);
+    if (!classes.length) return card("costs", { title, hint: "This starts with the next example." });
+    if (classes.length > 1) chosen ??= classes.at(-1);
+    const label = chosen ?? classes[0];
+    const options = model.info.classes
+      .filter((one) => classes.some((own) => same(own, one)))
+      .map((one) => [one, model.labels.text(one)]);
+    const tool = choice(options, label, (one) => ([chosen, place] = [one, null]), {
+      "aria-label": "Label that is missed",
+    });
+    const table = model.read("/thresholds", { query: { label: asText(label) } });
+    return card("costs", { title, tool }, table && content(table, classes, label));
+  };
 }

@@ -1,11 +1,14 @@
-// The foreground's changes, newest first, a page at a time.
+// The scorecard's changes and what people did, newest first, a page at a time.
 
-import { Outcome, button } from "../parts/controls.js";
+import { Pager, Task, button, choice } from "../parts/controls.js";
 import { openDialog } from "../parts/dialog.js";
-import { card, el, fill, refill } from "../parts/dom.js";
-import { count, counted, dateAndTime, same } from "../parts/format.js";
-import { RuleTable } from "../parts/rule-table.js";
-import { sentence } from "../parts/sentence.js";
+import { el } from "../parts/dom.js";
+import { counted, dateAndTime } from "../parts/format.js";
+import { card } from "../parts/layout.js";
+import { ruleTable } from "../parts/rule-table.js";
+import { sentence, signature } from "../parts/sentence.js";
+import { versionName, versionTitle } from "../parts/versions.js";
+import { isPaused } from "../service/readings.js";
 
 const PAGE = 12;
 const KINDS = {
@@ -36,74 +39,93 @@ const KINDS = {
   delete_release: "Release deleted",
 };
 
-function showForegroundAt(model, time, seq) {
-  const outcome = new Outcome();
-  openDialog(model, `The foreground on ${dateAndTime(time)}`, outcome.node);
-  outcome.of("Looking it up…", async () => {
+const OPTIONS = [[null, "All changes"], ...Object.entries(KINDS)];
+
+function showScorecardAfter(model, { time, seq }) {
+  const task = new Task();
+  openDialog(`The scorecard on ${dateAndTime(time)}`, () => task.view());
+  task.run("Looking it up…", async () => {
     const { foreground } = await model.call("/rules", { query: { at_seq: seq } });
-    const table = new RuleTable(model.labels, { nFirst: Infinity, figures: [] });
-    table.show(foreground, "It had no rules.");
-    return table.node;
+    return () => ruleTable(foreground, model.labels, { columns: [], whenEmpty: "It had no rules." });
   });
 }
 
-function entry({ kind, seq, time, n_learned, rule, feature }, model) {
-  const when = button(dateAndTime(time), () => showForegroundAt(model, time, seq), "link");
-  when.title = "Show the foreground just after this change";
-  const heading = el(
-    "p",
-    el(`b.change.${kind}`, KINDS[kind] ?? kind),
-    " ",
-    el("small", when, ` · after ${counted(n_learned, "example")}`),
+function spelled(value) {
+  if (value == null) return "none";
+  if (value.constructor !== Object) return JSON.stringify(value);
+  return (
+    Object.entries(value)
+      .map(([name, own]) => `${name} ${spelled(own)}`)
+      .join(", ") || "none"
   );
+}
+
+// Each setting's old and new value. What an earlier format stored has only the new.
+function settings({ before, detail }) {
+  const flat = ({ params, ...options }) => ({ ...options, ...params });
+  const [old, now] = [flat(before ?? {}), flat(detail)];
+  const line = (name) => {
+    const [title, spell] = name === "serve" ? ["Answering", versionName] : [name, spelled];
+    return el("p.setting", `${title}: `, name in old && `${spell(old[name])} → `, spell(now[name]));
+  };
+  return Object.keys(now).map(line);
+}
+
+function subject(change, labels) {
+  const { kind, rule, feature, detail, before } = change;
+  if (kind === "configure") return settings(change);
+  return [
+    rule && [sentence(rule, labels), signature(rule)],
+    kind === "edit_rule" && before && el("div.was", el("span.word", "It was "), sentence(before, labels)),
+    feature != null && el("div.sentence", el("span.condition", feature)),
+    detail?.release && [el("p.setting", versionTitle(detail.release)), signature(detail)],
+  ];
+}
+
+function entry(change, model) {
+  const { kind, seq, time, n_learned, rule } = change;
+  const props = { look: "link", title: "Show the scorecard just after this change" };
+  const when = button(dateAndTime(time), () => showScorecardAfter(model, change), props);
   return el(
     "li",
-    heading,
-    rule && sentence(rule, model.labels),
-    feature != null && el("div.sentence", el("span.condition", feature)),
+    { key: `${seq} ${kind} ${rule?.id}` },
+    el(
+      "p",
+      el("b.change", { class: kind }, KINDS[kind] ?? kind),
+      el("small", when, ` · after ${counted(n_learned, "example")}`),
+    ),
+    subject(change, model.labels),
   );
 }
 
 export function historyPanel(model) {
-  const options = Object.entries({ "": "All changes", ...KINDS }).map(([value, name]) =>
-    el("option", { value }, name),
-  );
-  const kind = el("select", { ariaLabel: "Kind of change", onchange: () => turnTo([]) }, options);
-  const [totals, list, place] = [el("p.totals"), el("ol.changes"), el("span.hint")];
-  const newer = button("Newer", () => turnTo(cursors.slice(0, -1)));
-  const older = button("Older", () => page?.next && turnTo([...cursors, page.next]));
-  const load = model.latestOnly();
-  let cursors = []; // one for each page turned
-  let page = null;
+  let [kind, pager] = [null, new Pager()];
+  let end = null; // where a kind that was chosen during a pause ends
 
-  function turnTo(newCursors) {
-    cursors = newCursors;
-    page = null;
-    model.refresh();
+  function choose(chosen) {
+    [kind, pager, end] = [chosen, new Pager(), chosen && model.info.seq + 1];
   }
 
-  async function update({ metrics: { n_promotions, n_demotions } }) {
-    const query = { limit: PAGE, kind: kind.value || null, before: cursors.at(-1) };
-    const fetched = await load("/history", { query });
-    refill(totals, `${counted(n_promotions, "promotion")} and ${counted(n_demotions, "demotion")} so far.`);
-    if (same(fetched, page)) return;
-    page = fetched;
-    fill(
-      list,
-      page.changes.length
-        ? page.changes.map((change) => entry(change, model))
-        : el("li.nothing", "No such changes yet."),
+  return () => {
+    if (!isPaused) end = null;
+    const isHeld = Boolean(document.activeElement.closest(".changes, dialog")); // or the focus would scroll off the page
+    const page = model.read("/history", {
+      query: { limit: PAGE, kind, before: pager.before ?? end },
+      every: isHeld ? Infinity : 1,
+    });
+    const { n_promotions, n_demotions } = model.info.metrics;
+    const heading = {
+      title: "What has changed?",
+      hint: "A rule is promoted to the scorecard when it improves it, and demoted when it no longer does.",
+      tool: choice(OPTIONS, kind, choose, { "aria-label": "Kind of change" }),
+    };
+    const none = el("li.nothing", "No such changes yet.");
+    return card(
+      "history",
+      heading,
+      el("p.totals", `${counted(n_promotions, "promotion")} and ${counted(n_demotions, "demotion")} so far.`),
+      pager.view(["Newer", "Older"], page?.next, isHeld && ", held still"),
+      el("ol.changes", page && (page.changes.length ? page.changes.map((change) => entry(change, model)) : none)),
     );
-    fill(place, `Page ${count(cursors.length + 1)}`);
-    newer.ariaDisabled = !cursors.length; // `disabled` would drop the keyboard's focus
-    older.ariaDisabled = !page.next;
-  }
-
-  const hint =
-    "A rule is promoted to the foreground when it improves it, and demoted when it no longer does.";
-  const pager = el("div.buttons", newer, older, place);
-  return {
-    node: card("history", { title: "What has changed?", hint, tool: kind }, totals, pager, list),
-    update,
   };
 }

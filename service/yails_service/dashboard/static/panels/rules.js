@@ -1,83 +1,67 @@
-// All of the model's rules, with a search.
+// All of the live model's rules, with a search.
 
-import { Outcome, button } from "../parts/controls.js";
-import { card, el, refill } from "../parts/dom.js";
-import { clockTime, count, counted } from "../parts/format.js";
+import { Fold, bound, button } from "../parts/controls.js";
+import { el } from "../parts/dom.js";
+import { downloadButton } from "../parts/download.js";
+import { count, counted } from "../parts/format.js";
+import { card } from "../parts/layout.js";
 import { reviewRule } from "../parts/review.js";
 import { ruleFilter } from "../parts/rule-search.js";
-import { FIGURES, RuleTable, howToRead } from "../parts/rule-table.js";
+import { RECORD_COLUMNS, howToRead, ruleTable, scorecardTable } from "../parts/rule-table.js";
+import { ofLiveModel } from "../parts/versions.js";
 import { LONG_PATIENCE_MS } from "../service/api.js";
+import { isPaused } from "../service/readings.js";
 
 const N_FOREGROUND = 30;
 const N_BACKGROUND = 3;
-const HINTS = {
-  Foreground: "The few rules that say the most.",
-  Background: "Spare rules that overlap. They add to the foreground’s answer, and sometimes change it.",
-};
+const BACKGROUND = "Spare rules that overlap. They add to the scorecard’s answer, and sometimes change it.";
 
-function tier(title, table, note) {
-  const tally = el("span.tally");
-  const heading = [el("h3", `${title} `, tally), el("p.hint", HINTS[title])];
-  return {
-    node: el(`section.${title.toLowerCase()}`, heading, note, table.node),
-    show(rules, total, search) {
-      const found = search ? rules.filter(ruleFilter(search)) : rules;
-      const whenEmpty = search ? "No rule here matches the search." : "No rules here yet.";
-      refill(tally, search && `${count(found.length)} of `, counted(total, "rule"));
-      table.show(found, whenEmpty, search ? found.length : total);
-    },
-  };
-}
+const backgroundTable = (rules, labels, options) => ruleTable(rules, labels, { columns: RECORD_COLUMNS, ...options });
 
 export function rulesPanel(model) {
-  const search = el("input.search", {
-    type: "search",
-    placeholder: "A word, or weather = rain",
-    ariaLabel: "Search the rules",
-  });
-  const onReview = (rule) => reviewRule(model, rule, () => held && fetchAll());
-  const figures = Object.values(FIGURES).filter((figure) => figure !== FIGURES.points);
-  const spares = new RuleTable(model.labels, { nFirst: N_BACKGROUND, figures, onReview, onFold: draw });
-  const fetching = new Outcome();
-  const heldSince = el("span");
-  const heldNote = el("p.hint.held", { hidden: true }, heldSince, button("Refresh", fetchAll, "link"));
-  const note = el("p.hint.base");
-  const foreground = tier("Foreground", new RuleTable(model.labels, { nFirst: N_FOREGROUND, onReview }), note);
-  const background = tier("Background", spares, [heldNote, fetching.node]);
-  const load = model.latestOnly();
-  let latest = null; // with the first few of the background
-  let held = null; // with all of it: too much to fetch, or to read, anew at each look
+  const state = { search: "", nRefreshes: 0 };
+  const folds = { foreground: new Fold(N_FOREGROUND), background: new Fold(N_BACKGROUND) };
+  const readLatest = () => model.read("/rules", { query: { background: N_BACKGROUND } });
+  const onReview = (rule) => reviewRule(model, rule, readLatest());
 
-  const needsAll = () => spares.fold.isOpen || search.value.trim() !== "";
-
-  // It can take seconds, so the page's looks do not wait for it.
-  function fetchAll() {
-    fetching.of("Fetching all of them…", async () => {
-      held = await model.call("/rules", { patience: LONG_PATIENCE_MS });
-      refill(heldSince, `Held still since ${clockTime()}, while the model has changed. `);
-      draw();
-    });
+  function tier(name, title, note, table, rules, total) {
+    const [search, fold] = [state.search.trim(), folds[name]];
+    const found = search ? rules.filter(ruleFilter(search)) : rules;
+    const whenEmpty = search ? "No rule here matches the search." : "No rules here yet.";
+    return el(
+      `section.${name}`,
+      el("h3", title, el("span.tally", search && `${count(found.length)} of `, counted(total, "rule"))),
+      note,
+      table(fold.shown(found), model.labels, { whenEmpty, onReview }),
+      fold.view(search ? found.length : total),
+    );
   }
 
-  function draw() {
-    if (!latest) return;
-    if (!needsAll()) held = null;
-    const source = needsAll() ? held : latest;
-    foreground.show(latest.foreground, latest.foreground.length, search.value.trim());
-    refill(note, howToRead(latest.base, model.labels));
-    if (source) background.show(source.background, source.n_background, search.value.trim());
-    else fetchAll();
-    spares.node.ariaBusy = !source;
-    heldNote.hidden = !held || held.seq >= latest.seq;
+  // All of it is too much to fetch, or to read, anew at each turn. A pause fetches it for a later search.
+  function background(latest) {
+    const needsAll = folds.background.isOpen || state.search.trim() !== "";
+    const scope = `${model.nChanges} ${state.nRefreshes}`;
+    const all = (needsAll || isPaused) && model.read("/rules", { every: Infinity, scope, patience: LONG_PATIENCE_MS });
+    const isBehind = needsAll && all?.seq < latest.seq;
+    const refresh = button("Refresh", () => state.nRefreshes++, { look: "link" });
+    const notes = [
+      el("p.hint", BACKGROUND),
+      needsAll && !all && el("p.hint", "Fetching all of them…"),
+      isBehind && el("p.hint.held", "Held still while the model has changed. ", refresh),
+    ];
+    const source = (needsAll && all) || latest;
+    return tier("background", "Background", notes, backgroundTable, source.background, source.n_background);
   }
 
-  async function update({ seq }) {
-    if (latest?.seq === seq) return;
-    latest = await load("/rules", { query: { background: N_BACKGROUND } });
-    draw();
-  }
-
-  search.oninput = draw;
-  const heading = { title: "What does it believe?", tool: search };
-  return { node: card("all-rules", heading, foreground.node, background.node), update };
+  return () => {
+    const latest = readLatest();
+    const search = { type: "search", placeholder: "A word, or weather = rain", "aria-label": "Search the rules" };
+    const tool = el("div.tools", el("input.search", { ...search, ...bound(state, "search") }), downloadButton(model));
+    const { base, foreground } = latest ?? {};
+    const content = latest && [
+      tier("foreground", "Scorecard", howToRead(base, model.labels), scorecardTable, foreground, foreground.length),
+      background(latest),
+    ];
+    return card("all-rules", { title: "What does it believe?", tool }, ofLiveModel(model), content);
+  };
 }

@@ -1,124 +1,111 @@
-// An answer: its label, the probabilities, its reasons, and the rules for and against it.
+// An answer, new or stored: its label, its score and its reasons. Its rules are one click further.
 
-import { el, meter } from "./dom.js";
-import { counted, percent, same, signed } from "./format.js";
-import { STATES, keyToSigns, sentence } from "./sentence.js";
+import { el } from "./dom.js";
+import { count, percent, same, signed } from "./format.js";
+import { meter } from "./layout.js";
+import { premises, sentence } from "./sentence.js";
+import { reasonLine, splitReasons, waterfall } from "./waterfall.js";
 
 const MOST_CLASSES = 4;
-const MOST_REASONS = 5; // before the rest are folded
-const MOST_RULES = 25; // on each side
+const MOST_RULES = 25;
 
-const LEADS = {
-  expert: "An expert’s rule decided",
-  foreground: "The foreground alone gives this label. This rule did most for it",
-  background: "The background rules gave this label. This one did most for it",
+const TIERS = {
+  foreground: "The scorecard alone gives this answer too.",
+  background: "The scorecard alone would answer otherwise, so these are the background’s rules.",
 };
 
-const NO_RULE = "No rule fits, so it goes by how common each label is.";
-const NO_LEADER = "No rule that can be shown did most for this label.";
+const likeliestFirst = ({ probabilities }) => probabilities.toSorted((a, b) => b.probability - a.probability);
 
-// The rule that led an answer, drawn as `content`, or why there is none to show.
-export function leader({ source, rule }, content) {
-  if (!rule) return el("p.hint", source === "prior" ? NO_RULE : NO_LEADER);
-  return el("section.leader", el("h3", LEADS[source]), content ?? el("p.sentence", rule.text));
+const chanceOf = ({ probabilities }, label) => probabilities.find((one) => same(one.label, label))?.probability ?? 0;
+
+// "fraud, with a 97% chance of fraud". An expert's rule has no chance to tell.
+export function said(answer, labels, target = answer.target ?? answer.label) {
+  if (answer.label === null) return "nothing, having learned nothing";
+  const score = `${percent(chanceOf(answer, target))} chance of ${labels.text(target)}`;
+  return [labels.tag(answer.label), " ", el("span.score", answer.source === "expert" ? "by an expert’s rule" : score)];
 }
 
 // The likeliest classes, and the answer's wherever it ranks.
-export function odds({ label, probabilities }, labels) {
-  const ranked = probabilities.toSorted((a, b) => b.probability - a.probability);
-  const shown = ranked.filter((one, rank) => rank < MOST_CLASSES || same(one.label, label));
-  const row = (one) =>
+function odds(answer, labels) {
+  const shown = likeliestFirst(answer).filter((one, rank) => rank < MOST_CLASSES || same(one.label, answer.label));
+  const row = ({ label, probability }) =>
     el(
-      `li.${labels.colour(one.label)}`,
-      el("span", labels.text(one.label)),
-      meter(one.probability),
-      el("span.figure", percent(one.probability)),
+      "li",
+      { class: labels.colour(label) },
+      el("span", labels.text(label)),
+      meter(probability),
+      el("span.figure", percent(probability)),
     );
   return el("ul.bars.odds", shown.map(row));
 }
 
-function whyNotLikeliest({ label, probabilities, source }, labels) {
-  const own = probabilities.find((one) => same(one.label, label))?.probability ?? 0;
-  if (probabilities.every((one) => one.probability <= own)) return null;
-  const cause = source === "expert" ? "an expert’s rule overrules the model" : "missing it costs more";
-  return el("p.hint.overruled", labels.tag(label), ` is not the likeliest label, but ${cause}.`);
+export function whyNotLikeliest(answer, labels) {
+  const [likeliest] = likeliestFirst(answer);
+  if (answer.source === "expert" || !(likeliest?.probability > chanceOf(answer, answer.label))) return null;
+  const [given, other] = [answer.label, likeliest.label].map((label) => labels.text(label));
+  return el("p.hint.overruled", `A cost moved this answer: ${other} is likelier, but a missed ${given} costs more.`);
 }
 
-// Each feature's points for the target. A rule that decides outright has none to share out.
-export function reasonList({ target, rival, base, reasons }, labels) {
-  if (!reasons.some(({ points }) => points)) return null;
-  const line = ({ points, text }) => el("li", el("span.figure", signed(points)), el("span", text));
-  const rest = reasons.slice(MOST_REASONS);
-  return el(
-    "section.why",
-    el("h3", "Points for ", labels.tag(target), rival != null && [" over ", labels.tag(rival)]),
-    el("ol", reasons.slice(0, MOST_REASONS).map(line)),
-    rest.length > 0 && el("details", el("summary", counted(rest.length, "more reason")), el("ol", rest.map(line))),
-    base != null && el("p.hint", `With a base of ${signed(base)}, they add up to the log-odds.`),
-  );
-}
-
-// A background rule has points for every label, so it can pull another way than its own label suggests.
-const pullsAsWorded = ({ rule, share }, answer) =>
-  share >= 0 ? same(rule.label, answer) : !same(rule.label, answer);
-
-function ruleLine(contribution, answer, labels) {
-  const { rule, points, share, matching_score } = contribution;
-  const stateOf = ({ text }) => STATES.find((state) => contribution[state].some((one) => one.text === text));
-  const isAsWorded = pullsAsWorded(contribution, answer);
-  const notes = [`${percent(Math.abs(share))} of the weight`];
-  if (points != null) notes.unshift(`${signed(points)} points for ${labels.text(answer)}`);
-  if (matching_score < 1) notes.push(`fits ${percent(matching_score)}`);
-  if (!isAsWorded) notes.push(`its own label is ${labels.text(rule.label)}`);
-  const words = isAsWorded
-    ? sentence(rule, labels, { stateOf })
-    : sentence({ ...rule, label: answer }, labels, {
-        stateOf,
-        then: share < 0 ? "then less likely" : "then more likely",
-      });
-  return el("li", words, el("small", notes.join(" · ")));
-}
-
-function side(word, contributions, answer, labels) {
-  if (!contributions.length) return null;
-  const ranked = contributions.toSorted((a, b) => Math.abs(b.share) - Math.abs(a.share));
-  const [first, ...rest] = ranked.slice(0, MOST_RULES).map((one) => ruleLine(one, answer, labels));
-  const nLeft = ranked.length - 1;
-  const summary = el("summary", nLeft > rest.length && `${rest.length} of `, counted(nLeft, "more rule"));
-  return el(
-    `section.${word.toLowerCase()}`,
-    el("h3", `${word} `, labels.tag(answer)),
-    el("ol.reasons", first),
-    rest.length > 0 && el("details", summary, el("ol.reasons", rest)),
-  );
-}
-
-function account(prediction, labels) {
-  const { label, source, rule, probabilities } = prediction;
-  const { contributions, withheld } = prediction.explanation;
-  if (probabilities.length === 1 && source !== "expert") {
-    return el("p.hint", "That is the only label it has seen so far.");
-  }
-  const first = contributions.find((one) => one.rule.id === rule?.id);
-  const pros = contributions.filter((one) => one !== first && one.share > 0);
-  const cons = contributions.filter((one) => one !== first && one.share < 0);
-  const hidden = `Values too rare to be shown carried ${percent(withheld)} of all the weight.`;
+// The odds, and the reasons if they have points: those of a rule that decides outright have none.
+export function account(answer, { target, reasons, isWhole }, labels) {
+  const rival = likeliestFirst(answer).find(({ label }) => !same(label, target))?.label;
+  const total = Math.log(chanceOf(answer, target) / chanceOf(answer, rival));
+  const isBinary = answer.probabilities.length === 2;
+  const hasSteps = reasons?.some(({ points }) => points) && Number.isFinite(total);
   return [
-    reasonList(prediction.explanation, labels),
-    leader(prediction, first && el("ol.reasons", ruleLine(first, label, labels))),
-    side("For", pros, label, labels),
-    side("Against", cons, label, labels),
-    withheld > 0 && el("p.hint", hidden),
-    contributions.length > 0 && keyToSigns(),
+    whyNotLikeliest(answer, labels),
+    answer.probabilities.length > 2 && answer.source !== "expert" && odds(answer, labels),
+    hasSteps && waterfall({ target, rival, reasons, total, isWhole, isBinary }, labels),
   ];
 }
 
+// The service gives a rule's points for the answer. With two classes they can be told as the reasons are.
+function rulesBehind({ label, source, probabilities, explanation }, labels) {
+  const { target, contributions, withheld, reasons } = explanation;
+  const side = probabilities.length === 2 ? target : label;
+  const strongest = contributions.toSorted((a, b) => Math.abs(b.points) - Math.abs(a.points)).slice(0, MOST_RULES);
+  const line = (one) =>
+    el(
+      "li",
+      el("div.sentence", premises(one.rule, one)),
+      el("span.figure", signed(same(side, label) ? one.points : -one.points)),
+    );
+  const [, smaller] = splitReasons(reasons);
+  const some = strongest.length < contributions.length && ` These are the strongest of ${count(contributions.length)}.`;
+  return el(
+    "details.behind",
+    el("summary", "The rules behind it"),
+    el("p.hint", TIERS[source] ?? "No rule that can be shown fits it.", some),
+    strongest.length > 0 && [
+      el("h3", "Each rule’s points for ", labels.tag(side)),
+      el("ol.votes", strongest.map(line)),
+    ],
+    strongest.length > 0 &&
+      el("p.hint", "The reasons count every rule, met or not, so their points differ from these."),
+    withheld > 0 && el("p.hint", `Values too rare to be shown gave ${percent(withheld)} of the rules’ points.`),
+    smaller.length > 0 && [
+      el("h3", "The smaller reasons"),
+      el(
+        "ol.reasons",
+        smaller.map((one) => el("li", reasonLine(one))),
+      ),
+    ],
+  );
+}
+
 export function explainedAnswer(prediction, labels) {
-  if (prediction.label === null) return el("p", "It has not learned anything yet, so it has no answer.");
+  const { label, source, probabilities, explanation } = prediction;
+  if (label === null) return el("p", "It has not learned anything yet, so it has no answer.");
+  const verdict = el("p.verdict", "It says ", said(prediction, labels, explanation.target));
+  if (probabilities.length === 1 && source !== "expert") {
+    return [verdict, el("p.hint", "That is the only label it has seen so far.")];
+  }
+  const decider = explanation.contributions.find(({ points }) => points === null);
   return [
-    el("p.verdict", "It says ", labels.tag(prediction.label)),
-    odds(prediction, labels),
-    whyNotLikeliest(prediction, labels),
-    account(prediction, labels),
+    verdict,
+    account(prediction, { ...explanation, isWhole: true }, labels),
+    decider
+      ? el("section.decider", el("h3", "This rule decided"), sentence(decider.rule, labels, decider))
+      : rulesBehind(prediction, labels),
   ];
 }

@@ -1,29 +1,49 @@
-// The figures of a class, and which classes are too rare for accuracy to see.
+// The figures of a class, and which class is too rare for accuracy to see.
 
-import { count, decimal, percent } from "./format.js";
+import { el } from "./dom.js";
+import { count, decimal, percent, same } from "./format.js";
+import { figureTable } from "./layout.js";
 
-const RARE = 0.25; // of an even share
+const DWARFS = 7; // times as many examples
 
-export const CLASS_COLUMNS = [
-  ["Examples", "with this label"],
-  ["Recall", "of them caught"],
-  ["Precision", "of flags right"],
-  ["ROC-AUC", "0.5 is chance"],
-  ["PR-AUC", "1 is perfect"],
+export const CLASS_FIGURES = [
+  { name: "Caught", meaning: "recall", key: "recall", format: (share) => percent(share) },
+  { name: "Flags right", meaning: "precision", key: "precision", format: (share) => percent(share) },
+  { name: "ROC-AUC", meaning: "0.5 is chance", key: "roc_auc", format: decimal },
+  { name: "PR-AUC", meaning: "1 is perfect", key: "pr_auc", format: decimal },
 ];
 
-export const classFigures = ({ n, recall, precision, roc_auc, pr_auc } = { n: 0 }) => [
-  count(n),
-  percent(recall),
-  percent(precision),
-  decimal(roc_auc),
-  decimal(pr_auc),
-];
+// The classes that have occurred.
+export const commonestFirst = ({ metrics }) =>
+  metrics.lifetime.per_class.filter(({ n }) => n > 0).sort((a, b) => b.n - a.n);
 
-export const rarestFirst = ({ per_class }) => per_class.filter((one) => one.n > 0).sort((a, b) => a.n - b.n);
+// Where one class dwarfs the others, the label of the commonest of those. Otherwise undefined.
+export function rareLabel(info) {
+  const [first, second] = commonestFirst(info);
+  return second && first.n > DWARFS * second.n ? second.label : undefined;
+}
 
-// Measured against an even share, so that 150 equal classes have none.
-export function rareClasses(scores) {
-  const classes = rarestFirst(scores);
-  return classes.filter((one) => one.n < (RARE * scores.n) / classes.length);
+// Several sets of scores side by side, with the best of each row in bold.
+export function comparison(columns, scores, { info, labels }) {
+  const row = (name, format, figures, best = Math.max) => {
+    const texts = figures.map(format);
+    const winner = format(best(...figures.filter((figure) => figure != null)));
+    const isContest = new Set(texts).size > 1;
+    return [name, ...texts.map((text) => (isContest && text === winner ? el("b", text) : text))];
+  };
+  const rare = rareLabel(info);
+  const ofRare = scores.map(({ per_class }) => per_class.find(({ label }) => same(label, rare)));
+  const all = (key, among = scores) => among.map((one) => one?.[key]);
+  const rareRows = () => [
+    [["Of which ", labels.tag(rare)], ...all("n", ofRare).map((n) => count(n ?? 0))],
+    ...CLASS_FIGURES.map(({ name, key, format }) => row(name, format, all(key, ofRare))),
+  ];
+  return figureTable(
+    ["Score", ...columns],
+    [
+      ["Examples", ...all("n").map(count)],
+      ...(rare === undefined ? [row("Accuracy", (share) => percent(share, 1), all("accuracy"))] : rareRows()),
+      row("Log-loss", decimal, all("log_loss"), Math.min),
+    ],
+  );
 }

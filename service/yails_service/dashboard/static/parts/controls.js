@@ -1,65 +1,110 @@
-// Buttons, and what they say while they work.
+// Buttons and inputs, and what they say while they work.
 
 import { wasCancelled } from "../service/api.js";
-import { el, fill } from "./dom.js";
+import { el, redraw } from "./dom.js";
 import { count } from "./format.js";
 
-export const button = (text, onclick, look = "plain") =>
-  el(`button.${look}`, { type: "button", onclick }, text);
+const FOLD_STEP = 200;
+
+export const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
+
+// One that `isOff` stays within the keyboard's reach, since `disabled` would drop the focus.
+export function button(text, onclick, { look = "plain", isOff = false, ...props } = {}) {
+  const state = { "aria-disabled": isOff || null, onclick: !isOff && onclick };
+  return el("button", { type: "button", class: look, ...state, ...props }, text);
+}
+
+// A button that changes something. The second half of a double click does nothing, since it may
+// land on whatever has taken the place of the first.
+export const action = (text, work, options) => button(text, (event) => event.detail > 1 || work(), options);
 
 export const labelled = (text, control) => el("label.labelled", el("span", text), control);
 
-export function form(onsubmit, ...content) {
-  const node = el("form", { noValidate: true }, content);
-  node.onsubmit = (event) => {
-    event.preventDefault();
-    onsubmit();
-  };
-  return node;
+// The props of an input whose text is `state[name]`.
+export const bound = (state, name) => ({ value: state[name], oninput: (event) => (state[name] = event.target.value) });
+
+// `options` are [value, text]. A value may be of any type.
+export function choice(options, chosen, onChoose, props) {
+  const spelled = options.map(([value]) => JSON.stringify(value));
+  const oninput = (event) => onChoose(options[event.target.selectedIndex][0]);
+  const option = ([, text], at) => el("option", { key: spelled[at], value: spelled[at] }, text);
+  return el("select", { value: JSON.stringify(chosen), oninput, ...props }, options.map(option));
 }
 
-// The place where an action's result, or its failure, is shown.
-export class Outcome {
-  node = el("div.outcome", { ariaLive: "polite" });
-  isBusy = false;
+export function form(submit, ...content) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  return el("form", { novalidate: true, onsubmit }, content);
+}
 
-  // `work` returns what to show. A second press while it runs does nothing.
-  async of(doing, work) {
+// Something that the reader starts, and the place where its result or its failure is shown.
+export class Task {
+  isBusy = false;
+  #shown = null;
+
+  // `work` may return a function that describes its result. A second start while it runs does nothing.
+  async run(doing, work) {
     if (this.isBusy) return;
     this.isBusy = true;
-    fill(this.node, el("p.hint", doing));
+    this.#shown = () => doing && el("p.hint", doing);
     try {
-      fill(this.node, await work());
+      this.#shown = await work();
     } catch (error) {
-      if (!wasCancelled(error)) fill(this.node, el("p.problem", error.message));
-    } finally {
-      this.isBusy = false;
+      this.#shown = wasCancelled(error) ? null : () => el("p.problem", error.message);
     }
+    this.isBusy = false;
+    redraw();
   }
 
   clear() {
-    fill(this.node);
+    if (!this.isBusy) this.#shown = null;
+  }
+
+  view() {
+    return el("div.outcome", { "aria-live": "polite" }, this.#shown?.());
   }
 }
 
-// Keeps a long list to its first items, with a button for the rest.
+// Keeps a long list to its first items, with a button for more.
 export class Fold {
-  isOpen = false;
-
-  constructor(nFirst, redraw) {
-    this.nFirst = nFirst;
-    const toggle = () => {
-      this.isOpen = !this.isOpen;
-      redraw();
-    };
-    this.node = button("", toggle, "link");
-    this.node.hidden = true;
+  constructor(nFirst) {
+    this.nFirst = this.nShown = nFirst;
   }
 
-  shown(items, total = items.length) {
-    this.node.hidden = total <= this.nFirst;
-    this.node.ariaExpanded = this.isOpen;
-    this.node.textContent = this.isOpen ? "Show fewer" : `Show all ${count(total)}`;
-    return this.isOpen ? items : items.slice(0, this.nFirst);
+  get isOpen() {
+    return this.nShown > this.nFirst;
+  }
+
+  shown(items) {
+    return items.slice(0, this.nShown);
+  }
+
+  view(total) {
+    const nLeft = total - this.nShown;
+    const more = nLeft > FOLD_STEP ? `Show ${FOLD_STEP} more` : `Show all ${count(total)}`;
+    const toggle = () => (this.nShown = nLeft > 0 ? this.nShown + FOLD_STEP : this.nFirst);
+    const props = { look: "link", "aria-expanded": nLeft <= 0 };
+    return total > this.nFirst && button(nLeft > 0 ? more : "Show fewer", toggle, props);
+  }
+}
+
+// The way through a list that the service gives a page at a time.
+export class Pager {
+  cursors = []; // one for each page turned
+
+  get before() {
+    return this.cursors.at(-1);
+  }
+
+  // `next` is the present page's.
+  view([back, on], next, ...more) {
+    return el(
+      "div.buttons",
+      button(back, () => this.cursors.pop(), { isOff: !this.cursors.length }),
+      button(on, () => this.cursors.push(next), { isOff: !next }),
+      el("span.hint", `Page ${count(this.cursors.length + 1)}`, more),
+    );
   }
 }

@@ -1,35 +1,51 @@
-// Dialogs. The browser keeps the focus inside one, and gives it back afterwards.
+// Dialogs, and the question that comes before a change that cannot be undone.
 
-import { Outcome, button } from "./controls.js";
-import { el } from "./dom.js";
+import { Task, action, button } from "./controls.js";
+import { el, newId, redraw, rememberFocus } from "./dom.js";
 
-// It closes with its model, so that it can never act on another.
-export function openDialog(model, title, ...content) {
-  const close = () => dialog.close();
-  const heading = el("div.heading", el("h2", title), button("Close", close));
-  const dialog = el("dialog.card", { ariaLabel: title }, heading, content);
-  model.signal.addEventListener("abort", close);
-  dialog.onclose = () => {
-    model.signal.removeEventListener("abort", close);
-    dialog.remove();
+const open = new Set();
+
+// `describe(close)` gives its content. It cannot be dismissed while its `task` runs, since a change
+// that is on its way cannot be called back.
+export function openDialog(title, describe, { task, hasClose = true } = {}) {
+  const [key, restoreFocus] = [newId(), rememberFocus()];
+  const close = () => {
+    open.delete(dialog);
+    redraw().then(restoreFocus);
   };
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
+  const props = {
+    key,
+    "aria-label": title,
+    created: (node) => node.showModal(),
+    oncancel: (event) => task?.isBusy && event.preventDefault(),
+    onclose: (event) => (task?.isBusy ? event.target.showModal() : close()),
+  };
+  const heading = () => el("div.heading", el("h2", title), hasClose && button("Close", close, { isOff: task?.isBusy }));
+  const dialog = { close, view: () => el("dialog.card", props, heading(), describe(close), task?.view()) };
+  open.add(dialog);
 }
 
+export function closeDialogs() {
+  for (const dialog of open) dialog.close();
+}
+
+export const dialogs = () => [...open].map((dialog) => dialog.view());
+
 // Do `work` only once the reader has pressed the button `verb`. A failure stays in the dialog.
-export function confirmThen(model, { title, verb, effect }, work) {
-  const outcome = new Outcome();
+export function confirmThen({ title, verb, effect }, work) {
+  const task = new Task();
   const confirm = () =>
-    outcome.of("Working…", async () => {
+    task.run("Working… It can no longer be cancelled.", async () => {
       await work();
-      dialog.close();
+      closeDialogs();
     });
-  const buttons = el(
-    "div.buttons",
-    button(verb, confirm, "primary"),
-    button("Cancel", () => dialog.close()),
-  );
-  const dialog = openDialog(model, title, el("p", effect), buttons, outcome.node);
+  const describe = (close) => [
+    effect,
+    el(
+      "div.buttons",
+      action(verb, confirm, { look: "primary", isOff: task.isBusy }),
+      action("Cancel", close, { isOff: task.isBusy, autofocus: true }),
+    ),
+  ];
+  openDialog(title, describe, { task, hasClose: false });
 }

@@ -1,72 +1,114 @@
-// Building the page. Strings only ever become text nodes, never markup.
+// Drawing the page. Every part describes itself with `el`, and `redraw` changes only what differs.
+// So focus, selection and open folds stay. Strings only ever become text nodes, never markup.
 
-const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
+const SHAPES = ["svg", "path"];
 
-// el("p.hint", "text"), or with properties: el("input.wide", { type: "search" }).
-export function el(selector, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const node = document.createElement(tag);
-  node.classList.add(...classes);
-  if (children[0]?.constructor === Object) Object.assign(node, children.shift());
-  return fill(node, children);
-}
-
-export function fill(node, ...children) {
-  node.replaceChildren(...present(children));
-  return node;
-}
-
-// Like `fill`, but content that is the same stays, and with it the reader's selection and focus.
-export function refill(node, ...children) {
-  const fresh = fill(node.cloneNode(), children);
-  if (!fresh.isEqualNode(node)) node.replaceChildren(...fresh.childNodes);
-}
-
-// Give `parent` these children, moving as few as it can and keeping the focus where it is.
-export function arrange(parent, children) {
-  const focused = document.activeElement;
-  const wanted = new Set(children);
-  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
-  let next = parent.firstElementChild;
-  for (const child of children) {
-    if (child === next) next = next.nextElementSibling;
-    else parent.insertBefore(child, next);
+class Description {
+  constructor(selector, props, children) {
+    Object.assign(this, { selector, props, children });
   }
-  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+// el("p.hint", "text"), or with attributes: el("input.wide", { type: "search" }).
+//
+// Beside attributes, there may be handlers such as `onclick`, after which the page is redrawn; a
+// `key` that tells the items of a list apart; a `class` that changes; `style`, as an object; and
+// `created(node)`.
+export function el(selector, ...children) {
+  const props = children[0]?.constructor === Object ? children.shift() : {};
+  return new Description(selector, props, children);
+}
+
+const drawn = new WeakMap(); // for each node, its { place, props }
+
+function create(child) {
+  if (!(child instanceof Description)) return document.createTextNode("");
+  const [tag] = child.selector.split(".");
+  return SHAPES.includes(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
+}
+
+function setProp(node, name, value, before) {
+  if (name === "value" || name === "checked") {
+    if (node[name] !== value) node[name] = value ?? "";
+  } else if (name === "style") {
+    for (const own in { ...before, ...value }) node.style.setProperty(own, value?.[own] ?? "");
+  } else if (name.startsWith("on")) {
+    node[name] = value ? (event) => void (value(event), redraw()) : null;
+  } else if (value !== before) {
+    const isOff = value == null || (value === false && !name.startsWith("aria-"));
+    if (isOff) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+}
+
+function update(node, child) {
+  if (!(child instanceof Description)) {
+    if (node.data !== String(child)) node.data = child;
+    return;
+  }
+  const { key, created, ...props } = child.props;
+  const state = drawn.get(node);
+  const before = state.props;
+  props.class = [...child.selector.split(".").slice(1), props.class].filter(Boolean).join(" ") || null;
+  state.props = props;
+  patch(node, child.children); // first, since a select's value needs its options
+  for (const name in { ...before, ...props }) setProp(node, name, props[name], before?.[name]);
+  if (!before) created?.(node);
+}
+
+// A node stays for as long as its parent has a child of that selector and key.
+function patch(parent, described) {
+  const children = described.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+  const old = new Map([...parent.childNodes].map((node) => [drawn.get(node)?.place ?? node, node]));
+  const counts = new Map();
+  const nodes = children.map((child) => {
+    const kind = `${child.selector} ${child.props?.key}`;
+    counts.set(kind, (counts.get(kind) ?? 0) + 1);
+    const place = `${counts.get(kind)} ${kind}`;
+    const node = old.get(place) ?? create(child);
+    if (!old.delete(place)) drawn.set(node, { place });
+    return node;
+  });
+  for (const node of old.values()) node.remove();
+  let next = parent.firstChild;
+  nodes.forEach((node, at) => {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+    update(node, children[at]);
+  });
+}
+
+// Returns a function that gives the focus back if it was dropped: to its card, if its place is gone.
+export function rememberFocus() {
+  const focused = document.activeElement;
+  const places = [focused, focused.parentElement?.closest(".card")];
+  return () => {
+    if (document.activeElement !== document.body) return;
+    places.find((node) => node?.isConnected)?.focus({ preventScroll: true });
+  };
+}
+
+let describePage = null;
+let nextDrawing = null;
+
+export function mount(describe) {
+  describePage = describe;
+  redraw();
+}
+
+// Resolves once the page shows the present state.
+export function redraw() {
+  return (nextDrawing ??= Promise.resolve().then(() => {
+    nextDrawing = null;
+    const restoreFocus = rememberFocus();
+    patch(document.body, describePage());
+    restoreFocus();
+  }));
 }
 
 let nIds = 0;
 
 // No model's name starts with a colon, so the address can never point at one of these.
 export const newId = () => `:${++nIds}`;
-
-// `name` is the card's class. `tool` stands beside the title.
-export function card(name, { title, hint, tool }, ...content) {
-  const heading = el("div.heading", el("h2", title), tool);
-  return el(`section.card.${name}`, { ariaLabel: title }, heading, hint && el("p.hint", hint), content);
-}
-
-// A table of figures. A column is its name, or [name, meaning]; each row starts with its heading.
-export function figureTable(columns, rows) {
-  const heading = (column) => {
-    const [name, meaning] = [column].flat();
-    return el("th", { scope: "col" }, name, meaning && el("small", meaning));
-  };
-  const row = ([name, ...figures]) =>
-    el(
-      "tr",
-      el("th", { scope: "row" }, name),
-      figures.map((f) => el("td", f)),
-    );
-  const table = el("table.figures", el("thead", el("tr", columns.map(heading))), el("tbody", rows.map(row)));
-  return el("div.scrolls", table);
-}
-
-export function meter(share) {
-  const bar = el("span");
-  bar.style.width = `${Math.max(0, share) * 100}%`;
-  return el("span.meter", bar);
-}
-
-// An entry of a `dl.big`.
-export const bigFigure = (name, value, look = "plain") => el(`div.${look}`, el("dt", name), el("dd", value));

@@ -24,10 +24,7 @@ export function firstSteps(givenName, about, { exists }) {
     ),
     key.get() && el("p.hint", "First set YAILS_API_KEY to a read-write key."),
     !exists && step("Create the model", curl("PUT", "", "{}")),
-    step(
-      "Send one example",
-      curl("POST", "/learn", '{"features": {"weather": "rain", "km": 4}, "label": "bus"}'),
-    ),
+    step("Send one example", curl("POST", "/learn", '{"features": {"weather": "rain", "km": 4}, "label": "bus"}')),
     step(
       "Or a whole file",
       "printf 'weather,km,way\\nrain,6,bus\\nsun,1,walk\\n' > yails-example.csv\n" +

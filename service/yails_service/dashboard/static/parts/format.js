@@ -4,8 +4,7 @@ const NONE = "–";
 
 export const count = (number) => Math.round(number).toLocaleString("en");
 
-export const counted = (number, noun, plural = `${noun}s`) =>
-  `${count(number)} ${number === 1 ? noun : plural}`;
+export const counted = (number, noun, plural = `${noun}s`) => `${count(number)} ${number === 1 ? noun : plural}`;
 
 // Shares near 0 and 1 get a decimal, and rounding never claims "always" or "never".
 export function percent(share, decimals = share < 0.095 || share > 0.99 ? 1 : 0) {
@@ -19,15 +18,17 @@ export function percent(share, decimals = share < 0.095 || share > 0.99 ? 1 : 0)
 export const decimal = (number) => number?.toFixed(3) ?? NONE;
 
 // Points are log-odds.
-export const signed = (points) => `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(2)}`;
+export const signed = (points) => `${points <= -0.005 ? "−" : "+"}${Math.abs(points).toFixed(2)}`;
 
-export const times = (factor) =>
-  factor == null ? NONE : `${factor < 10 ? factor.toFixed(1) : count(factor)}×`;
+export const threeDigits = (number) => Number(number.toPrecision(3));
 
 // A feature's value or a label. One beyond 2^53 is an object that holds its digits.
 export function written(value) {
   return typeof value === "string" && value.trim() !== "" ? value : JSON.stringify(value);
 }
+
+// In an address, and as a key of `costs`, a label is text.
+export const asText = (label) => (typeof label === "string" ? label : JSON.stringify(label));
 
 export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 

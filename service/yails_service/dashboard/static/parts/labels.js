@@ -20,6 +20,6 @@ export class Labels {
   }
 
   tag(label) {
-    return el(`span.label.${this.colour(label)}`, this.text(label));
+    return el("span.label", { class: this.colour(label) }, this.text(label));
   }
 }

@@ -1,13 +1,12 @@
 // A rule as a sentence: if this and that, then a label, or points for one.
 
 import { button } from "./controls.js";
-import { el, fill } from "./dom.js";
+import { openDialog } from "./dialog.js";
+import { el } from "./dom.js";
 import { counted } from "./format.js";
 
 const LONGEST = 44; // characters; a list of merchants can run to thousands
-const SIGNS = { met: "✓", failed: "✗", unknown: "?" };
-
-export const STATES = Object.keys(SIGNS);
+const SIGNS = { failed: "✗", unknown: "?" };
 
 const clause = (word, part) => el("span.clause", el("span.word", word), " ", part);
 
@@ -18,39 +17,32 @@ function folded(condition) {
   const { text, values } = condition;
   const cut = text.lastIndexOf(", ", LONGEST);
   if (text.length <= LONGEST + 24 || !values || cut < 0 || isCutShort(condition)) return text;
-  const node = el("span", { tabIndex: -1 });
-  const unfold = () => fill(node, text).focus({ preventScroll: true });
-  return fill(
-    node,
-    `${text.slice(0, cut)}, … `,
-    button(counted(values.length, "value"), unfold, "link"),
-    "}",
-  );
+  const size = counted(values.length, "value");
+  const unfold = () => openDialog(size, () => el("pre", text));
+  return [`${text.slice(0, cut)}, … `, button(size, unfold, { look: "link" }), "}"];
 }
 
 function chip(condition, state) {
-  if (!state) return el("span.condition", folded(condition));
-  const sign = el("b", { role: "img", ariaLabel: `${state}:` }, SIGNS[state]);
-  return el(`span.condition.${state}`, sign, " ", folded(condition));
+  const sign = state && [el("b", { role: "img", "aria-label": `${state}:` }, SIGNS[state]), " "];
+  return el("span.condition", { class: state, title: state }, sign, folded(condition));
 }
 
-// A scorecard's rule does not give the answer, and must not read as if it did.
-const conclusion = (rule) => (rule.points == null ? "then" : "then points for");
-
-// `stateOf` tells whether a condition was met, failed or unknown.
-export function sentence(rule, labels, { stateOf = () => null, then = conclusion(rule) } = {}) {
-  const premises = rule.conditions.map((condition, at) => [
-    clause(at ? "and" : "if", chip(condition, stateOf(condition))),
-    " ",
-  ]);
-  return el("div.sentence", premises, clause(premises.length ? then : "always", labels.tag(rule.label)));
+// `outcomes` may list the conditions that `failed` or were `unknown`.
+export function premises({ conditions }, outcomes = {}) {
+  const stateOf = ({ text }) => Object.keys(SIGNS).find((state) => outcomes[state]?.some((one) => one.text === text));
+  return conditions.map((condition, at) => [clause(at ? "and" : "if", chip(condition, stateOf(condition))), " "]);
 }
 
-export const otherwise = (label, labels) =>
-  el("div.sentence.otherwise", clause("otherwise", labels.tag(label)));
+// A rule of the scorecard or the background does not give the answer, and must not read as if it did.
+function conclusion({ conditions, points, expert, utility }) {
+  if (!conditions.length) return "always";
+  if (points != null) return "then points for";
+  return expert || utility ? "then" : "then leans to";
+}
 
-export const keyToSigns = () =>
-  el(
-    "p.signs",
-    STATES.map((state) => el(`span.${state}`, `${SIGNS[state]} ${state}`)),
-  );
+export const sentence = (rule, labels, outcomes) =>
+  el("div.sentence", premises(rule, outcomes), clause(conclusion(rule), labels.tag(rule.label)));
+
+// The note and the author of a rule or a release.
+export const signature = ({ note, author }) =>
+  (note || author) && el("p.hint.signature", [note && `“${note}”`, author].filter(Boolean).join(" · "));

@@ -1,7 +1,6 @@
-// One model's screen: what it is, and its panels in four tabs.
+// One model's screen: what it is, and its panels in tabs.
 //
-// A panel is { node, update(info) }. It is built when its tab is first opened, and updated on
-// each look at the service while that tab is open.
+// A panel is made for one model, and is a function that describes its card as it is now.
 
 import { askPanel } from "../panels/ask.js";
 import { bansPanel } from "../panels/bans.js";
@@ -10,87 +9,63 @@ import { checkpointsPanel } from "../panels/checkpoints.js";
 import { classesPanel } from "../panels/classes.js";
 import { costsPanel } from "../panels/costs.js";
 import { decisionPanel } from "../panels/decision.js";
-import { distilledPanel } from "../panels/distilled.js";
-import { downloadPanel } from "../panels/download.js";
-import { foregroundPanel } from "../panels/foreground.js";
 import { historyPanel } from "../panels/history.js";
 import { importancesPanel } from "../panels/importances.js";
-import { introPanel } from "../panels/intro.js";
+import { intro } from "../panels/intro.js";
+import { newReleasePanel } from "../panels/new-release.js";
 import { newRulePanel } from "../panels/new-rule.js";
+import { performancePanel } from "../panels/performance.js";
+import { queuePanel } from "../panels/queue.js";
+import { releasesPanel } from "../panels/releases.js";
 import { rulesPanel } from "../panels/rules.js";
-import { scoresPanel } from "../panels/scores.js";
-import { arrange, el } from "../parts/dom.js";
+import { scorecardPanel } from "../panels/scorecard.js";
+import { trafficPanel } from "../panels/traffic.js";
+import { el } from "../parts/dom.js";
 import { firstSteps } from "../parts/first-steps.js";
+import { Model } from "../service/model.js";
+import { isPaused } from "../service/readings.js";
 
 // A narrow window shows `top`, `side` and `rest` in that order; a wide one has `side` on the right.
 const TABS = {
-  overview: {
-    title: "Overview",
-    top: [scoresPanel],
-    side: [askPanel],
-    rest: [foregroundPanel, importancesPanel],
-  },
-  rules: {
-    title: "Rules",
-    top: [rulesPanel],
-    side: [newRulePanel, bansPanel, downloadPanel],
-    rest: [distilledPanel],
-  },
-  scores: { title: "Scores", top: [challengerPanel, classesPanel], side: [costsPanel], rest: [] },
-  history: { title: "History", top: [historyPanel], side: [decisionPanel, checkpointsPanel], rest: [] },
+  Overview: { top: [performancePanel, trafficPanel], side: [askPanel], rest: [scorecardPanel] },
+  Queue: { top: [queuePanel], side: [decisionPanel] },
+  Rules: { top: [rulesPanel], side: [newRulePanel, bansPanel, importancesPanel] },
+  Releases: { top: [releasesPanel], side: [newReleasePanel] },
+  Scores: { top: [challengerPanel, classesPanel], side: [costsPanel] },
+  History: { top: [historyPanel], side: [checkpointsPanel] },
 };
 
-function buildTab(layout, model) {
-  const panels = [];
-  const area = (name) => {
-    const built = layout[name].map((build) => build(model));
-    panels.push(...built);
-    return el(
-      `div.${name}`,
-      built.map((panel) => panel.node),
+function buildTab(title, model) {
+  const areas = Object.entries(TABS[title]).map(([area, panels]) => [area, panels.map((make) => make(model))]);
+  const describe = ([area, panels]) =>
+    el(
+      `div.${area}`,
+      panels.map((panel) => panel()),
     );
-  };
-  return {
-    node: el("div.tab", ["top", "side", "rest"].map(area)),
-    update: (info) => Promise.all(panels.map((panel) => panel.update?.(info))),
-  };
+  return { title, name: title.toLowerCase(), view: () => el("div.tab", { key: title }, areas.map(describe)) };
 }
 
-export function boardScreen(model) {
-  const intro = introPanel(model);
-  const links = Object.entries(TABS).map(([name, { title }]) => [
-    name,
-    el("a", { href: `#${model.name}/${name}` }, title),
-  ]);
-  const welcome = { node: el("section.card.narrow", firstSteps(model.name, model.about, { exists: true })) };
-  const body = el("div");
-  const built = {};
-  let current = null;
-
-  function open(wanted) {
-    const name = Object.hasOwn(TABS, wanted) ? wanted : "overview";
-    for (const [own, link] of links) link.ariaCurrent = own === name ? "page" : null;
-    const isNew = name === "overview" && !model.info.n_learned && !model.info.features.length;
-    const tab = isNew ? welcome : (built[name] ??= buildTab(TABS[name], model));
-    if (tab !== current) tab.node.ariaBusy = true; // it is empty or old until its next update
-    current = tab;
-    arrange(body, [tab.node]);
-    return tab;
+export class Board {
+  constructor(info) {
+    this.model = new Model(info);
+    this.tabs = Object.keys(TABS).map((title) => buildTab(title, this.model));
   }
 
-  async function update(info, wanted) {
-    model.update(info);
-    intro.update(info);
-    const tab = open(wanted);
-    await tab.update?.(info);
-    tab.node.ariaBusy = false;
-    tab.seenAt = Date.now();
+  view(info, about, wanted) {
+    const { model, tabs } = this;
+    model.update(info, about);
+    const open = tabs.find(({ name }) => name === wanted) ?? tabs[0];
+    // Describing a tab reads what it shows. So a pause holds all of them at one moment.
+    if (isPaused) for (const tab of tabs) if (tab !== open) tab.view();
+    const isNew = open === tabs[0] && !info.n_learned && !info.features.length;
+    const link = (tab) =>
+      el("a", { href: `#${model.name}/${tab.name}`, "aria-current": tab === open ? "page" : null }, tab.title);
+    return el(
+      "div.board",
+      { key: model.name },
+      intro(model),
+      el("nav.tabs", { "aria-label": "Views of the model" }, tabs.map(link)),
+      isNew ? el("section.card.narrow", firstSteps(model.name, about, { exists: true })) : open.view(),
+    );
   }
-
-  const tabs = el(
-    "nav.tabs",
-    { ariaLabel: "Views of the model" },
-    links.map(([, link]) => link),
-  );
-  return { node: el("div.board", intro.node, tabs, body), open, update, seenAt: () => current?.seenAt };
 }

@@ -27,17 +27,18 @@ export function segment(text) {
   return encodeURIComponent(text);
 }
 
-export async function callForText(
-  path,
-  { method = "GET", query = {}, body, signal, patience = PATIENCE_MS } = {},
-) {
+export function address(path, query = {}) {
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+  return search.size ? `${path}?${search}` : path;
+}
+
+export async function callForText(path, { method = "GET", query, body, signal, patience = PATIENCE_MS }) {
   const headers = { "Content-Type": "application/json" };
   if (key.get()) headers.Authorization = `Bearer ${key.get()}`;
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
   const deadline = AbortSignal.timeout(patience);
   let reply, text;
   try {
-    reply = await fetch(search.size ? `${path}?${search}` : path, {
+    reply = await fetch(address(path, query), {
       method,
       headers,
       body: JSON.stringify(body),

@@ -3,55 +3,61 @@
 
 import { Labels } from "../parts/labels.js";
 import { call, callForText } from "./api.js";
+import { read, readAgain } from "./readings.js";
 
 export const isModelName = (name) => /^[A-Za-z0-9][\w.-]{0,127}$/.test(name);
 
 export class Model {
-  // `signal` ends the model's calls. `refresh` makes the page look at the service at once.
-  constructor(info, about, signal, refresh) {
-    this.name = info.name;
-    this.about = about;
-    this.signal = signal;
-    this.refresh = refresh;
-    this.labels = new Labels();
-    this.update(info);
+  labels = new Labels();
+  nChanges = 0; // that were made from this page
+  #lifetime = new AbortController();
+
+  constructor({ name, uid }) {
+    Object.assign(this, { name, uid, path: `models/${name}` });
   }
 
-  update(info) {
-    this.info = info;
-    this.labels.update(info.classes);
+  update(info, about) {
+    if (info !== this.info) this.labels.update(info.classes);
+    Object.assign(this, { info, about });
+  }
+
+  end() {
+    this.#lifetime.abort();
   }
 
   get mayWrite() {
     return this.about.may_write;
   }
 
+  read(path, { scope, ...options } = {}) {
+    return read(this.path + path, { ...options, scope: `${this.uid} ${scope}` });
+  }
+
+  // All but the background.
+  get rules() {
+    return this.read("/rules", { query: { background: 0 } });
+  }
+
   call(path, options) {
-    return call(`models/${this.name}${path}`, { signal: this.signal, ...options });
+    return call(this.path + path, { signal: this.#lifetime.signal, ...options });
   }
 
   callForText(path, options) {
-    return callForText(`models/${this.name}${path}`, { signal: this.signal, ...options });
+    return callForText(this.path + path, { signal: this.#lifetime.signal, ...options });
   }
 
+  // Resolves once the page shows the change.
   async change(method, path, options) {
+    let reply;
     try {
-      return await this.call(path, { method, ...options });
+      reply = await this.call(path, { method, ...options });
     } catch (error) {
       if (error.status === null) error.message += " The change may or may not have been made.";
+      readAgain();
       throw error;
-    } finally {
-      this.refresh();
     }
-  }
-
-  // A `call` that cancels the one before it, so that a slow reply cannot replace a newer one.
-  latestOnly() {
-    let turn = new AbortController();
-    return (path, options) => {
-      turn.abort();
-      turn = new AbortController();
-      return this.call(path, { ...options, signal: AbortSignal.any([this.signal, turn.signal]) });
-    };
+    this.nChanges++;
+    await readAgain();
+    return reply;
   }
 }
