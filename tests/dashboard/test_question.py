@@ -244,6 +244,33 @@ def test_the_reasons_are_a_waterfall_that_comes_into_sight(page, fraud, size):
     expect(points).to_contain_text("+")
 
 
+@pytest.mark.parametrize("keep_ids", [True, False])
+def test_with_profiles_the_form_asks_for_the_raw_event(page, server, keep_ids):
+    start, rows = datetime(2024, 6, 1, tzinfo=UTC), []
+    for visit_number in range(901):  # each twentieth is a burst, which is fraud from its third on
+        for n in range(1 if visit_number % 20 else 6):
+            time = start + timedelta(seconds=1000 * visit_number + n)
+            x = {"ts": time.isoformat(), "card": f"c{visit_number % 97}", "amount": 5}
+            rows.append((x, "fraud" if n >= 2 else "ok"))
+    profiles = {"time": "ts", "entities": ["card"], "keep_ids": keep_ids}
+    model = Model(server, rows, profiles=profiles)
+    visit(page, model)
+    expect(page.locator(".field .name")).to_have_text(["amount", "card", "ts"])
+    field(page, "card").fill(x["card"])
+    ask(page)
+    expect(page.locator(".answer .caution")).to_contain_text("Without ts")
+
+    field(page, "ts").fill(f"{time + timedelta(seconds=1):%Y-%m-%dT%H:%M:%S}")
+    sent = ask(page)
+    assert sent.keys() == x.keys()
+    expect_the_apis_answer(page, model, sent)
+    expect(page.locator(".verdict .label")).to_have_text("fraud")
+    expect(page.locator(".answer .caution")).to_have_count(0)
+    reason = model.post("/predict", features=sent, reasons=1)["reasons"][0]
+    definition = model.get()["derived_features"][reason["feature"]]
+    expect(page.locator(".step").first).to_contain_text(definition)
+
+
 def test_the_papers_learner_shows_the_rule_that_decided(page, server):
     rows = [({"size": size}, "big" if size > 5 else "small") for size in range(10)] * 40
     model = Model(server, rows, params={"combination": "best"})

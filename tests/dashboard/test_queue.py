@@ -56,7 +56,7 @@ def test_the_likeliest_cases_are_labelled_and_corrected_in_one_key_or_tap(phone,
     expect(cases.first.locator(".truth")).to_have_text("Labelled ok, corrected from fraud.")
     assert labels_of(model, decisions[:4]) == ["ok", None, "ok", None]
 
-    refreshes(phone, "/readyz")
+    refreshes(phone, model.name)
     expect(cases.locator(".id")).to_have_text(ids)  # nothing has moved under the finger
     enter(phone, "Refresh", "Shift+Tab")
     first = waiting(model)
@@ -83,6 +83,7 @@ def test_a_colleagues_label_is_shown_before_it_is_replaced(page, model):
 
 def test_a_decision_that_a_cost_moved_says_so(page, model):
     model.call("PATCH", json={"params": {"costs": {"fraud": 1e6}}})
+    model.post("/rules", text="IF amount < 5 THEN review")  # which makes no third class of it
     id, x = "order 1/2?#", {"amount": 50, "hour": 13, "shop": None}
     answer = model.post("/predict", id=id, features=x, reasons=1)
     chance = next(p["probability"] for p in answer["probabilities"] if p["label"] == "fraud")

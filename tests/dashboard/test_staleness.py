@@ -90,6 +90,7 @@ def test_a_pause_or_a_search_during_a_restart_recovers(page, tmp_path):
         expect(page.locator(".status")).to_have_text("Offline")
         page.get_by_label("Search the rules").fill("size")
         press(page, "Pause")
+        expect(page.locator(".warning")).to_contain_text("cannot be reached")
         server.start()
         expect(page.locator(".status")).to_have_text("Paused")
         expect(page.locator(".warning")).to_have_count(0)

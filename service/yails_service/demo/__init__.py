@@ -31,7 +31,7 @@ STORIES = {
         "Made-up card payments, about 3% of them fraud: at four breached merchants, on large "
         "online payments abroad, on new cards at night, and in bursts on one card, which the "
         "model's profiles count. Each label comes "
-        f"{LABEL_DELAY:,} payments late. Under History, look up the decision “payment-1”."
+        f"{LABEL_DELAY:,} payments late. Under Queue, look up the case “payment-1”."
     ),
     CHALLENGER: (
         f"It sees the same made-up payments as “{PAYMENTS}”, but takes a missed fraud to cost "

@@ -37,8 +37,10 @@ function keepBoardOf(info) {
 // { content }, and as much as is known of { state, name, names, info }.
 function screen() {
   if (locked) return { state: "locked", content: locked() };
-  const isStarting = read("readyz", { orNullOn: 503 }) === null;
-  if (isStarting && !board) return { state: "starting", content: notice("The service is starting", el("p", STARTING)) };
+  if (!board && read("readyz", { orNullOn: 503 }) === null) {
+    setPaused(false);
+    return { state: "starting", content: notice("The service is starting", el("p", STARTING)) };
+  }
   const about = read("about", { every: LIST_TURNS });
   const names = read("models", { every: LIST_TURNS })?.models.map(({ name }) => name);
   if (!about || !names) return { state: "connecting" };
@@ -46,7 +48,7 @@ function screen() {
   const info = isModelName(name) ? read(`models/${name}`, { orNullOn: 404 }) : null;
   keepBoardOf(info);
   const standIn = () => (info === null ? missingScreen(name, about) : notice(`Opening ${name}…`));
-  return { name, names, info, isStarting, content: board?.view(info, about, place.tab) ?? standIn() };
+  return { name, names, info, content: board?.view(info, about, place.tab) ?? standIn() };
 }
 
 function lock() {
@@ -62,8 +64,7 @@ function forgetKey() {
 }
 
 // The state and the cause, if something is wrong. A service that refuses one read is still in touch.
-function trouble({ described, failure, isSilent }) {
-  if (described.isStarting) return ["offline", "The service is starting."];
+function trouble({ failure, isSilent }) {
   if (failure) return [failure.status >= 400 && failure.status < 500 ? null : "offline", failure.message];
   return isSilent ? ["waiting", "The service is not answering."] : [];
 }
@@ -97,5 +98,5 @@ addEventListener("hashchange", () => {
   redraw();
 });
 
-mount(page);
+mount(document.querySelector(".page"), page);
 keepReading();

@@ -5,6 +5,18 @@ import { el, redraw } from "../parts/dom.js";
 import { naturalOrder } from "../parts/format.js";
 import { FEW_FEATURES, Field } from "./field.js";
 
+// What an event brings: not what the profiles derive, but all that they read, even if no rule may test it.
+function sentFeatures({ features, profiles, derived_features }) {
+  if (!profiles) return features;
+  const own = features.filter(({ name }) => !Object.hasOwn(derived_features, name));
+  const read = [
+    { name: profiles.time, kind: "numeric", unit: "moment" },
+    ...profiles.entities.map((name) => ({ name, kind: "entity" })),
+    ...(profiles.amounts ?? []).map((name) => ({ name, kind: "numeric" })),
+  ];
+  return [...own, ...read.filter(({ name }) => !own.some((feature) => feature.name === name))];
+}
+
 export class Fields {
   all = [];
   added = []; // features that the reader named; a model lists only the commoner of thousands
@@ -20,14 +32,14 @@ export class Fields {
 
   update(info) {
     this.info = info;
-    const { features } = info;
+    const [features, { params }] = [sentFeatures(info), info];
     const before = new Map(this.all.map((field) => [field.name, field]));
     const unlisted = this.added.filter(({ name }) => !features.some((feature) => feature.name === name));
     const current = [...features, ...unlisted].map((feature) => {
       const field = before.get(feature.name);
       before.delete(feature.name);
-      field?.update(feature, info);
-      return field ?? new Field(feature, info);
+      field?.update(feature, { features, params });
+      return field ?? new Field(feature, { features, params });
     });
     const droppedButFilled = [...before.values()].filter((field) => !field.isBlank);
     this.all = [...current, ...droppedButFilled].sort((a, b) => naturalOrder(a.name, b.name));

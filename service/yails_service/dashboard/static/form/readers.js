@@ -139,7 +139,11 @@ function mixed(feature, onScale) {
 
 const words = { type: "textarea", hint: "free text", read: (text) => text, example: () => "" };
 
+// One that only the profiles read, to which 17 and "17" are the same.
+const entities = { ...words, type: "text", hint: "an id" };
+
 export function readerFor(feature, params) {
+  if (feature.kind === "entity") return entities;
   if (feature.kind === "text") return words;
   if (feature.kind === "unlisted") {
     return {

@@ -31,7 +31,8 @@ function gapsIn(fields) {
 // The service lists no rare value, so only an answer tells whether it knows a code as text: the
 // answer then differs from that for a new value. Learning between the two would blur that.
 async function knowsAsText(model, features, name, text) {
-  const queries = [text, UNSEEN].map((value) => ({ features: { ...features, [name]: value } }));
+  const derived = Object.fromEntries(Object.keys(model.info.derived_features).map((own) => [own, null]));
+  const queries = [text, UNSEEN].map((value) => ({ features: { ...features, ...derived, [name]: value } }));
   for (let nTries = 0; nTries < MOST_TRIES; nTries++) {
     const [own, other] = (await model.call("/predict-batch", { method: "POST", body: { queries } })).predictions;
     if (own.seq === other.seq) return !same(own.probabilities, other.probabilities);
@@ -54,7 +55,10 @@ export function askPanel(model) {
     const caution =
       strangers.length > 0 &&
       el("p.caution", "The model does not know ", strangers, ", and ignored it. Check the spelling.");
-    return { reply, question, time: clockTime(), content: [caution, explainedAnswer(reply, model.labels), gaps] };
+    const clock = model.info.profiles?.time;
+    const timeless =
+      clock && features[clock] == null && el("p.caution", `Without ${clock}, all that the profiles count is unknown.`);
+    return { reply, question, time: clockTime(), content: [caution, timeless, explainedAnswer(reply, model), gaps] };
   }
 
   async function ask() {

@@ -42,9 +42,15 @@ function drifted({ name, drift, unknown_share, learned_unknown_share }) {
   );
 }
 
+// Time always moves on, so these have drifted only if they are missing.
+function clocksOf({ features, profiles }) {
+  const moments = features.filter(({ unit }) => unit === "moment").map(({ name }) => name);
+  return profiles ? [...moments, profiles.time, `${profiles.time}.hour`, `${profiles.time}.weekday`] : moments;
+}
+
 function drift({ n, features }, info, fold) {
   if (n < FEWEST_QUESTIONS) return el("p.hint", `Drift shows from ${FEWEST_QUESTIONS} questions on.`);
-  const clocks = info.features.filter(({ unit }) => unit === "moment").map(({ name }) => name); // time always moves on
+  const clocks = clocksOf(info);
   const isShifted = ({ name, drift, unknown_share, learned_unknown_share }) =>
     drift > SHIFT + CHANCE / n && (!clocks.includes(name) || unknown_share - learned_unknown_share > NOTABLE);
   const shifted = features.filter(isShifted);
@@ -53,7 +59,7 @@ function drift({ n, features }, info, fold) {
 }
 
 export function trafficPanel(model) {
-  const fold = new Fold(4);
+  const fold = new Fold(3);
   return () => {
     const traffic = model.read("/traffic", { every: TRAFFIC_TURNS });
     const hint = traffic?.n

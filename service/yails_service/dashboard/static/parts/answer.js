@@ -14,7 +14,9 @@ const TIERS = {
   background: "The scorecard alone would answer otherwise, so these are the background’s rules.",
 };
 
-const likeliestFirst = ({ probabilities }) => probabilities.toSorted((a, b) => b.probability - a.probability);
+// Without the labels that only experts' rules conclude, which have no chance otherwise.
+const likeliestFirst = ({ probabilities }) =>
+  probabilities.filter(({ probability }) => probability > 0).sort((a, b) => b.probability - a.probability);
 
 const chanceOf = ({ probabilities }, label) => probabilities.find((one) => same(one.label, label))?.probability ?? 0;
 
@@ -47,22 +49,25 @@ export function whyNotLikeliest(answer, labels) {
 }
 
 // The odds, and the reasons if they have points: those of a rule that decides outright have none.
-export function account(answer, { target, reasons, isWhole }, labels) {
-  const rival = likeliestFirst(answer).find(({ label }) => !same(label, target))?.label;
+export function account(answer, { target, reasons, isWhole }, model) {
+  const { labels } = model;
+  const likely = likeliestFirst(answer);
+  const rival = likely.find(({ label }) => !same(label, target))?.label;
   const total = Math.log(chanceOf(answer, target) / chanceOf(answer, rival));
-  const isBinary = answer.probabilities.length === 2;
+  const isBinary = likely.length === 2;
   const hasSteps = reasons?.some(({ points }) => points) && Number.isFinite(total);
   return [
     whyNotLikeliest(answer, labels),
-    answer.probabilities.length > 2 && answer.source !== "expert" && odds(answer, labels),
-    hasSteps && waterfall({ target, rival, reasons, total, isWhole, isBinary }, labels),
+    likely.length > 2 && odds(answer, labels),
+    hasSteps && waterfall({ target, rival, reasons, total, isWhole, isBinary }, model),
   ];
 }
 
 // The service gives a rule's points for the answer. With two classes they can be told as the reasons are.
-function rulesBehind({ label, source, probabilities, explanation }, labels) {
+function rulesBehind(answer, labels) {
+  const { label, source, explanation } = answer;
   const { target, contributions, withheld, reasons } = explanation;
-  const side = probabilities.length === 2 ? target : label;
+  const side = likeliestFirst(answer).length === 2 ? target : label;
   const strongest = contributions.toSorted((a, b) => Math.abs(b.points) - Math.abs(a.points)).slice(0, MOST_RULES);
   const line = (one) =>
     el(
@@ -93,7 +98,8 @@ function rulesBehind({ label, source, probabilities, explanation }, labels) {
   );
 }
 
-export function explainedAnswer(prediction, labels) {
+export function explainedAnswer(prediction, model) {
+  const { labels } = model;
   const { label, source, probabilities, explanation } = prediction;
   if (label === null) return el("p", "It has not learned anything yet, so it has no answer.");
   const verdict = el("p.verdict", "It says ", said(prediction, labels, explanation.target));
@@ -103,7 +109,7 @@ export function explainedAnswer(prediction, labels) {
   const decider = explanation.contributions.find(({ points }) => points === null);
   return [
     verdict,
-    account(prediction, { ...explanation, isWhole: true }, labels),
+    account(prediction, { ...explanation, isWhole: true }, model),
     decider
       ? el("section.decider", el("h3", "This rule decided"), sentence(decider.rule, labels, decider))
       : rulesBehind(prediction, labels),

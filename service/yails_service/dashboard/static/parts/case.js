@@ -92,7 +92,7 @@ export class Case {
     return [
       el("p.hint", written(id), time && `, on ${dateAndTime(time)}`, `, by ${versionName(release)}`),
       el("p.verdict", "It said ", said(decision, model.labels)),
-      account(decision, decision, model.labels),
+      account(decision, decision, model),
       rule && [
         el("h3", source === "expert" ? "This rule decided" : "The rule that added most"),
         el("p.code", rule.text),

@@ -58,10 +58,6 @@ export class Task {
     redraw();
   }
 
-  clear() {
-    if (!this.isBusy) this.#shown = null;
-  }
-
   view() {
     return el("div.outcome", { "aria-live": "polite" }, this.#shown?.());
   }

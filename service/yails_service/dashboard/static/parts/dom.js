@@ -90,11 +90,11 @@ export function rememberFocus() {
   };
 }
 
-let describePage = null;
+let [root, describePage] = [];
 let nextDrawing = null;
 
-export function mount(describe) {
-  describePage = describe;
+export function mount(node, describe) {
+  [root, describePage] = [node, describe];
   redraw();
 }
 
@@ -103,7 +103,7 @@ export function redraw() {
   return (nextDrawing ??= Promise.resolve().then(() => {
     nextDrawing = null;
     const restoreFocus = rememberFocus();
-    patch(document.body, describePage());
+    patch(root, describePage());
     restoreFocus();
   }));
 }

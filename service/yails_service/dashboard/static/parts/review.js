@@ -10,7 +10,9 @@ import { announce } from "./undo.js";
 
 export const READ_ONLY = "Changes need a read-write key.";
 
-function facts(rule, labels) {
+function facts(rule, { info, labels }) {
+  const tests = ([name]) => rule.conditions.some(({ feature }) => feature === name);
+  const definitions = Object.entries(info.derived_features).filter(tests);
   const { points, support, consistency, n_matched, n_right } = rule;
   const fit = [
     `It fits ${counted(support, "example")}, and ${percent(consistency)} of them are `,
@@ -22,6 +24,7 @@ function facts(rule, labels) {
     "div.rule-facts",
     sentence(rule, labels),
     signature(rule),
+    definitions.map(([name, definition]) => el("p.hint", `${name}: ${definition}`)),
     el(
       "p",
       points != null && `It adds ${signed(points)} points. `,
@@ -110,7 +113,7 @@ function offers(rule, { base, foreground }, changes) {
 export function reviewRule(model, rule, rules) {
   const title = rule.expert ? "An expert’s rule" : "A learned rule";
   if (!model.mayWrite) {
-    return openDialog(title, () => [facts(rule, model.labels), el("pre", rule.text), el("p.hint", READ_ONLY)]);
+    return openDialog(title, () => [facts(rule, model), el("pre", rule.text), el("p.hint", READ_ONLY)]);
   }
   const [task, changes] = [new Task(), changesOf(model, rule)];
   const offer = ([verb, effect, work]) =>
@@ -128,7 +131,7 @@ export function reviewRule(model, rule, rules) {
   const editor = ruleEditor(model, { rule, verb: "Save as an expert’s rule", loss, save: changes.edit });
   const isWhole = !rule.conditions.some(isCutShort);
   const describe = () => [
-    facts(rule, model.labels),
+    facts(rule, model),
     actions,
     isWhole && el("details", el("summary", "Edit its wording"), editor()),
   ];

@@ -5,7 +5,8 @@ import { counted, percent, signed } from "./format.js";
 import { meter, scaleOf } from "./layout.js";
 
 const MOST_REASONS = 5;
-const SLIGHT = 0.05; // points
+const MOST_STORED = 10;
+const SLIGHT = 0.05; // of the strongest reason
 
 const sumOf = (reasons) => reasons.reduce((sum, { points }) => sum + points, 0);
 
@@ -13,19 +14,19 @@ export const reasonLine = ({ text, points }) => [el("span.text", text), el("span
 
 // The few reasons that are worth a step each, and the others.
 export function splitReasons(reasons) {
-  const nMain = reasons.filter(
-    ({ points }, at) => at === 0 || (at < MOST_REASONS && Math.abs(points) >= SLIGHT),
-  ).length;
+  const counts = ({ points }) => Math.abs(points) >= SLIGHT * Math.abs(reasons[0].points);
+  const nMain = Math.min(reasons.filter(counts).length, MOST_REASONS);
   return [reasons.slice(0, nMain), reasons.slice(nMain)];
 }
 
 // `total` is the log-odds of `target` over `rival`. A stored decision has only its strongest
 // reasons, so it is not `isWhole`. Only with two classes do points stand for a chance.
-export function waterfall({ target, rival, reasons, total, isWhole, isBinary }, labels) {
-  const [main, rest] = splitReasons(reasons);
+export function waterfall({ target, rival, reasons, total, isWhole, isBinary }, { info, labels }) {
+  const [main, rest] = isWhole ? splitReasons(reasons) : [reasons.slice(0, MOST_STORED), []];
+  const told = [...main, ...rest];
   const steps = [...main];
   if (rest.length) steps.push({ text: counted(rest.length, "smaller reason"), points: sumOf(rest) });
-  const levels = [total - sumOf(reasons)];
+  const levels = [total - sumOf(told)];
   for (const { points } of steps) levels.push(levels.at(-1) + points);
   const place = scaleOf(levels);
   const chance = (points) => (isBinary ? `: ${percent(1 / (1 + Math.exp(-points)))}` : "");
@@ -35,6 +36,7 @@ export function waterfall({ target, rival, reasons, total, isWhole, isBinary }, 
       "li.step",
       { class: labels.colour(reason.points > 0 ? target : rival) },
       reasonLine(reason),
+      Object.hasOwn(info.derived_features, reason.feature) && el("small", info.derived_features[reason.feature]),
       meter(place(levels[at + 1]), place(levels[at])),
     );
   return el(

@@ -12,7 +12,7 @@ export const key = {
 
 // A call that failed, with a message for the reader. `status` is null unless the service
 // itself replied.
-export class Failure extends Error {
+class Failure extends Error {
   constructor(message, status = null) {
     super(message);
     this.status = status;
