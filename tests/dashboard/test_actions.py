@@ -138,10 +138,12 @@ def test_an_edit_warns_of_slips_before_it_is_saved(phone, server):
 def test_a_removal_asks_first_and_cannot_be_cancelled_on_its_way(page, server):
     model = Model(server, ROWS)
     rule = model.post("/rules", text=RULE, author="Ada")
+    model.call("PATCH", json={"serve": model.post("/releases")["id"]})
     visit(page, model, "rules", key=WRITE_KEY)
     press(review(page, rule), "Remove…")
     asking = question(page, "Remove this rule?")
     expect(asking).to_contain_text("AdaAn expert wrote this rule")
+    expect(asking).to_contain_text("Release 1 is answering, and keeps every rule")
     expect(button(asking, "Cancel")).to_be_focused()
     assert expert_texts(model) == [RULE]
 

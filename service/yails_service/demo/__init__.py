@@ -75,7 +75,7 @@ async def _feed_payments(service: Service) -> None:
         for features, label in islice(payments, PAYMENTS_PER_TICK):
             id = f"payment-{next(numbers)}"
             queries.append({"id": id, "features": features, "reasons": 3})
-            waiting.append({"id": id, "label": label})
+            waiting.append({"id": id, "label": label, "correct": True})  # a visitor may be first
         due = [waiting.popleft() for _ in range(len(waiting) - LABEL_DELAY)]
         with suppress(ServiceError):
             await service.predict_batch(PAYMENTS, queries, min_seq=None, may_write=True)

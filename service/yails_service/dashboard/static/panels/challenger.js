@@ -7,11 +7,13 @@ import { card } from "../parts/layout.js";
 import { read } from "../service/readings.js";
 
 const MOST_CHALLENGERS = 4;
-const NEARLY = 0.99; // the models are read one after the other, while events come
+const NEARLY = 0.99;
 
 const HEADING = {
   title: "Is the challenger better?",
-  hint: "A challenger gets the same events and questions as its champion. The better score is bold.",
+  hint:
+    "A challenger gets the same events and questions as its champion. They are read one after the other, " +
+    "so their counts may differ a little. The better score is bold.",
 };
 
 // Why the models' scores may not be on the same examples, if there is a reason.

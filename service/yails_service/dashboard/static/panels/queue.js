@@ -55,7 +55,8 @@ function caseRow(one) {
       el(
         "p.hint",
         button(written(decision.id), open, { look: "link id" }),
-        decision.time && ` · ${dateAndTime(decision.time)}`,
+        " ",
+        decision.time && el("time", dateAndTime(decision.time)),
       ),
       whyNotLikeliest(decision, model.labels),
     ),

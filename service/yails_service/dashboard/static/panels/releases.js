@@ -28,7 +28,7 @@ function confirmServing(model, release) {
     release &&
       el(
         "p",
-        "Today’s experts’ rules and bans still come first. ",
+        "Today’s experts’ rules and banned features still apply. ",
         costs.length
           ? ["It keeps its own costs: ", listed(costs, { most: 5 }), "."]
           : "It takes every mistake to cost the same.",

@@ -13,10 +13,11 @@ import { signature } from "./sentence.js";
 import { versionName, versionTitle } from "./versions.js";
 
 const STANDARD_ERRORS = 3;
+const FEWEST_EXAMPLES = 10;
 
 // Whether the two shares are further apart than the size of their samples explains.
 function isAmiss({ expert, stated, support, delivered, n_matched }) {
-  if (expert || !support || !n_matched) return false;
+  if (expert || Math.min(support, n_matched) < FEWEST_EXAMPLES) return false;
   const pooled = (stated * support + delivered * n_matched) / (support + n_matched);
   const error = Math.sqrt(pooled * (1 - pooled) * (1 / support + 1 / n_matched));
   return Math.abs(delivered - stated) > STANDARD_ERRORS * error;

@@ -7,6 +7,7 @@ import { count, counted, percent, signed } from "./format.js";
 import { ruleEditor } from "./rule-editor.js";
 import { isCutShort, sentence, signature } from "./sentence.js";
 import { announce } from "./undo.js";
+import { versionTitle } from "./versions.js";
 
 export const READ_ONLY = "Changes need a read-write key.";
 
@@ -37,12 +38,15 @@ function facts(rule, { info, labels }) {
 const LOSSES = {
   Remove: ({ expert }) =>
     expert
-      ? "An expert wrote this rule, and the model will not learn it again. Its record is lost. The History keeps its wording."
+      ? "An expert wrote this rule, so it will not come back. Its record is lost. The History keeps its wording."
       : "Its points and its record are lost. The model may learn it again.",
   Ban: ({ expert }) =>
     `${expert ? "An expert wrote this rule. " : ""}The learned rules that are near copies of it are lost, ` +
     "and none is learned until the ban is lifted. Lifting it puts this rule back.",
 };
+
+const stillServed = ({ info: { serve } }) =>
+  serve !== null && el("p.caution", `${versionTitle(serve)} is answering, and keeps every rule that it was made with.`);
 
 // The changes that can be made to one rule. The version makes the service refuse them if the rule
 // has been reworded since it was read.
@@ -68,6 +72,7 @@ function changesOf(model, rule) {
       signature(rule),
       el("p", LOSSES[verb](rule)),
       wasPinned && el("p.caution", pin),
+      stillServed(model),
     ];
     confirmThen({ title: `${verb} this rule?`, verb: `${verb} the rule`, effect }, async () => {
       if (!wasPinned && (await isPinned())) throw new Error("Someone has just pinned it, so it stays.");
@@ -127,6 +132,7 @@ export function reviewRule(model, rule, rules) {
     el("p", "It takes the place of this rule, whose ", rule.expert ? "record is" : "points and record are", " lost:"),
     sentence(rule, model.labels),
     el("p", "As an expert’s rule, it decides every case that it fits."),
+    stillServed(model),
   ];
   const editor = ruleEditor(model, { rule, verb: "Save as an expert’s rule", loss, save: changes.edit });
   const isWhole = !rule.conditions.some(isCutShort);
