@@ -36,7 +36,7 @@ function onKey(event, one) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
   const row = event.currentTarget;
   const label =
-    /^[1-9]$/.test(event.key) && !event.repeat && one.mayLabel ? verdictsOf(one.model.info)[event.key - 1] : undefined;
+    /^[1-9]$/.test(event.key) && !event.repeat && one.mayLabel ? verdictsOf(one.model)[event.key - 1] : undefined;
   if (label !== undefined) one.label(label);
   else if (event.key !== "ArrowUp" && event.key !== "ArrowDown") return;
   event.preventDefault();
@@ -48,7 +48,7 @@ function caseRow(one) {
   const open = () => openDialog(`Case ${written(decision.id)}`, () => one.view());
   return el(
     "li.case",
-    { key: decision.id, tabindex: 0, class: decision.status, onkeydown: (event) => onKey(event, one) },
+    { key: decision.id, tabindex: 0, onkeydown: (event) => onKey(event, one) },
     el(
       "div",
       el("p.said", said(decision, model.labels)),
@@ -65,9 +65,10 @@ function caseRow(one) {
   );
 }
 
-function keysHint({ info, labels, mayWrite }) {
+function keysHint(model) {
+  const { labels, mayWrite } = model;
   if (!mayWrite) return NEEDS_KEY;
-  const keys = verdictsOf(info)
+  const keys = verdictsOf(model)
     .slice(0, MOST_KEYS)
     .map((label, at) => [el("kbd", at + 1), ` ${labels.text(label)}`]);
   return [
@@ -109,16 +110,14 @@ export function queuePanel(model) {
   return () => {
     const { follows } = model.info;
     const title = "Which cases need a look?";
-    if (follows)
-      return card(
-        "queue",
-        { title },
-        el("p", "Its cases are in the queue of ", el("a", { href: `#${follows}/queue` }, follows), "."),
-      );
+    if (follows) {
+      const leader = el("a", { href: `#${follows}/queue` }, follows);
+      return card("queue", { title }, el("p", "Its cases are in the queue of ", leader, "."));
+    }
     // Cases hold still, or a click could land on one that has just moved there.
     const isHeld = page?.decisions.length > 0;
-    if (isHeld && filter.label === undefined) filter.label = rareLabel(model.info) ?? null;
     const label = filter.label === undefined ? (rareLabel(model.info) ?? null) : filter.label;
+    if (isHeld) filter.label = label;
     const query = {
       status: filter.status,
       label: label === null ? null : asText(label),

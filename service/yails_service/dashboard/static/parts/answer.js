@@ -14,9 +14,8 @@ const TIERS = {
   background: "The scorecard alone would answer otherwise, so these are the background’s rules.",
 };
 
-// Without the labels that only experts' rules conclude, which have no chance otherwise.
-const likeliestFirst = ({ probabilities }) =>
-  probabilities.filter(({ probability }) => probability > 0).sort((a, b) => b.probability - a.probability);
+const likeliestFirst = ({ probabilities }, labels) =>
+  probabilities.filter(({ label }) => !labels.isOutcome(label)).sort((a, b) => b.probability - a.probability);
 
 const chanceOf = ({ probabilities }, label) => probabilities.find((one) => same(one.label, label))?.probability ?? 0;
 
@@ -29,7 +28,9 @@ export function said(answer, labels, target = answer.target ?? answer.label) {
 
 // The likeliest classes, and the answer's wherever it ranks.
 function odds(answer, labels) {
-  const shown = likeliestFirst(answer).filter((one, rank) => rank < MOST_CLASSES || same(one.label, answer.label));
+  const shown = likeliestFirst(answer, labels).filter(
+    (one, rank) => rank < MOST_CLASSES || same(one.label, answer.label),
+  );
   const row = ({ label, probability }) =>
     el(
       "li",
@@ -42,7 +43,7 @@ function odds(answer, labels) {
 }
 
 export function whyNotLikeliest(answer, labels) {
-  const [likeliest] = likeliestFirst(answer);
+  const [likeliest] = likeliestFirst(answer, labels);
   if (answer.source === "expert" || !(likeliest?.probability > chanceOf(answer, answer.label))) return null;
   const [given, other] = [answer.label, likeliest.label].map((label) => labels.text(label));
   return el("p.hint.overruled", `A cost moved this answer: ${other} is likelier, but a missed ${given} costs more.`);
@@ -51,14 +52,14 @@ export function whyNotLikeliest(answer, labels) {
 // The odds, and the reasons if they have points: those of a rule that decides outright have none.
 export function account(answer, { target, reasons, isWhole }, model) {
   const { labels } = model;
-  const likely = likeliestFirst(answer);
+  const likely = likeliestFirst(answer, labels);
   const rival = likely.find(({ label }) => !same(label, target))?.label;
   const total = Math.log(chanceOf(answer, target) / chanceOf(answer, rival));
   const isBinary = likely.length === 2;
   const hasSteps = reasons?.some(({ points }) => points) && Number.isFinite(total);
   return [
     whyNotLikeliest(answer, labels),
-    likely.length > 2 && odds(answer, labels),
+    likely.length > 2 && answer.source !== "expert" && odds(answer, labels),
     hasSteps && waterfall({ target, rival, reasons, total, isWhole, isBinary }, model),
   ];
 }
@@ -67,7 +68,7 @@ export function account(answer, { target, reasons, isWhole }, model) {
 function rulesBehind(answer, labels) {
   const { label, source, explanation } = answer;
   const { target, contributions, withheld, reasons } = explanation;
-  const side = likeliestFirst(answer).length === 2 ? target : label;
+  const side = likeliestFirst(answer, labels).length === 2 ? target : label;
   const strongest = contributions.toSorted((a, b) => Math.abs(b.points) - Math.abs(a.points)).slice(0, MOST_RULES);
   const line = (one) =>
     el(

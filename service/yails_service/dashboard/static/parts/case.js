@@ -13,10 +13,10 @@ export const NEEDS_KEY = "A case’s reasons and features, and labelling it, nee
 
 export const fetchDecision = (model, id) => model.call(`/decisions/${segment(id)}`);
 
-// The labels that may be given. One that only experts' rules conclude is not for learning.
-export function verdictsOf({ declared_classes, classes, outcomes, metrics }) {
-  const learned = metrics.lifetime.per_class.map(({ label }) => label);
-  const all = declared_classes ?? classes.filter((one) => learned.length < 2 || learned.some((own) => same(own, one)));
+// The labels that may be given. Until two are learned, an expert's may be the other one.
+export function verdictsOf({ info: { classes, declared_classes, outcomes }, labels }) {
+  const learned = classes.filter((label) => !labels.isOutcome(label));
+  const all = declared_classes ?? (learned.length < 2 ? classes : learned);
   return all.filter((label) => !outcomes?.some((outcome) => same(outcome, label)));
 }
 
@@ -66,8 +66,8 @@ export class Case {
 
   // Past a few labels, the answer has its button, and any other is chosen first.
   buttons() {
-    const { labels, info } = this.model;
-    const all = verdictsOf(info);
+    const { labels } = this.model;
+    const all = verdictsOf(this.model);
     const give = (label) =>
       action(labels.text(label), () => this.label(label), {
         look: `verdict-button ${labels.colour(label)}`,

@@ -6,8 +6,15 @@ import { written } from "./format.js";
 const N_COLOURS = 8;
 
 export class Labels {
-  update(classes) {
+  update({ classes, declared_classes, metrics }) {
     this.positions = new Map(classes.map((label, position) => [JSON.stringify(label), position]));
+    const learned = [...(declared_classes ?? []), ...metrics.lifetime.per_class.map(({ label }) => label)];
+    this.learned = new Set(learned.map((label) => JSON.stringify(label)));
+  }
+
+  // Whether only experts' rules conclude it. It then has no chance or points to speak of.
+  isOutcome(label) {
+    return this.positions.has(JSON.stringify(label)) && !this.learned.has(JSON.stringify(label));
   }
 
   colour(label) {

@@ -11,8 +11,10 @@ const MOST_BASES = 6;
 // The paper's learner has no base: its rules give no points.
 export function howToRead(base, labels) {
   if (!base) return el("p.hint.base", "Each of these rules gives its label outright. Experts’ rules come first.");
-  const starts = base.map(({ label, points }) => `${signed(points)} for ${labels.text(label)}`);
-  const start = base.length > 0 && ["With no rule met, a case has ", listed(starts, { most: MOST_BASES }), ". "];
+  const starts = base
+    .filter(({ label }) => !labels.isOutcome(label))
+    .map(({ label, points }) => `${signed(points)} for ${labels.text(label)}`);
+  const start = starts.length > 0 && ["With no rule met, a case has ", listed(starts, { most: MOST_BASES }), ". "];
   return el("p.hint.base", start, "Every rule that fits adds its points, unless an expert’s rule decides.");
 }
 

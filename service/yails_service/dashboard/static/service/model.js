@@ -17,7 +17,7 @@ export class Model {
   }
 
   update(info, about) {
-    if (info !== this.info) this.labels.update(info.classes);
+    if (info !== this.info) this.labels.update(info);
     Object.assign(this, { info, about });
   }
 
