@@ -118,7 +118,8 @@ def list_band(state: State, fit: Fit, rules: Rules, slot: int, index: int, room:
         condition.stop, is_whole = condition.first, True
         for entry in fit.listable[: fit.n_listable]:
             own = state.values.entries[entry]
-            if own.n_seen >= n_needed and _is_listed(state, fit, rules, slot, index, entry):
+            is_open = own.n_seen >= n_needed and _is_id_of(state, condition.column, entry)
+            if is_open and _is_listed(state, fit, rules, slot, index, entry):
                 is_whole = condition.stop - condition.first < room
                 if not is_whole:
                     break
@@ -129,12 +130,13 @@ def list_band(state: State, fit: Fit, rules: Rules, slot: int, index: int, room:
 
 
 @small_kernel
+def _is_id_of(state: State, column: int, entry: int) -> bool:
+    return values.is_owner(state, column, entry) and state.values.entries[entry].kind == CATEGORY
+
+
+@small_kernel
 def _is_listed(state: State, fit: Fit, rules: Rules, slot: int, index: int, entry: int) -> bool:
     condition, label = rules.conditions[slot, index], rules.label[slot]
-    if state.values.entries[entry].kind != CATEGORY or not values.is_owner(
-        state, condition.column, entry
-    ):
-        return False
     n_expected = fit.id_counts[entry] * state.classes.shares[label]
     band = _band(state, state.values.by_class[entry, label], n_expected)
     return (band >= condition.lower) == (condition.test == AMONG)
@@ -147,10 +149,11 @@ def is_stale(state: State, fit: Fit, slot: int) -> bool:
     for index in range(rules.n_conditions[slot]):
         codes, moved, listed = codes_of(rules, slot, index), complex(0), complex(0)
         for entry in fit.listable[: fit.n_listable if is_band(rules, slot, index) else 0]:
-            is_there = is_among(codes, state.values.entries[entry].code)
-            counts = complex(state.values.by_class[entry, label], fit.id_counts[entry])
-            moved += counts * (is_there != _is_listed(state, fit, rules, slot, index, entry))
-            listed += counts * is_there
+            if _is_id_of(state, rules.conditions[slot, index].column, entry):
+                is_there = is_among(codes, state.values.entries[entry].code)
+                counts = complex(state.values.by_class[entry, label], fit.id_counts[entry])
+                moved += counts * (is_there != _is_listed(state, fit, rules, slot, index, entry))
+                listed += counts * is_there
         allowed = listed * state.tuning.stale_share
         if moved.real > max(allowed.real, 2.0) or moved.imag > allowed.imag:
             return True
