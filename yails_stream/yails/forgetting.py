@@ -160,10 +160,6 @@ def _unrank(engine: Engine, trace: Trace) -> None:
             columns.add(engine, [name])
 
 
-def mask_note(note: str | None, spelling: str, mark: str) -> str | None:
-    return Trace("note", spelling).mask(note, mark)
-
-
 def _reword_written(
     engine: Engine, reword: Callable[[Condition], Condition | None], trace: Trace
 ) -> int:
