@@ -80,8 +80,11 @@ def test_a_saved_model_goes_on_with_its_profiles(yails, evaluate, write):
     checked = yails("rules", "model", "--validate", write(LATER), "--label", "class", "--json")
     found = [rule["n_matched"] for rule in json.loads(checked.stdout)["rules"]]
     assert found == expected["n_matched"].tolist()
-    assert "shop.fraud_rate_1d: The share of fraud" in yails("rules", "model").stdout
-    assert '-- "shop.fraud_rate_1d"' in yails("rules", "model", "--sql").stdout
+    listing, sql = yails("rules", "model").stdout, yails("rules", "model", "--sql").stdout
+    defined = profiles.definitions_in(model.freeze().rules)
+    assert any(name.startswith("shop.fraud_rate_") for name in defined)
+    for name, definition in defined.items():
+        assert f"{name}: {definition}" in listing and f'-- "{name}"' in sql
 
     assert evaluate("data.csv", "--from", "model")["delay"] == "1d"
     yails("rule", "add", "model", "IF card.count_1h > 5 THEN fraud")
