@@ -14,7 +14,7 @@ from alembic.migration import MigrationContext
 
 from tests.service.inside import engine_for, running, sql
 from tests.service.stored import FOLDER
-from tests.service.stored.__main__ import PARAMS
+from tests.service.stored.__main__ import PARAMS, PROFILES, payment
 from tests.service.streams import make_events
 from tests.yails.streams import tickets
 from yails_service.core.state import State
@@ -136,6 +136,28 @@ async def test_the_experts_of_an_old_log_are_replayed_and_its_history_leads_to_t
         assert (experts, rules["banned_rules"]) == (["IF sky = hail AND a > 0 THEN down"], [])
         past = await api.service.foreground_at("default", datetime.now(UTC))
         assert [r["text"] for r in past["foreground"]] == [r["text"] for r in rules["foreground"]]
+
+
+@pytest.mark.anyio
+async def test_format_3_keeps_profiles_and_what_a_follower_passed_over(url):
+    restore(url, 3)
+    logged = b"".join(body for (body,) in sql(url, "SELECT body FROM yails_log"))
+    assert b'"observe"' in logged and b'"pass_over"' in logged
+    async with running(url, **FOR_EVER) as api:
+        info, follower = await api.info("cards"), await api.info("picky")
+        assert PROFILES.items() <= info["profiles"].items()
+        assert (info["n_learned"], follower["n_learned"], follower["n_passed_over"]) == (6, 5, 1)
+
+        async def derived(id):
+            features = (await api.read(f"decisions/{id}", model="cards"))["features"]
+            return features["card.count_1h"], features["card.fraud_rate_30d"]
+
+        assert await derived("waiting") == (5, 0)  # the fraud, like each backfilled label, waits
+        await api.call("label", model="cards", id="waiting", label="ok")
+        for id, minute in (("soon", 7), ("later", 2000), ("last", 2001)):
+            await api.call("predict", model="cards", features=payment(minute), id=id)
+        assert (await derived("soon"))[0] == 7
+        assert await derived("last") == (1, pytest.approx(1 / 7))
 
 
 OLD_MODEL = Path(__file__).parents[1] / "yails" / "stored" / "format-2.yails"

@@ -16,6 +16,11 @@ from yails_service.store.checkpoints import add_on_request
 from yails_service.store.tables import FORMAT
 
 PARAMS = {"window": 64, "max_rules": 16, "promote_on": "predict", "nominal_attributes": ["sky"]}
+PROFILES = {"time": "ts", "entities": ["card"], "amounts": ["amount"], "label_delay": "1d"}
+
+
+def payment(minute):
+    return {"ts": 60 * minute, "card": "a", "amount": 5}
 
 
 async def fill(url):
@@ -57,6 +62,21 @@ async def fill(url):
         await api.configure(params={"costs": {"up": 2}}, serve=2)
         await api.read("traffic")  # which stores the queries
         await api.service.database.write(add_on_request, "default", 1)  # it keeps the log too
+        await fill_profiles(api)
+
+
+async def fill_profiles(api):
+    """Payments in a snapshot, in the log and in waiting. The follower cannot read the last one."""
+    await api.put("/models/cards", json={"profiles": PROFILES})
+    other_clock = {"time": "seen", "entities": ["card"]}
+    await api.put("/models/picky", json={"follows": "cards", "profiles": other_clock})
+    events = [{"features": payment(n), "label": "ok" if n else "fraud"} for n in range(4)]
+    await api.learn(events, model="cards")
+    await api.snapshot("cards")
+    await api.call("predict", model="cards", features=payment(4), id="labelled")
+    await api.call("label", model="cards", id="labelled", label="ok")
+    await api.call("predict", model="cards", features=payment(5), id="waiting")
+    await api.call("learn", model="cards", features=payment(6) | {"seen": "never"}, label="ok")
 
 
 if __name__ == "__main__":
