@@ -140,19 +140,44 @@ async def test_a_value_is_found_however_it_is_spelt(api, feature, held, value, k
     await api.call("forget", 422, "m", feature=feature, value=None)
 
 
-async def test_a_value_is_found_as_a_follower_reads_it(sqlite):
+@pytest.mark.parametrize("reader", ["leader", "follower"])
+@pytest.mark.parametrize(
+    ("params", "held", "value"),
+    [
+        ({"text_attributes": ["f"]}, "From: Quuxson, Zelda", "Zelda Quuxson"),
+        ({"text_attributes": ["f"]}, "请给王小明退款", "王小明"),
+        ({}, "0090210777", 90210777),
+    ],
+)
+async def test_a_value_goes_from_all_models_if_one_of_them_reads_it_so(
+    sqlite, reader, params, held, value
+):
+    others = [1, 2, 3] if params == {} else ["hello", "请发货", "thanks"]
+    events = [{"features": {"f": f}, "label": f == held} for f in [*others, held] * 50]
     async with running(sqlite) as api:
-        params = {"text_attributes": ["note"]}
-        await api.put("/models/reader", json={"follows": "default", "params": params})
-        await api.call("predict", features={"note": "From: Quuxson, Zelda"}, id=1)
-        assert (await api.call("forget", feature="note", value="Zelda Quuxson"))["n_decisions"] == 1
-        assert b"quuxson" not in stored(sqlite).lower()
+        for name, options in (("leader", {}), ("follower", {"follows": "leader"})):
+            own = params if name == reader else {"nominal_attributes": ["f"]}
+            await api.put(f"/models/{name}", json={"params": own, **options})
+        await api.learn(events, model="leader")
+        for name in ("leader", "follower"):
+            await api.call("releases", 201, model=name)
+            await api.call("checkpoints", 201, model=name)
+        await api.call("predict", model="leader", features={"f": held}, id=1)
+        reply = await api.call("forget", model="leader", feature="f", value=value)
+        assert (reply["n_examples"], reply["n_decisions"]) == (50, 1)
+        for spelling in (held, json.dumps(held)[1:-1], "quuxson", "小明"):
+            assert spelling.lower().encode() not in stored(sqlite).lower()
+        kept = await api.call("forget", model="leader", feature="f", value=others[0])
+        assert kept["n_examples"] == 50
 
 
-async def test_no_past_rule_singles_out_a_forgotten_number(api):
-    await api.call("rules", 201, text="IF 98764 < customer <= 98765 THEN fraud")
+@pytest.mark.parametrize(
+    ("before", "value"), [(98764, 98765), ("1990-02-04", "1990-02-05")], ids=["number", "date"]
+)
+async def test_no_past_rule_singles_out_a_forgotten_number(api, before, value):
+    await api.call("rules", 201, text=f"IF {before} < customer <= {value} THEN fraud")
     await api.call("releases", 201)
-    await api.call("forget", feature="customer", value=98765)
+    await api.call("forget", feature="customer", value=value)
     rules = [change["rule"] for change in await api.history() if change["rule"]]
     rules += (await api.read("releases/1"))["rules"]
     assert {rule["text"] for rule in rules} == {f"IF customer = {MARK} THEN fraud"}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+DAY = 86_400  # seconds
 EPOCH = dt.datetime(1970, 1, 1)
 _UTC_EPOCH = EPOCH.replace(tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)

@@ -11,12 +11,11 @@ import json
 import re
 from typing import Any
 
-from yails_stream.data.times import EPOCH, Duration, Moment, format_moment, parse_time
+from yails_stream.data.times import DAY, EPOCH, Duration, Moment, format_moment, parse_time
 from yails_stream.data.values import Category
 
 Time = Moment | Duration
 
-_DAY = 86_400
 _BOOLEANS = {"true": True, "false": False}
 # A leading zero makes a code, such as 007 or a postcode, and not a number.
 _NUMBER = re.compile(r"[-+]?(?:(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|inf)", re.ASCII)
@@ -86,7 +85,7 @@ def format_date(seconds: float) -> str:
 
 def format_duration(seconds: float) -> str:
     """Write a time of day as a clock shows it, and any other length of time as seconds."""
-    if 0 <= seconds < _DAY:
+    if 0 <= seconds < DAY:
         text = (EPOCH + dt.timedelta(seconds=seconds)).time().isoformat()
         if parse_time(text) == seconds:
             return text

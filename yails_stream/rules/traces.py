@@ -11,6 +11,7 @@ from typing import Any
 import regex
 
 from yails_stream.data import text
+from yails_stream.data.times import DAY
 from yails_stream.data.values import (
     DURATION,
     MOMENT,
@@ -113,11 +114,12 @@ class Trace:
         return isinstance(condition, Contains) and self.shows_in(condition.word)
 
     def is_alone_in(self, interval: Interval) -> bool:
-        """Tell whether a range has no other number or, if the value is whole, no other such."""
+        """Tell whether a range has no other value of this kind: day, whole number or number."""
         number = self.number
         if number is None or not interval.spans(number):
             return False
-        step = 1 if number.is_integer() else math.ulp(number)
+        is_day = unit_of(self.value) == MOMENT and number % DAY == 0
+        step = DAY if is_day else 1 if number.is_integer() else math.ulp(number)
         return not (interval.spans(number - step) or interval.spans(number + step))
 
     def mask(self, note: str | None, mark: str) -> str | None:

@@ -40,8 +40,15 @@ class Forgotten(NamedTuple):
 
 
 def trace_of(engine: Engine, feature: Any, value: object) -> Trace:
-    name, schema = check_name(feature), engine.schema
-    return Trace(name, value, schema.has_words(name), schema.reading(name) in (NUMERIC, DATED))
+    """In place of a value may stand another model's trace, whose reading then counts too."""
+    given = value if isinstance(value, Trace) else Trace(feature, value)
+    name = check_name(feature)
+    is_text, is_numeric = engine.schema.has_words(name), _is_numeric(engine, name)
+    return Trace(name, given.value, given.is_text or is_text, given.is_numeric or is_numeric)
+
+
+def _is_numeric(engine: Engine, name: Any) -> bool:
+    return engine.schema.reading(name) in (NUMERIC, DATED)
 
 
 def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
@@ -61,7 +68,7 @@ def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
     codes = codes[is_category(codes.view(np.float64))]
     n_rules = removal.unname(engine, codes)
     numbers = np.empty(0)
-    if trace.is_numeric and trace.number is not None:
+    if _is_numeric(engine, name) and trace.number is not None:
         numbers = np.unique(storage.read_memory(engine)["cells"][:, column])
         n_rules += _forget_number(engine, column, trace.number, numbers)
     n_rules += _reword_written(engine, lambda condition: _without(trace, condition, numbers), trace)

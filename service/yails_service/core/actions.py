@@ -7,6 +7,7 @@ from yails_service.core import former_actions
 from yails_service.core.history import Cause
 from yails_service.core.validation import refusing
 from yails_service.errors import ConflictError
+from yails_service.store.erasure import trace_in
 from yails_service.store.records import Action
 from yails_stream import Rule, UnknownRuleError, YAILSClassifier
 from yails_stream.rules.json_form import rule_to_json
@@ -95,7 +96,7 @@ def perform(model: YAILSClassifier, action: Action, dry_run: bool = False) -> An
             case "allow_feature":
                 model.allow_feature(action["feature"])
             case "forget":
-                return model.forget(action["feature"], action["value"])
+                return model.forget(action["feature"], trace_in(action))
             case "configure":
                 if params := action["changes"].get("params"):
                     # An earlier release may have logged some that this model no longer has.

@@ -250,12 +250,11 @@ class Service:
         """Returns once the value is gone from the store, for the model and for its followers."""
         live = await self._current(name)
         await live.save_queries()
-        # The stored queries are the followers' too, so any model's reading of the value counts.
-        models = [live, *await self.registry.followers_of(live)]
-        traces = [await m.share.in_thread(partial(m.state.trace, feature, value)) for m in models]
-        is_text, is_numeric = any(t.is_text for t in traces), any(t.is_numeric for t in traces)
-        write = Forget(Trace(feature, value, is_text, is_numeric))
-        seq = (await self.committer.submit(live, write, None))["seq"]
+        # These models share their events, so each one's reading of the value counts for all.
+        trace = Trace(feature, value)
+        for each in [live, *await self.registry.followers_of(live)]:
+            trace = await each.share.in_thread(partial(each.state.trace, trace))
+        seq = (await self.committer.submit(live, Forget(trace), None))["seq"]
         live = await self.model(name, seq)
         followers = sorted(live.options.followers)
         try:

@@ -14,8 +14,8 @@ from yails_service.core.validation import must_load
 from yails_service.errors import ServiceError
 from yails_service.metrics import Scoreboard
 from yails_service.schemas.models import ModelOptions
-from yails_service.schemas.values import Features, Label, Value
-from yails_service.store.erasure import Erasure
+from yails_service.schemas.values import Features, Label
+from yails_service.store.erasure import Erasure, trace_in
 from yails_service.store.records import Action, Answer, Correction, decode, encode
 from yails_stream import (
     Answered,
@@ -106,9 +106,9 @@ class State:
             self.releases.get(id, "serve").check_derived(profiling.definitions)
         return profiling
 
-    def trace(self, feature: str, value: Value) -> Trace:
-        """The model's test for a value. A release may read as text what the model does not."""
-        trace = self.model.trace(feature, value)
+    def trace(self, given: Trace) -> Trace:
+        """Add the model's reading of a value. A release may read as text what it does not."""
+        trace = self.model.trace(feature := given.feature, given)
         conditions = (c for each in self.releases for r in each.rules.rules for c in r.conditions)
         is_text = any(isinstance(c, Contains) and c.feature == feature for c in conditions)
         return replace(trace, is_text=trace.is_text or is_text)
@@ -189,7 +189,7 @@ class State:
             self.note()
             return
         # Asked first, as the feature may go with the value.
-        trace = self.trace(action["feature"], action["value"]) if kind == "forget" else None
+        trace = self.trace(trace_in(action)) if kind == "forget" else None
         try:
             outcome, cause = self._perform(action)
         except ServiceError as error:  # the model changed after the action was checked

@@ -37,7 +37,13 @@ class Erasure(NamedTuple):
 
     @property
     def record(self) -> Action:
-        return {"type": "forget", "feature": self.feature, "value": self.value}
+        return {
+            "type": "forget",
+            "feature": self.feature,
+            "value": self.value,
+            "is_text": self.is_text,
+            "is_numeric": self.is_numeric,
+        }
 
     def mask_note(self, note: str | None) -> str | None:
         return self.trace.mask(note, MARK)
@@ -75,6 +81,12 @@ class Erasure(NamedTuple):
         if isinstance(condition, Interval) and trace.is_alone_in(condition):
             return ValueSet(self.feature, (MARK,))
         return with_mark(condition, trace.is_named_by, MARK)
+
+
+def trace_in(record: Action) -> Trace:
+    """The test that a `forget` record stands for."""
+    is_text, is_numeric = record.get("is_text", False), record.get("is_numeric", False)
+    return Trace(record["feature"], record["value"], is_text, is_numeric)
 
 
 def with_mark(condition: Condition, is_hidden: Callable[[Any], bool], mark: str) -> Condition:

@@ -70,7 +70,7 @@ class Action(TypedDict):
         "allow_rule",  # id
         "ban_feature",  # feature
         "allow_feature",  # feature
-        "forget",  # feature, value
+        "forget",  # feature, value, is_text, is_numeric
         "configure",  # changes: the body of a PATCH; before
         "release",  # rules, note, author
         "delete_release",  # release
@@ -84,6 +84,8 @@ class Action(TypedDict):
     format: NotRequired[int]  # of an expert's action, since 3
     feature: NotRequired[str]
     value: NotRequired[Value]
+    is_text: NotRequired[bool]  # with `is_numeric`: as in the library's `Trace`, since 3
+    is_numeric: NotRequired[bool]
     changes: NotRequired[ModelOptions]
     before: NotRequired[dict[str, Any]]  # the options that `changes` names, as they were
     rules: NotRequired[str]  # as `RuleSet.to_json` wrote them
