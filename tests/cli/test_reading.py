@@ -222,6 +222,11 @@ def test_nominal_codes_stay_exact(read):
     assert codes == [-3, 0, 2**53 + 1, "007", "1.10", None]
 
 
+def test_digits_may_be_grouped_in_lakhs_and_crores(read):
+    cells = "₹1,23,456.50", "12,34,56,789", "₹12,000", "1.12.345"
+    assert column(read, *cells) == [123_456.5, 123_456_789, 12_000, "1.12.345"]
+
+
 def test_more_marks_of_unknown_and_ignored_columns(read):
     assert column(read, "-999", "5", unknown=["-999"]) == [None, 5]
     assert read(CLEAN, ignore=["Outlook"])[0] == ({"temp": 21.5}, "yes")
@@ -230,7 +235,10 @@ def test_more_marks_of_unknown_and_ignored_columns(read):
 
 @pytest.mark.parametrize(
     "text",
-    ["15/01/2024", "15 Jan 2024", "Jan 15, 2024", "2005.06.03", "2005年6月3日", "(3.5)", "USD 5"],
+    [
+        *("15/01/2024", "15 Jan 2024", "Jan 15, 2024", "2005.06.03", "2005年6月3日", "2005-06"),
+        *("3:45 PM", "(3.5)", "USD 5", "CHF 1'234.50", "1 234,50 zł", "kr 5,00", "$1.2M", "300円"),
+    ],
 )
 def test_quantities_that_become_categories_are_pointed_out(read, text):
     assert column(read, text) == [text]
@@ -422,6 +430,10 @@ def test_parquet_rows_are_what_json_can_carry(read):
         ("a", [f"พัสดุของฉันอยู่ที่ไหน{n}" for n in range(99)], "pass --text a"),
         ("merchant_id", [56000 + n % 9 for n in range(99)], "pass --nominal merchant_id"),
         ("transactionId", range(99), "Pass --ignore transactionId"),
+        *(
+            (name, range(99), f"--ignore {name}")
+            for name in ("userid", "SK_ID_CURR", "card_number")
+        ),
         ("a", ["2005.06.03"], "--date-format %Y.%m.%d"),
         ("a", ["12.5 kg"], "'12.5 kg' is no plain number"),
         ("a", ["Oslo", "Rome", "oslo"], "both 'Oslo' and 'oslo'"),

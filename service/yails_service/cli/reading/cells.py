@@ -26,6 +26,8 @@ _GAP = "[ '\u2019\u00a0\u202f]"  # what may stand between thousands whatever the
 
 def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:(?:[{thousands}]|{_GAP})[0-9]{{3}})+"
+    if thousands == ",":
+        whole += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # lakhs and crores
     return re.compile(rf"[-+\u2212]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}")
 
 

@@ -10,21 +10,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from yails_service.cli.reading.batches import as_list
-from yails_service.cli.reading.cells import Values, is_number
+from yails_service.cli.reading.cells import SIGNS, Values, is_number
 
 SAMPLE = 200  # distinct values of a column, in each batch
 
-# Text that its writer probably meant as a quantity: (5), 5 kg, USD 5, 5-.
-_QUANTITY = re.compile(r"(\( ?|[A-Z]{3} )-?\d[\d.,]*\)?|-?\d[\d.,]*( [^\W\d]{1,4}|-)")
-# Or as a date: 01/02/2024, 2024.02.01, 2024年2月1日, 1 Feb 2024.
+# Text that its writer probably meant as a quantity: (5), USD 5, kr 5, $5K, 5 kg, 5円, 5-.
+_DIGITS = r"-?\d[\d.,]*(['\u2019\s]\d{3}[\d.,]*)*"
+_QUANTITY = re.compile(
+    rf"(\( ?|([A-Z]{{3}}|kr\.?|R[ps]\.?)\s|[{SIGNS}]){_DIGITS}[)kKMB]?"
+    rf"|{_DIGITS}(\s[^\W\d]{{1,4}}\.?|[-円元원])"
+)
+# Or as a date: 01/02/2024, 2024.02.01, 2024年2月1日, 1 Feb 2024, 2024-02, 3:45 PM.
 _DATE = re.compile(
     r"(\d{1,2}([/.-]) ?\w+\2 ?\d{2}(\d\d)?|\d{4}([/.-]) ?(\d\d?|[^\W\d]{3})\4 ?\d\d?\.?)([ T].*)?"
-    r"|\d{4}[年년].*|.*\d,? (\w{3,9} )?\d{4}"
+    r"|\d{4}[年년].*|.*\d,? (\w{3,9} )?\d{4}|(19|20)\d\d-(0\d|1[0-2])|\d:\d\d.*"
 )
 # About a word's worth of Thai, Lao, Burmese, Khmer, Japanese or Chinese, or the space after a word.
 _WORD = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}| ")
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|code|key|no|sku|zip|zipcode|postcode)$|^id[\W_])|[a-z]I[Dd]$"
+    r"(?i:(^|[\W_])(id([\W_].*)?|code|key|no|nbr|sku|zip|zipcode|postcode)$"
+    r"|(account|card|client|customer|item|merchant|order|product|store|user)[\W_]?(id|num|number)$)"
+    r"|[a-z]I[Dd]$"
 )
 _ISO = re.compile(r"^(\d{4}[-/]\d\d?[-/]\d|\d\d:\d\d)")
 _NUMBER_TYPES = (pa.float64(), pa.int64())
