@@ -84,7 +84,7 @@ def test_a_search_finds_that_condition_and_no_other(page, trips):
 
 def test_a_search_finds_odd_labels_quoted_words_and_listed_values(page, server):
     model = Model(server)
-    texts = ['IF weather in {rain, snow} THEN ">50K"', 'IF 9 < hour <= 17 THEN "<=50K"']
+    texts = ['IF weather in {rain, grêle} THEN ">50K"', 'IF 9 < hour <= 17 THEN "<=50K"']
     listing, ranged = (words(model.post("/rules", text=text)) for text in texts)
     visit(page, model, "rules")
     for search, found in [
@@ -92,6 +92,7 @@ def test_a_search_finds_odd_labels_quoted_words_and_listed_values(page, server):
         ("<=50K", [ranged]),
         ('"rain"', [listing]),
         ("weather != rain", []),
+        ("gre\N{COMBINING CIRCUMFLEX ACCENT}le", [listing]),
         ("weather = rain", [listing]),
         ("hour > 9", [ranged]),
         ("then >50K", [listing]),

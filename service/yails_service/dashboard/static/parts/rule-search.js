@@ -6,7 +6,7 @@ const CONDITION = /^([^<>=!]+?)\s*(!=|<=|>=|[<>=]|\snot in\s*\{|\sin\s*\{)(.*)$/
 const UNFINISHED = /[<>={,]$/;
 const LISTING = { "=": ["=", "in"], "!=": ["!=", "not in"] };
 
-const unquoted = (text) => text.toLowerCase().replace(/["'“”]/g, "");
+const unquoted = (text) => text.normalize().toLowerCase().replace(/["'“”]/g, "");
 const squeezed = (text) => unquoted(text).replace(/\s|\(or absent\)$/g, "");
 
 // The simple conditions that a list or a range is made of.
