@@ -220,6 +220,16 @@ async def test_the_option_is_checked_shown_and_changed(api):
     assert (await api.info("m"))["n_learned"] == 2
 
 
+async def test_a_derived_feature_that_is_new_to_the_model_is_no_misspelling(api):
+    await api.learn(EVENTS[:50])
+    await api.configure(profiles=PROFILES)
+    answer = await api.call("predict", features=LOG[50][0] | {"amont": 5})
+    rule = await api.call(
+        "rules", 201, text="IF card.count_1h > 1 AND card.count_2h > 2 THEN fraud"
+    )
+    assert (answer["unknown_features"], rule["unknown_features"]) == (["amont"], ["card.count_2h"])
+
+
 async def test_forget_reaches_them_in_every_copy(sqlite, tmp_path):
     card = "4000-1234-5678"
     key = struct.pack("q", read_key("card", 0, card))

@@ -59,7 +59,7 @@ def novelty(live: LiveModel, rule: Rule) -> Novelty:
     model = live.state.model
     features = dict.fromkeys(condition.feature for condition in rule.conditions)
     return {
-        "unknown_features": [name for name in features if not model.knows_feature(name)],
+        "unknown_features": live.state.unknown_features(features),
         "new_label": rule.label not in [*live.options.labels, *model.classes],
     }
 

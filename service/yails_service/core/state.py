@@ -1,7 +1,7 @@
 """A model with its profiles, metrics, history and releases at one place in the log."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
 from typing import Any, Self
@@ -57,6 +57,11 @@ class State:
         """The labels that an answer may have."""
         served = self.releases.served
         return list(dict.fromkeys([*self.model.classes, *(served.rules.classes if served else ())]))
+
+    def unknown_features(self, names: Iterable[str]) -> list[str]:
+        """Those that may be misspelt. A derived name is not, even if it is new to the model."""
+        knows, derived = self.model.knows_feature, self.profiling.definitions
+        return [name for name in names if not knows(name) and name not in derived]
 
     def apply(self, records: Sequence[Any], _: int = 0) -> None:
         """Apply the next records of the log, each a `store.records.Record`."""

@@ -28,8 +28,7 @@ def prediction(state: State, features: Features) -> Prediction:
 
 
 def _live_prediction(state: State, features: Features) -> Prediction:
-    model = state.model
-    label, probabilities, source, rule = model.answer_one(features)
+    label, probabilities, source, rule = state.model.answer_one(features)
     reply: Prediction = {
         "label": label,
         "probabilities": [{"label": key, "probability": p} for key, p in probabilities.items()],
@@ -37,8 +36,8 @@ def _live_prediction(state: State, features: Features) -> Prediction:
         "rule": {"id": rule.id, "text": _brief(state, rule)} if rule else None,
         "seq": state.seq,
     }
-    if not all(map(model.knows_feature, features)):
-        reply["unknown_features"] = [name for name in features if not model.knows_feature(name)]
+    if unknown := state.unknown_features(features):
+        reply["unknown_features"] = unknown
     return reply
 
 
