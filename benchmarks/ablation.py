@@ -15,9 +15,10 @@ from pathlib import Path
 from statistics import fmean, variance
 from typing import NamedTuple
 
+import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import datasets, frozen, metrics
+from benchmarks import datasets, frozen, metrics, profiles
 from benchmarks.field import online, protocols
 from benchmarks.markdown import print_table
 from benchmarks.streams.protocols import LABEL_DELAY, Figures
@@ -53,6 +54,9 @@ ABLATIONS = [
     Ablation("More replays of late examples", "rare", {"rare_recency": 0}),
     Ablation("Replays that come with rare labels", "one-file", {"prompt_replays": 0}),
     Ablation("Following a rare class's rate", "rare", {"rate_horizon": NEVER}),
+    Ablation("Keeping what looks rare", "profiles", {"suspicion": 0}),
+    Ablation("Copying the scorecard's rules", "profiles", {"twin_points": NEVER}),
+    Ablation("Hiding an id's burst", "bursts", {"most_hidden": 0}),
     Ablation("An id's lift", "rare", {"first_factor": 0, "lift_step": 0}),
     Ablation("An id's shares and novelty", "rare", {"other_step": 0}),
     Ablation("Pairs of categories", "rare", {"max_paired": 0}),
@@ -128,6 +132,23 @@ def frozen_once(name: str, data: Path, seed: int) -> Figures:
     return {"stated over delivered": figures[2]}
 
 
+def on_profiles(name: str, data: Path, seed: int) -> Figures:
+    log, X = profiled_payments(data)
+    return {"average precision": profiles.precision(log, X, profiles.score_yails, seed=seed)}
+
+
+@functools.cache
+def profiled_payments(data: Path) -> tuple[profiles.Log, pd.DataFrame]:
+    log = profiles.payments(data)
+    return log, profiles.derive(log)
+
+
+def on_bursts(name: str, data: Path, seed: int) -> Figures:
+    """Learn payments with both their raw ids and hand-made features."""
+    figures = frozen.by_yails(*frozen.load_rare(name, data)[1:], seed)[0]["The whole model"]
+    return {"average precision": figures[1]}
+
+
 def on_clean_cause(name: str, data: Path, seed: int) -> Figures:
     """Learn made-up rows, of which the 1% with the highest amounts are a class of their own."""
     model, draw = YAILSClassifier(seed=seed), random.Random(seed).random
@@ -142,6 +163,8 @@ def benchmark_of(name: str, data: Path) -> tuple[Callable[[str, Path, int], Figu
         return functools.partial(on_table, is_sorted=name == "sorted"), datasets.table_names(data)
     if name == "clean":
         return on_clean_cause, ["amounts"]
+    if name in ("profiles", "bursts"):
+        return on_profiles if name == "profiles" else on_bursts, ["payments"]
     if name in ("streams", "frozen"):
         streams = [s for s in datasets.stream_names(data) if s not in datasets.KEPT_ASIDE]
         return on_stream if name == "streams" else frozen_often, streams

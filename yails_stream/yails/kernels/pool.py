@@ -122,20 +122,27 @@ def _add_rule(state: State, row: int, by_residual: bool, spare: Query) -> int:
 def add_twins(state: State, spare: Query) -> bool:
     """Copy the scorecard's rules for rare classes, which are fitted more closely than a search on
     so few examples can. Tell whether any was new: the caller must then give it its bins."""
-    rules, pool, is_changed = state.foreground.rules, state.pool, False
+    card, is_changed = state.foreground, False
     spare.n_rules = 0
-    for member in range(len(rules.label)):
-        is_new = rules.n_conditions[member] > 0 and classes.is_rare(state, rules.label[member])
-        for condition in rules.conditions[member, : rules.n_conditions[member]]:
-            is_new &= condition.test not in (
-                HAS_TOKEN,
-                LACKS_TOKEN,
-            ) and condition.stop <= code_room(pool)
-            is_new = is_new and not state.columns[condition.column].is_many_valued
-        for slot in range(len(pool.label) if is_new else 0):
-            is_new &= not are_alike(pool, slot, rules, member)
-        is_changed |= is_new and _enter(state, rules, member, spare) != NONE
+    for member in range(len(card.points)):
+        is_wanted = card.points[member] >= state.tuning.twin_points
+        if is_wanted and classes.is_rare(state, card.rules.label[member]):
+            is_new = _fits_pool(state, card.rules, member)
+            for slot in range(len(state.pool.label)):
+                is_new = is_new and not are_alike(state.pool, slot, card.rules, member)
+            is_changed |= is_new and _enter(state, card.rules, member, spare) != NONE
     return is_changed
+
+
+@small_kernel
+def _fits_pool(state: State, rules: Rules, slot: int) -> bool:
+    """Words and ids have rules of their own."""
+    for condition in rules.conditions[slot, : rules.n_conditions[slot]]:
+        if condition.test in (HAS_TOKEN, LACKS_TOKEN) or condition.stop > code_room(state.pool):
+            return False
+        if state.columns[condition.column].is_many_valued:
+            return False
+    return 0 < rules.n_conditions[slot] <= state.max_conditions
 
 
 @kernel

@@ -76,6 +76,7 @@ class Tuning(Struct):
     column_share: float = number(0.35)  # that each step sees
     n_steps: int = number(5)
     crowd: int = number(128)  # rules that an example meets, past which a new one evicts one of them
+    twin_points: float = number(0.5)  # from which the pool copies a rare class's scorecard rule
     grace: int = number(500)  # examples for which a new rule is safe from eviction
     early_recent: float = number(0.4)
 
