@@ -6,6 +6,7 @@ import multiprocessing
 import resource
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -102,13 +103,18 @@ def derive(log: Log, **options: Any) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def score_yails(log: Log, X: pd.DataFrame, is_rare: np.ndarray, seed: int = 0) -> np.ndarray:
+def score_yails(
+    log: Log, X: pd.DataFrame, is_rare: np.ndarray, seed: int = 0, frozen: bool = False
+) -> np.ndarray:
+    """A frozen scorecard is replaced each week."""
     model, days, scores = YAILSClassifier(seed=seed), log.days, np.zeros(len(X))
     for day in range(DELAY_DAYS, days.max() + 1):
         known = days == day - DELAY_DAYS
         model.learn_many(X[known], is_rare[known])
         if day >= FIRST_SCORED_DAY:
-            scores[days == day] = model.predict_proba_many(X[days == day])[True]
+            if (day - FIRST_SCORED_DAY) % REFIT_DAYS == 0:
+                scorer = model.freeze() if frozen else model
+            scores[days == day] = scorer.predict_proba_many(X[days == day])[True]
     return scores
 
 
@@ -136,12 +142,16 @@ def print_accuracy(logs: dict[str, Log]) -> None:
     rows = []
     for name, log in logs.items():
         X = derive(log)
-        frames = [log.events, X, derive(log, keep_ids=False)]
-        runs = [[precision(log, each, score_yails, seed=seed) for seed in SEEDS] for each in frames]
-        figures = [f"{np.mean(run):.2f} ({min(run):.2f} to {max(run):.2f})" for run in runs]
-        rows.append([name, *figures, f"{precision(log, X, score_lightgbm):.2f}"])
-    header = ["Log", "YAILS, raw columns", "YAILS, profiles", "With `keep_ids=False`"]
-    print_table("Average precision from day 91", [*header, "LightGBM, profiles"], rows)
+        cases = {
+            "Raw columns": (log.events, score_yails),
+            "Profiles": (X, score_yails),
+            "Their scorecard": (X, partial(score_yails, frozen=True)),
+            "With `keep_ids`": (derive(log, keep_ids=True), score_yails),
+        }
+        runs = [[precision(log, *case, seed=seed) for seed in SEEDS] for case in cases.values()]
+        figures = [f"{np.mean(run):.3f} ({min(run):.2f} to {max(run):.2f})" for run in runs]
+        rows.append([name, *figures, f"{precision(log, X, score_lightgbm):.3f}"])
+    print_table("Average precision from day 91", ["Log", *cases, "LightGBM, profiles"], rows)
 
 
 class RiverProfiles:
