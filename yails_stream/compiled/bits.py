@@ -67,11 +67,6 @@ def next_up(number: float) -> float:
 
 
 @small_kernel
-def has(bits: Bits, index: int) -> bool:
-    return bits[index >> 6] >> (index & 63) & 1 == 1
-
-
-@small_kernel
 def put(bits: Bits, index: int, value: bool) -> None:
     bits[index >> 6] = bits[index >> 6] & ~(1 << (index & 63)) | value << (index & 63)
 

@@ -414,7 +414,10 @@ class YAILSClassifier(Storable, base.Classifier):
         self._change(bans.allow_feature, feature)
 
     def forget(self, feature: Any, value: object) -> Forgotten:
-        """Remove the examples that hold a value, its counts, and its place in any rule."""
+        """Remove the examples that hold a value, its counts, and its place in any rule.
+
+        The value may be another model's `trace` of it, whose reading then counts too.
+        """
         return self._erase(forgetting.forget, feature, value)
 
     def trace(self, feature: Any, value: object) -> Trace:

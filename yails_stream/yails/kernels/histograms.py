@@ -34,9 +34,9 @@ def tally(sample: Sample, start: int, stop: int) -> int:
         n_found += sums[place].imag > 0
     total = np.complex64(0)
     for index in range(n_found):
-        place = np.uint32(occupied[index])
-        total += sums[place]
-        sample.below[index + 1], sums[place] = total, 0
+        own = np.uint32(occupied[index])
+        total += sums[own]
+        sample.below[index + 1], sums[own] = total, 0
     return n_found
 
 

@@ -26,10 +26,8 @@ from yails_stream.compiled.lanes import (
 from yails_stream.yails.kernels.records import Floats, State
 
 LOWEST_EXPONENT = -30.0
-LOG_2, ROOT_OF_HALF = (
-    math.log(2),
-    int(np.float32(0.5**0.5).view(np.int32)),
-)  # the latter as its bits
+LOG_2 = math.log(2)
+ROOT_OF_HALF = int(np.float32(0.5**0.5).view(np.int32))  # as its bits
 MAX_SQUARES = 1e4  # so that AdaGrad's steps never stop
 
 

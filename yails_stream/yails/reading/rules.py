@@ -223,7 +223,7 @@ class RuleReader:
         labels, weights, stands_for = self._memory_rows
         matches = np.empty(len(labels), np.int32)
         shared.match_memory(self._state.address, rules.address, slot, matches)
-        support, own = round(stands_for @ matches), weights * (labels == rules.label[slot])
+        support, own = round(float(stands_for @ matches)), weights * (labels == rules.label[slot])
         if not own @ matches:
             return support, 0.0, 0.0
         consistency = float(own @ matches / (weights @ matches))
