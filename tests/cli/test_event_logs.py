@@ -110,7 +110,7 @@ def test_a_delay_in_time_needs_no_profiles(evaluate, write):
         (PAST, ("--delay", "7d"), "needs --time"),
         (PAST, (*LOG, "--delay", "7"), "as a span of time"),
         (PAST, (*LOG, "--delay", "99w"), "as long as the file"),
-        (PAST, (*LOG, "--ignore", "card"), "keep_ids=false"),
+        (PAST, (*LOG, "--ignore", "card"), "no rule tests the time or an entity"),
         (PAST, (*LOG, "--profile", "timezone=Mars"), "such as Europe/Lisbon"),
         (PAST[::-1], LOG, "Sort the file"),
         ([*PAST[:2], (PAST[2][0] | {"ts": "noon"}, "ok")], LOG, "row 3: 'ts' is 'noon'"),

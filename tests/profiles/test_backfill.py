@@ -67,8 +67,8 @@ def test_a_row_never_sees_its_own_label(delay):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_time_and_the_entities_can_be_left_out(kind, log):
-    profiles = new(keep_ids=False)
+def test_the_time_and_the_entities_are_left_out(kind, log):
+    profiles = new()
     X = profiles.observe_many(kind(split(log[:5])[0]))
     names = X.column_names if hasattr(X, "column_names") else list(getattr(X, "columns", X))
     assert names == list(profiles.observe_one(log[0][0])) == ["amount", *profiles.definitions]

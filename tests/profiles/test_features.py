@@ -24,7 +24,7 @@ def at(seconds=0, **values):
 
 @pytest.mark.parametrize(("seed", "delay"), [(0, 0), (1, 7 * DAY), (2, 45 * DAY)])
 def test_features_are_those_of_the_plain_version(seed, delay):
-    profiles, seen = Profiles("ts", plain.ENTITIES, ["amount"]), []
+    profiles, seen = Profiles("ts", plain.ENTITIES, ["amount"], keep_ids=True), []
     for event, x, labelled in plain.live(profiles, plain.make_log(1_200, seed), delay):
         unknown = dict.fromkeys(profiles.definitions)
         assert x == event | unknown | plain.features(event, seen, labelled)

@@ -142,7 +142,7 @@ def test_a_signal_handler_finds_every_entity_and_can_save_them():
 
 
 def test_an_entity_may_lie_in_a_nested_dict():
-    profiles, event = Profiles("ts", ["card.id"]), {"ts": 0, "card": {"id": 7}}
+    profiles, event = Profiles("ts", ["card.id"], keep_ids=True), {"ts": 0, "card": {"id": 7}}
     profiles.observe_one(event)
     profiles.label_one(event, "fraud")
     x = profiles.peek_one(event)

@@ -159,7 +159,7 @@ async def test_default_labels_and_corrections_reach_the_rates(api):
 
 async def test_a_follower_has_profiles_of_its_own_or_none(api):
     await api.configure(profiles=PROFILES)
-    by_shop = {"time": "ts", "entities": ["merchant"], "keep_ids": False}
+    by_shop = {"time": "ts", "entities": ["merchant"]}
     expected = {"shops": library(by_shop), "raw": YAILSClassifier()}
     await api.put("/models/shops", json={"follows": "default", "profiles": by_shop})
     await api.put("/models/raw", json={"follows": "default"})

@@ -55,7 +55,8 @@ class Profiles(Storable, base.Base):
     timezone
         The zone of the hour and the weekday.
     keep_ids
-        Whether the time and the entities themselves stay among the features.
+        Whether the time and the entities themselves stay among the features. Rules can then name
+        them, but a model learns worse: a label tells it of an id sooner than a query would know.
     max_megabytes
         The cap on memory. The entities seen longest ago make room.
 
@@ -79,7 +80,7 @@ class Profiles(Storable, base.Base):
         spans: Iterable[Span] = ("1h", "1d", "7d", "30d"),
         positive: Label = None,
         timezone: str = "UTC",
-        keep_ids: bool = True,
+        keep_ids: bool = False,
         max_megabytes: int = DEFAULT_MEGABYTES,
     ) -> None:
         self._params = params = check_params(locals())

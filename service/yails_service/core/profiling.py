@@ -70,8 +70,8 @@ class Profiling:
         for name in self.columns:
             if name in banned:
                 raise InvalidError(
-                    f"the profiles read {name!r}, so it cannot be banned: take it out of them, "
-                    'or set their "keep_ids" to false to keep the time and the ids out of rules',
+                    f"the profiles read {name!r}, so it cannot be banned: take it out of them. "
+                    'No rule tests the time or an entity while their "keep_ids" is false',
                     field="profiles",
                 )
 

@@ -81,7 +81,7 @@ def assign_roles(names: Collection[str], source: Source, coded: Sequence[str] = 
         if left_out := [name for name in (time, *entities, *amounts) if name and name in skipped]:
             raise CommandError(
                 f"{listed(left_out)} is the label, the weight or ignored, so it cannot be --time, "
-                "--entity or --amount. --profile keep_ids=false keeps ids out of rules."
+                "--entity or --amount. By default no rule tests the time or an entity."
             )
         nominal += [name for name in (*coded, *entities) if name in features and name not in text]
         nominal = list(dict.fromkeys([*nominal, *source.declared_nominal]))
