@@ -95,6 +95,51 @@ def test_a_saved_model_goes_on_with_its_profiles(yails, evaluate, write):
     assert "no column 'card'" in yails("predict", "model", no_card, status=1).stderr
 
 
+def test_a_rule_on_an_id_needs_the_ids_kept(yails, evaluate, write):
+    block = "IF shop = 3 THEN blocked"
+    evaluate(write(PAST), *LOG)
+    other = yails("rule", "add", "model", "IF amount > 98 THEN fraud").stdout.split()[0]
+    before = Path("model").read_bytes()
+    for command in ("preview", "model"), ("add", "model"), ("edit", "model", other):
+        refused = yails("rule", *command, block, status=1).stderr
+        assert "'shop' never reaches the model" in refused and "--profile keep_ids=true" in refused
+        assert "misspelt" not in refused
+    assert Path("model").read_bytes() == before
+
+    model = ProfiledClassifier.load("model")
+    banned = model.classifier.add_rule(block).id
+    model.classifier.ban_rule(banned)
+    model.save("model")
+    assert "keep_ids" in yails("rule", "allow", "model", banned, status=1).stderr
+
+    evaluate("data.csv", *LOG, "--profile", "keep_ids=true")
+    yails("rule", "add", "model", block)
+    answers = yails("predict", "model", write(LATER)).stdout.split()[1:]
+    assert [answer == "blocked" for answer in answers] == [x["shop"] == 3 for x, _ in LATER]
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])
+def test_ids_that_the_model_never_sees_get_no_note_and_are_copied_and_forgotten(yails, write, name):
+    def written(rows):
+        rows = [({"ts": x["ts"], "shop_id": 500 + x["shop"]}, y) for x, y in rows]
+        write(rows, "log.csv")
+        Path("log.jsonl").write_text("\n".join(json.dumps(x | {"class": y}) for x, y in rows))
+        return [x for x, _ in rows]
+
+    written(PAST)
+    options = ("--time", "ts", "--entity", "shop_id", "--delay", "1d", "--save", "model")
+    assert "Note" not in yails("evaluate", name, "--label", "class", *options).stderr
+    events = written(LATER)
+    result = yails("predict", "model", name, "--keep", "shop_id", "--keep", "ts")
+    copied = [line.split(",")[:2] for line in result.stdout.splitlines()[1:]]
+    assert (copied, result.stderr) == ([[str(x["shop_id"]), x["ts"]] for x in events], "")
+
+    assert "out of 1 profile" in yails("forget", "model", "shop_id", 504).stdout
+    profiles = ProfiledClassifier.load("model").profiles
+    x = profiles.observe_one({"ts": LATER[48][0]["ts"], "shop_id": 504})  # every label is due
+    assert (x["shop_id.count_30d"], x["shop_id.fraud_count_30d"]) == (0, 0)
+
+
 def test_a_delay_in_time_needs_no_profiles(evaluate, write):
     in_time = evaluate(write(PAST), "--time", "ts", "--delay", "90m")
     in_rows = evaluate("data.csv", "--delay", 1)

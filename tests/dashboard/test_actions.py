@@ -101,6 +101,17 @@ def test_preview_add_and_order_rules(page, keyless_server):
     assert expert_texts(model) == [RULE, last["text"]]
 
 
+def test_a_rule_on_an_id_that_the_profiles_leave_out_is_refused(page, keyless_server):
+    rows = [(x | {"ts": n}, y) for n, (x, y) in enumerate(ROWS)]
+    model = Model(keyless_server, rows, profiles={"time": "ts", "entities": ["colour"]})
+    visit(page, model, "rules")
+    panel = page.locator(".new-rule")
+    panel.get_by_label("Rule", exact=True).fill(RULE)
+    press(panel, "Add the rule")
+    expect(panel.locator(".problem")).to_contain_text("set their keep_ids to true")
+    assert expert_texts(model) == []
+
+
 def test_an_edit_warns_of_slips_before_it_is_saved(phone, server):
     model = Model(server, ROWS)
     rule = model.post("/rules", text=RULE, note="Asked for by the shop")

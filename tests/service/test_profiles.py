@@ -13,8 +13,10 @@ from river import evaluate, metrics
 from tests.service.inside import running, until
 from tests.service.live import KEY, Server
 from yails_service.client import RemoteClassifier
+from yails_service.core.state import State
 from yails_service.demo import PAST_PAYMENTS
 from yails_service.demo.payments import BREACHED, PROFILES, payment_log
+from yails_service.store.tables import FORMAT
 from yails_stream import ProfiledClassifier, Profiles, RuleSet, YAILSClassifier
 from yails_stream.profiles.reading import read_key
 
@@ -228,6 +230,104 @@ async def test_a_derived_feature_that_is_new_to_the_model_is_no_misspelling(api)
         "rules", 201, text="IF card.count_1h > 1 AND card.count_2h > 2 THEN fraud"
     )
     assert (answer["unknown_features"], rule["unknown_features"]) == (["amont"], ["card.count_2h"])
+
+
+BLOCK = "IF card = a THEN fraud"
+WITH_IDS = BY_CARD | {"keep_ids": True}
+
+
+def refused_field(response):
+    assert response.status_code == 422, response.text
+    problem = response.json()
+    assert "never reaches the model" in problem["detail"]
+    assert "keep_ids to true" in problem["detail"]
+    return problem["field"]
+
+
+async def test_a_rule_on_an_id_is_refused_until_ids_are_kept_which_loses_no_count(api):
+    await api.configure(profiles=BY_CARD)
+    await api.call("predict", **pay(1))
+    other = await api.call("rules", 201, text="IF card.count_1h > 9 THEN fraud")
+    for method, path in ("POST", ""), ("POST", "/preview"), ("PUT", f"/{other['id']}"):
+        for text in (BLOCK, "IF amount > 5 AND ts > 7 THEN fraud"):
+            sent = await api.request(method, f"/models/default/rules{path}", json={"text": text})
+            assert refused_field(sent) == "text"
+    assert (await api.info())["seq"] == other["seq"]
+
+    await api.configure(profiles=WITH_IDS)
+    await api.call("rules", 201, text=BLOCK)
+    assert (await api.call("predict", **pay(2)))["rule"]["text"] == BLOCK
+    assert await count(api) == 2
+
+
+async def test_no_change_takes_an_id_from_an_experts_rule(api):
+    await api.configure(profiles=WITH_IDS)
+    ban = f"/models/default/rules/{(await api.call('rules', 201, text=BLOCK))['id']}/ban"
+    drop = {"profiles": BY_CARD}
+    assert refused_field(await api.patch("/models/default", json=drop)) == "profiles"
+    await api.post(ban)
+    await api.configure(**drop)
+    assert refused_field(await api.delete(ban)) == "id"
+
+    local = library(BY_CARD)
+    local.classifier.add_rule(BLOCK)
+    for name, model in ("default", local), ("default", local.classifier), ("new", local):
+        sent = await api.put(f"/models/{name}/snapshot", content=model.to_bytes())
+        assert refused_field(sent) == "profiles"
+    assert (await api.call("predict", **pay(1)))["rule"] is None
+
+
+async def test_no_change_takes_an_id_from_a_served_release(api):
+    await api.configure(profiles=WITH_IDS)
+    await api.learn(
+        [{"features": {"ts": n, "card": "ab"[n % 2]}, "label": n % 2} for n in range(9)]
+    )
+    rule = await api.call("rules", 201, text="IF card = a THEN 1")
+    await api.call("releases", 201)
+    await api.delete(f"/models/default/rules/{rule['id']}")
+    await api.configure(serve=1)
+    assert refused_field(await api.patch("/models/default", json={"profiles": BY_CARD})) == "serve"
+    file = library(BY_CARD).to_bytes()
+    assert refused_field(await api.put("/models/default/snapshot", content=file)) == "serve"
+    await api.configure(profiles=BY_CARD, serve=None)
+    assert refused_field(await api.patch("/models/default", json={"serve": 1})) == "serve"
+
+
+def test_a_rule_is_checked_again_at_its_place_in_the_log():
+    state = State(library(WITH_IDS))
+    add = {"type": "add_rule", "format": FORMAT, "text": BLOCK}
+    add |= dict.fromkeys(["ahead_of", "note", "author"])
+    state.apply([{"type": "configure", "changes": {"profiles": BY_CARD}}, add])
+    assert "keep_ids to true" in str(state.outcomes[2])
+    assert not state.model.expert_rules
+
+
+@pytest.mark.parametrize(("card", "spelled"), [("c17", "c17"), (17, "17"), ("17", 17)])
+async def test_decisions_show_the_ids_that_the_model_never_sees_until_forgotten(api, card, spelled):
+    await api.configure(profiles=PROFILES | {"entities": ["card", "merchant"]})
+    await api.learn(EVENTS[:200])
+    events = [x | {"card": card} for x, _ in LOG[200:204]]
+    await api.call("learn", features=events[0], label="fraud")  # its label waits for a day
+    answer = await api.call("predict", id="first", features=events[1])
+    await api.call("predict", id="other", features=LOG[202][0])
+    assert "unknown_features" not in answer
+    assert not {"ts", "card", "merchant"} & {
+        each["name"] for each in (await api.info())["features"]
+    }
+    queue = (await api.read("decisions", status="waiting"))["decisions"]
+    for decision in (await api.read("decisions/first"), *(d for d in queue if d["id"] == "first")):
+        assert events[1].items() <= decision["features"].items()
+    assert len(queue) == 2
+
+    forgotten = await api.call("forget", feature="card", value=spelled)
+    assert (forgotten["n_decisions"], forgotten["n_examples"]) == (1, 0)
+    await api.call("label", 404, id="first", label="fraud")
+    queue = (await api.read("decisions", status="waiting"))["decisions"]
+    assert [each["id"] for each in queue] == ["other"]
+    await api.call("predict", id="later", features=events[3] | {"ts": "2040-01-01"})
+    await api.call("predict", id="last", features=events[3] | {"ts": "2040-01-02"})
+    seen = (await api.read("decisions/last"))["features"]
+    assert (seen["card.seconds_since_first"], seen["card.fraud_count_30d"]) == (86_400, 0)
 
 
 async def test_forget_reaches_them_in_every_copy(sqlite, tmp_path):

@@ -95,7 +95,6 @@ class Profiles(Storable, base.Base):
         self._columns = [time, *self._entities, *self._amounts]
         if len({*self._names, *self._columns}) < len(defined) + len(self._columns):
             raise ValueError("a derived feature would have another's name; rename a column")
-        self._dropped = [] if keep_ids else [time, *self._entities]
         self.lock = new_lock()
         self._tally = Tally(named, NOT_FIRST if positive is None else NAMED)
         self._delays = Delays()
@@ -119,6 +118,10 @@ class Profiles(Storable, base.Base):
         return list(self._columns)
 
     @property
+    def _dropped(self) -> list[str]:
+        return [] if self._params["keep_ids"] else [self._time, *self._entities]
+
+    @property
     def last_time(self) -> float:
         """The time of the event observed last, in seconds since 1970; -inf before the first."""
         return self._delays.last_times[1]
@@ -127,6 +130,19 @@ class Profiles(Storable, base.Base):
         """Return the `definitions` of the features that these rules test."""
         tested = {condition.feature for rule in rules for condition in rule.conditions}
         return {name: text for name, text in self._definitions.items() if name in tested}
+
+    def check_rules(self, rules: Iterable[Rule]) -> None:
+        """Raise an `InputError` if a rule tests a column that these profiles leave out."""
+        dropped = self._dropped
+        for rule in rules:
+            for condition in rule.conditions:
+                if condition.feature in dropped:
+                    problem = (
+                        "never reaches the model, as its profiles leave out the time and the "
+                        f"entities, so the rule {rule.summary} cannot work; to test it, set their "
+                        "keep_ids to true"
+                    )
+                    raise InputError(condition.feature, problem)
 
     @property
     def n_entities(self) -> int:
@@ -162,12 +178,17 @@ class Profiles(Storable, base.Base):
         """Return a copy of as much as these events need, to try observing them on."""
         read = [self._read(flatten(event)) for event in events]
         wanted = {key for _, keys, _ in read for key in keys}
-        draft = object.__new__(type(self))
+        draft = self.with_keep_ids(self.keep_ids)
         with self.lock:  # which the draft shares, with the kernels' room to work in
-            vars(draft).update(vars(self))
             draft._records, draft._tally = self._records.part(wanted), copy.copy(self._tally)
             draft._delays = self._delays.part([time for time, _, _ in read], wanted)
         return draft
+
+    def with_keep_ids(self, keep_ids: bool) -> Self:
+        """Return profiles that share these ones' counts, which do not depend on `keep_ids`."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _params=self._params | {"keep_ids": keep_ids})
+        return twin
 
     def without_ids(self, features: Features) -> dict[Any, Any]:
         """Return a copy without the time and the entities, unless `keep_ids` keeps them."""

@@ -13,7 +13,7 @@ from yails_service.cli import options
 from yails_service.cli.errors import reported
 
 if TYPE_CHECKING:
-    from yails_stream import YAILSClassifier
+    from yails_service.cli.commands.models import Saved
 
 Text = Annotated[str, Argument(metavar="RULE", help="Such as 'IF amount > 500 THEN fraud'.")]
 RuleId = Annotated[int, Argument(metavar="ID", help="As `yails rules` lists it.")]
@@ -31,8 +31,8 @@ feature = typer.Typer(no_args_is_help=True, help="List or ban a saved model's fe
 @rule.command()
 def preview(path: options.ModelFile, text: Text) -> None:
     """Show how a rule does on the examples that the model remembers. Nothing changes."""
-    with _opened(path, save=False) as model:
-        found = _work().preview(text, model)
+    with _opened(path, save=False) as saved:
+        found = _work().preview(text, saved)
     _work().show_rule(found)
 
 
@@ -45,9 +45,9 @@ def add(
     author: Author = None,
 ) -> None:
     """Add an expert's rule, which decides before any learned one."""
-    with _opened(path) as model:
-        _work().preview(text, model)
-        added = model.add_rule(text, before=before, note=note, author=author)
+    with _opened(path) as saved:
+        _work().preview(text, saved)
+        added = saved.model.add_rule(text, before=before, note=note, author=author)
     _work().show_rule(added)
 
 
@@ -56,75 +56,76 @@ def edit(
     path: options.ModelFile, rule_id: RuleId, text: Text, note: Note = None, author: Author = None
 ) -> None:
     """Give a rule another wording."""
-    with _opened(path) as model:
-        _work().preview(text, model)
-        edited = model.edit_rule(rule_id, text, note=note, author=author)
+    with _opened(path) as saved:
+        _work().preview(text, saved)
+        edited = saved.model.edit_rule(rule_id, text, note=note, author=author)
     _work().show_rule(edited)
 
 
 @rule.command()
 def pin(path: options.ModelFile, rule_id: RuleId) -> None:
     """Keep a learned rule in the scorecard as it is worded. Its points are still learned."""
-    with _opened(path) as model:
-        pinned = model.pin(rule_id)
+    with _opened(path) as saved:
+        pinned = saved.model.pin(rule_id)
     _work().show_rule(pinned)
 
 
 @rule.command()
 def unpin(path: options.ModelFile, rule_id: RuleId) -> None:
     """Let learning reword or demote a pinned rule again."""
-    with _opened(path) as model:
-        model.unpin(rule_id)
+    with _opened(path) as saved:
+        saved.model.unpin(rule_id)
 
 
 @rule.command()
 def move(path: options.ModelFile, rule_id: RuleId, before: Before = None) -> None:
     """Give an expert's rule another place in the order."""
-    with _opened(path) as model:
-        model.move_rule(rule_id, before=before)
+    with _opened(path) as saved:
+        saved.model.move_rule(rule_id, before=before)
 
 
 @rule.command()
 def remove(path: options.ModelFile, rule_id: RuleId) -> None:
     """Remove a rule. A learned one may be learned again."""
-    with _opened(path) as model:
-        model.remove_rule(rule_id)
+    with _opened(path) as saved:
+        saved.model.remove_rule(rule_id)
 
 
 @rule.command("ban")
 def ban_rule(path: options.ModelFile, rule_id: RuleId) -> None:
     """Remove a rule, and keep it from being learned again."""
-    with _opened(path) as model:
-        model.ban_rule(rule_id)
+    with _opened(path) as saved:
+        saved.model.ban_rule(rule_id)
 
 
 @rule.command("allow")
 def allow_rule(path: options.ModelFile, rule_id: RuleId) -> None:
     """Lift a rule's ban."""
-    with _opened(path) as model:
-        model.allow_rule(rule_id)
+    with _opened(path) as saved:
+        saved.check_rules(rule for rule in saved.model.banned_rules if rule.id == rule_id)
+        saved.model.allow_rule(rule_id)
 
 
 @feature.command("list")
 def list_features(path: options.ModelFile) -> None:
     """List the features, the most important first."""
-    with _opened(path, save=False) as model:
-        _work().list_features(model)
+    with _opened(path, save=False) as saved:
+        _work().list_features(saved.model)
 
 
 @feature.command("ban")
 def ban_feature(path: options.ModelFile, name: Feature) -> None:
     """Keep a feature out of every answer, and out of all that is learned. Its rules sleep."""
-    with _opened(path) as model:
-        _work().note_if_unknown(name, model)
-        model.ban_feature(name)
+    with _opened(path) as saved:
+        _work().note_if_unknown(name, saved)
+        saved.model.ban_feature(name)
 
 
 @feature.command("allow")
 def allow_feature(path: options.ModelFile, name: Feature) -> None:
     """Lift a feature's ban, and wake its rules."""
-    with _opened(path) as model:
-        model.allow_feature(name)
+    with _opened(path) as saved:
+        saved.model.allow_feature(name)
 
 
 def forget(
@@ -144,9 +145,9 @@ def configure(
 
 
 @contextmanager
-def _opened(path: Path, *, save: bool = True) -> Iterator["YAILSClassifier"]:
-    with reported(), _work().opened(path, save=save) as model:
-        yield model
+def _opened(path: Path, *, save: bool = True) -> Iterator["Saved"]:
+    with reported(), _work().opened(path, save=save) as saved:
+        yield saved
 
 
 def _work() -> ModuleType:

@@ -59,11 +59,21 @@ class Profiling:
         return self.profiles.definitions_in(rules) if self.profiles else {}
 
     def changed(self, options: ProfileOptions | None, seq: int) -> "Profiling":
-        """What the profiles have counted stays if no more than the delay changes."""
+        """What the profiles have counted stays if no more than the delay and `keep_ids` change."""
         new = Profiling.from_options(options, seq)
-        if new.profiles and self.profiles and new.profiles.params == self.profiles.params:
-            return Profiling(self.profiles, new.label_delay, self.since)
+        if new.profiles and self.profiles:
+            kept = self.profiles.with_keep_ids(new.profiles.keep_ids)
+            if kept.params == new.profiles.params:
+                return Profiling(kept, new.label_delay, self.since)
         return new
+
+    def check_rules(self, rules: Iterable[Rule], field: str) -> None:
+        """`field` is the part of the request that is refused."""
+        if self.profiles:
+            try:
+                self.profiles.check_rules(rules)
+            except InputError as error:
+                raise InvalidError(str(error), field=field) from None
 
     def check_unbanned(self, banned: Collection[str]) -> None:
         """A banned feature is not stored, so all that is derived from it would be unknown."""

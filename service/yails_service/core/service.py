@@ -205,11 +205,7 @@ class Service:
     # Experts. With a `version`, the rule must still have that wording.
 
     async def preview_rule(self, live: LiveModel, text: str) -> Rule:
-        model = live.state.model
-        with validation.refusing():
-            return await live.share.in_thread(
-                lambda: validation.checked_rule(model.preview_rule(text))
-            )
+        return await live.share.in_thread(partial(live.state.preview_rule, text))
 
     async def add_rule(self, name: str, rule: NewRule) -> Changed:
         return await self._act(name, {**_written("add_rule", rule), "ahead_of": rule.get("before")})

@@ -10,7 +10,7 @@ from yails_service.core import actions
 from yails_service.core.history import Cause, History
 from yails_service.core.profiling import Profiling
 from yails_service.core.releases import Releases
-from yails_service.core.validation import must_load
+from yails_service.core.validation import checked_rule, must_load, refusing
 from yails_service.errors import ServiceError
 from yails_service.metrics import Scoreboard
 from yails_service.schemas.models import ModelOptions
@@ -22,6 +22,7 @@ from yails_stream import (
     Contains,
     InputError,
     ProfiledClassifier,
+    Rule,
     Trace,
     YAILSClassifier,
 )
@@ -102,14 +103,23 @@ class State:
             self.history.note(self.seq, self.time, self.scoreboard.n, cause)
 
     def check_changes(self, changes: ModelOptions) -> Profiling:
-        """Returns the profiles that the model would have. A served release must find its own."""
+        """Returns the profiles that the model would have. They must suit the rules in force."""
         profiling = self.profiling
         if "profiles" in changes:
             profiling = profiling.changed(changes["profiles"], self.seq)
             profiling.check_unbanned(self.model.banned_features)
+            profiling.check_rules(self.model.expert_rules, "profiles")
         if (id := changes.get("serve", self.releases.served_id)) is not None:
-            self.releases.get(id, "serve").check_derived(profiling.definitions)
+            release = self.releases.get(id, "serve")
+            release.check_derived(profiling.definitions)
+            profiling.check_rules(release.rules.rules, "serve")
         return profiling
+
+    def preview_rule(self, text: str) -> Rule:
+        with refusing():
+            rule = checked_rule(self.model.preview_rule(text))
+        self.profiling.check_rules([rule], "text")
+        return rule
 
     def trace(self, given: Trace) -> Trace:
         """Add the model's reading of a value. A release may read as text what it does not."""
@@ -224,7 +234,18 @@ class State:
                 return None, Cause("delete_release", detail={"release": action["release"]})
             case "configure":
                 return None, self._configure(action)
+        self._check_profiled(action)
         return actions.steer(self.model, action)
+
+    def _check_profiled(self, action: Action) -> None:
+        """The profiles must let the model see what a rule tests, if the action puts it in force."""
+        if not self.profiling.profiles:
+            return
+        if "text" in action:
+            self.preview_rule(action["text"])
+        elif action["type"] == "allow_rule":
+            lifted = [rule for rule in self.model.banned_rules if rule.id == action["id"]]
+            self.profiling.check_rules(lifted, "id")
 
     def _configure(self, action: Action) -> Cause:
         changes, before = action["changes"], dict(action.get("before", {}))

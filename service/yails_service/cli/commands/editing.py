@@ -12,13 +12,7 @@ from yails_stream import InputError, Rule, RuleSyntaxError, UnknownRuleError, YA
 
 
 @contextmanager
-def opened(path: Path, *, save: bool = True) -> Iterator[YAILSClassifier]:
-    with _opened_whole(path, save=save) as saved:
-        yield saved.model
-
-
-@contextmanager
-def _opened_whole(path: Path, *, save: bool = True) -> Iterator[Saved]:
+def opened(path: Path, *, save: bool = True) -> Iterator[Saved]:
     saved = load_model(path)
     try:
         yield saved
@@ -34,16 +28,17 @@ def show_rule(rule: Rule) -> None:
     print(f"{matches}, and is right on {rule.consistency:.1%}." if rule.support else f"{matches}.")
 
 
-def preview(text: str, model: YAILSClassifier) -> Rule:
+def preview(text: str, saved: Saved) -> Rule:
     """Point out a misspelt feature now: once a rule names it, the model knows it."""
-    rule = model.preview_rule(text)
+    rule = saved.model.preview_rule(text)
+    saved.check_rules([rule])
     for feature in dict.fromkeys(condition.feature for condition in rule.conditions):
-        note_if_unknown(feature, model)
+        note_if_unknown(feature, saved)
     return rule
 
 
-def note_if_unknown(feature: object, model: YAILSClassifier) -> None:
-    if not model.knows_feature(feature):
+def note_if_unknown(feature: object, saved: Saved) -> None:
+    if not saved.knows_feature(feature):
         say(f"Note: the model has learned no feature {feature!r}. Is it misspelt?")
 
 
@@ -59,9 +54,9 @@ def list_features(model: YAILSClassifier) -> None:
 def forget(path: Path, feature: str, text: str) -> None:
     from yails_service.cli.reading.cells import read_code
 
-    with _opened_whole(path) as saved:
+    with opened(path) as saved:
         model = saved.model
-        if not model.knows_feature(feature) and feature not in saved.own_features:
+        if not saved.knows_feature(feature):
             raise CommandError(f"the model has no feature {feature!r}, so nothing was forgotten.")
         # A shell cannot tell 7 from "7", and the model may hold either.
         removed = [model.forget(feature, value) for value in dict.fromkeys([text, read_code(text)])]
@@ -73,7 +68,7 @@ def forget(path: Path, feature: str, text: str) -> None:
 
 
 def configure(path: Path, params: Sequence[str], costs: Sequence[str]) -> None:
-    with opened(path, save=bool(params or costs)) as model:
+    with opened(path, save=bool(params or costs)) as (model, _):
         changes = read_params(params, model.params)
         if costs:
             kept = changes.get("costs", model.params["costs"]) or {}

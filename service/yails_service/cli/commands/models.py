@@ -11,6 +11,7 @@ from yails_service.cli.reading.roles import listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import say
 from yails_stream import (
+    InputError,
     ModelFileError,
     ProfiledClassifier,
     Rule,
@@ -29,6 +30,16 @@ class Saved(NamedTuple):
 
     def definitions_in(self, rules: Iterable[Rule]) -> dict[str, str]:
         return self.profiled.profiles.definitions_in(rules) if self.profiled else {}
+
+    def check_rules(self, rules: Iterable[Rule]) -> None:
+        if self.profiled:
+            try:
+                self.profiled.profiles.check_rules(rules)
+            except InputError as error:
+                raise CommandError(f"{error}: learn anew with --profile keep_ids=true.") from None
+
+    def knows_feature(self, name: object) -> bool:
+        return self.model.knows_feature(name) or name in self.own_features
 
     @property
     def own_features(self) -> list[object]:
