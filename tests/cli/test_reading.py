@@ -436,6 +436,7 @@ def test_parquet_rows_are_what_json_can_carry(read):
         ),
         ("a", ["2005.06.03"], "--date-format %Y.%m.%d"),
         ("a", ["12.5 kg"], "'12.5 kg' is no plain number"),
+        ("a", ["5kg", "12.5kg", "n.k."], "'5kg' is no plain number"),
         ("a", ["Oslo", "Rome", "oslo"], "both 'Oslo' and 'oslo'"),
         ("a", ["2024-02-25", "soon"], "holds dates, and text such as 'soon'"),
         ("a", [*range(150), "soon"], "holds numbers, and text such as 'soon'"),
@@ -458,6 +459,11 @@ def as_format(suffix, rows):
     if suffix == "csv":
         return pd.DataFrame(rows).to_csv(index=False), "a.csv"
     return json.dumps(rows) if suffix == "json" else "\n".join(map(json.dumps, rows)), f"a.{suffix}"
+
+
+def test_codes_that_start_with_a_digit_get_no_note(read):
+    read("class,seat,drive,play\n1st,12a,4WD,yes\n2nd,3f,2WD,no\n")
+    assert read.reader.notes == []
 
 
 def test_numbers_that_are_no_ids_get_no_note(read):

@@ -14,11 +14,12 @@ from yails_service.cli.reading.cells import SIGNS, Values, is_number
 
 SAMPLE = 200  # distinct values of a column, in each batch
 
-# Text that its writer probably meant as a quantity: (5), USD 5, kr 5, $5K, 5 kg, 5円, 5-.
+# Text that its writer probably meant as a quantity: (5), USD 5, kr 5, $5K, 5 kg, 5kg, 5円, 5-.
 _DIGITS = r"-?\d[\d.,]*(['\u2019\s]\d{3}[\d.,]*)*"
+_UNIT = "[km]?g|lbs?|oz|[kcm]m|mi|ft|[mc][lL]|[kKMGT]B|ms|min|kWh?"  # but not 1st, 2D or 12a
 _QUANTITY = re.compile(
     rf"(\( ?|([A-Z]{{3}}|kr\.?|R[ps]\.?)\s|[{SIGNS}]){_DIGITS}[)kKMB]?"
-    rf"|{_DIGITS}(\s[^\W\d]{{1,4}}\.?|[-円元원])"
+    rf"|{_DIGITS}(\s[^\W\d]{{1,4}}\.?|{_UNIT}|[-円元원])"
 )
 # Or as a date: 01/02/2024, 2024.02.01, 2024年2月1日, 1 Feb 2024, 2024-02, 3:45 PM.
 _DATE = re.compile(
