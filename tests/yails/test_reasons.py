@@ -167,3 +167,9 @@ def test_a_label_that_is_no_class_is_refused(demo):
     for each in forms_of(demo):
         with pytest.raises(InputError, match="Fraud, not one of the classes"):
             each.explain_one(PLAIN, label="Fraud")
+
+
+def test_a_static_explanation_has_the_very_probabilities_of_the_prediction():
+    model = trained(weather(1000, noise=0.3), YAILSClassifier(redundancy="static"))
+    for x, _ in weather(200, seed=1):
+        assert model.explain_one(x).probabilities == model.predict_proba_one(x)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,8 @@ class Explainer:
             base, reasons = self._reasons.read(x, odds, None)
             return Explanation(*answer, *rules, odds.target, odds.rival, base, tuple(reasons))
         if answer[0] is not None and engine.pool_gives_points and query.source != EXPERT:
-            return self._scorecard().explain_one(x, label)
+            # A rule set's own probabilities may differ in the last digit.
+            return replace(self._scorecard().explain_one(x, label), probabilities=answer[1])
         rule, score, reader = None, 1.0, reader_of(engine)
         if query.decider != NONE:
             rule = reader.rule(query.decider_in, query.decider)
