@@ -45,7 +45,7 @@ ABLATIONS = [
     Ablation("Shrinking", "streams rare", {"shrinking": 0, "rare_shrinking": 0}),
     Ablation("Searches of the latest", "streams", {"recent_searches": 0, "early_recent": 0}),
     Ablation("Searches of the hard", "long", {"hard_searches": 0, "early_recent": 1}),
-    Ablation("Searches on residuals", "long", {"residual_share": 0}),
+    Ablation("Searches on residuals", "streams", {"residual_share": 0}),
     Ablation("A new model's extra work", "tables", {"early_replays": 0, "early_searches": 0}),
     Ablation("Noticing a sorted file", "sorted", {"sorted_run": NEVER}),
     Ablation("Dormant concepts", "recurring", {"alarm_level": NEVER}),

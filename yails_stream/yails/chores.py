@@ -15,7 +15,6 @@ from yails_stream.yails import (
 )
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels import records
-from yails_stream.yails.kernels.calls import calls
 
 SLOTS_PER_EXAMPLE = 4  # of a new model's pool, which is quicker to match while it is small
 FADING_SPAN, FADING = 16384, 0.75  # each so many kept examples leave this much of the counts
@@ -31,8 +30,6 @@ def _refit(engine: Engine) -> None:
         storage.fade_counts(engine, FADING)
     if state.n_searchable:
         engine.grow_pool(min(wanted, engine.limits.slots))
-        if engine.pool_gives_points and calls.add_twins(state.address, engine.spare.address):
-            binning.reindex(engine)
         binning.rebin(engine)
         engine.after_refit()
 

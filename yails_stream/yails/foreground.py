@@ -10,8 +10,9 @@ import numpy as np
 
 from yails_stream.data.cells import is_category
 from yails_stream.rules.rule import Rule
-from yails_stream.yails import bursts, exact_form, sizes, tables
+from yails_stream.yails import binning, bursts, exact_form, sizes, tables
 from yails_stream.yails.engine import Engine
+from yails_stream.yails.kernels.calls import calls
 from yails_stream.yails.kernels.records import DYNAMIC, RECOUNT, REVIEW, TEXT, Longs, Scorecard
 from yails_stream.yails.kernels.scorecard.card import GRACE, PINNED, n_rules_wanted
 from yails_stream.yails.kernels.tuning import TUNING
@@ -38,6 +39,8 @@ def review(engine: Engine) -> None:
         fitter.finish()
         for slot, twin in fitter.from_pool.items():
             _take_id(engine, slot, twin)
+    if state.n_searchable and calls.add_twins(state.address, engine.spare.address):
+        binning.reindex(engine)
     age = min(state.memory.n_added - state.concept_start, OLDEST * fitter.n_examples)
     wait = max(fitter.n_examples / TUNING.reviews_per_sample, age * TUNING.steady_wait)
     state.foreground.wait = max(wait, SHORTEST_WAIT)

@@ -115,8 +115,8 @@ class Tuning(Struct):
     haste: float = number(20.0)  # more examples that one counts for, for each nat of excess loss
     most_haste: float = number(7.0)
     rare_haste: float = number(2.0)  # what all the rare examples count for, beside all the others
-    revisions: int = number(2)  # failures, after which a review searches no more rules anew
-    proposals: int = number(3)  # and tries no more new ones
+    revisions: int = number(1)  # failures, after which a review searches no more rules anew
+    proposals: int = number(4)  # and tries no more new ones
 
 
 TUNING = Tuning({})
