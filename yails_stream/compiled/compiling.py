@@ -1,120 +1,40 @@
-"""How kernels are compiled: once each, and optimised only as part of a call that Python makes.
+"""How kernels are compiled: each is translated once, and optimised once with all that call it.
 
 This leans on numba's internals, which is why the project pins numba's minor version.
 """
 
 from __future__ import annotations
 
-import functools
-import hashlib
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from importlib import resources
-from importlib.resources.abc import Traversable
-from pathlib import Path
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Generic, TypeVar, cast
 
 import numba
-from numba.core import caching, types
+from llvmlite import binding
+from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
+from numba.core.registry import CPUDispatcher, cpu_target
+
+from yails_stream.compiled.caching import cache_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-_IMPORT = re.compile(r"\n *(?:from|import) (yails_stream[\w.]*)(?: import (\([^)]*|.*))?")
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-@functools.cache
-def fingerprint(module: str) -> str:
-    """Sum up a module's source, and that of all that it imports from the library, at any depth.
+class _KernelCode(JITCodeLibrary):  # type: ignore[misc]
+    """One kernel alone. Numba would link and optimise its callees again for every caller."""
 
-    Numba's cache notices changes only in an entry's own file, so this must go into its key.
-    """
-    modules = [module]
-    for name in modules:
-        modules += [other for other in _imports(name) if other not in modules]
-    content = "".join(map(_source, modules)) + str(bool(numba.config.BOUNDSCHECK))
-    return hashlib.sha256(content.encode()).hexdigest()[:16]
+    def add_ir_module(self, module: Any) -> None:
+        self._final_module.link_in(binding.parse_assembly(str(module)))
 
-
-@functools.cache
-def _imports(module: str) -> list[str]:
-    """Parsing the sources would slow every start, so this reads just their import statements."""
-    found = []
-    for package, names in _IMPORT.findall("\n" + _source(module)):
-        found += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
-    return [name for name in dict.fromkeys(found) if name in _files()]
-
-
-def _source(module: str) -> str:
-    file = _files().get(module)  # a frozen program has no sources
-    return file.read_text(encoding="utf-8") if file else ""
-
-
-@functools.cache
-def _files() -> dict[str, Traversable]:
-    files, folders = {}, [("yails_stream", resources.files("yails_stream"))]
-    for package, folder in folders:
-        for item in folder.iterdir():
-            if item.name.endswith(".py"):
-                files[f"{package}.{item.name[:-3]}".removesuffix(".__init__")] = item
-            elif item.name != "__pycache__" and item.is_dir():
-                folders.append((f"{package}.{item.name}", item))
-    return files
-
-
-class _ChosenFolder(caching.UserProvidedCacheLocator):  # type: ignore[misc]
-    """`NUMBA_CACHE_DIR`, even if it is read-only, as in an image that was built with it."""
-
-    def ensure_cache_path(self) -> None:
-        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
-        _locator_classes = (_ChosenFolder, *caching.CacheImpl._locator_classes)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # the code runs, though it cannot be kept
-            super().save_overload(signature, compiled)
-
-
-def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
-    """Return numba's dispatcher, with a cache on disk wherever there is a folder for one."""
-    function.__qualname__ += f"_{fingerprint(function.__module__)}"  # numba files the code under it
-    dispatcher = numba.jit(**options)(function)
-    with suppress(RuntimeError, OSError):
-        cache = _Cache(function)
-        # For a module in a zip file, numba takes the user's cache folder without trying it.
-        Path(cache.cache_path).mkdir(parents=True, exist_ok=True)
-        dispatcher._cache = cache
-    return dispatcher
-
-
-class _EntryCode(JITCodeLibrary):  # type: ignore[misc]
-    """Skips the passes that numba runs to prune reference counting, of which there is none."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager(loop_vectorize=False)
-        passes.run(self._final_module, builder)
-
-
-class _KernelCode(_EntryCode):
-    """Never run by itself. Numba would optimise it again for every kernel that leads to it."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
@@ -126,17 +46,50 @@ class _KernelCode(_EntryCode):
         return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
 
 
-class _EntryCompiler(Compiler):  # type: ignore[misc]
-    code: type[_EntryCode] = _EntryCode
+class _LinkedCode(JITCodeLibrary):  # type: ignore[misc]
+    """Code that runs, with every kernel that it leads to."""
+
+    def finalize(self) -> None:
+        callees_first: dict[Any, None] = {}
+
+        def visit(code: Any) -> None:
+            if code not in callees_first:
+                for callee in code._linking_libraries:
+                    visit(callee)
+                callees_first[code] = None
+
+        for code in self._linking_libraries:
+            visit(code)
+        self._linking_libraries = list(reversed(callees_first))  # the linker drops the uncalled
+        super().finalize()
+
+
+class _GroupCode(_LinkedCode):
+    """Several entries. It skips numba's passes for reference counting, of which it has none."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.linkonce_odr:
+                function.linkage = binding.Linkage.internal  # so that its callers are all known
+        passes, builder = self._codegen._module_pass_manager(loop_vectorize=False)
+        passes.run(self._final_module, builder)
+
+
+class _KernelCompiler(Compiler):  # type: ignore[misc]
+    code: type[JITCodeLibrary] = _KernelCode
 
     def __init__(self, typing: Any, target: Any, library: None, *others: Any) -> None:
         code = self.code(target.codegen(), "kernels")
         code.enable_object_caching()
         super().__init__(typing, target, code, *others)
 
+    def compile_extra(self, function: Any) -> Any:
+        with _without_collecting():
+            return super().compile_extra(function)
 
-class _KernelCompiler(_EntryCompiler):
-    code = _KernelCode
+
+class _LinkingCompiler(_KernelCompiler):
+    code = _LinkedCode
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
@@ -163,8 +116,28 @@ def view_kernel(function: Function) -> Function:
     return cast(Function, numba.jit(inline="always", **_OPTIONS)(function))
 
 
+def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
+    """Return numba's dispatcher, with a cache on disk wherever there is a folder for one."""
+    cache = cache_of(function)
+    dispatcher = numba.jit(pipeline_class=_LinkingCompiler, **options)(function)
+    dispatcher._cache = cache or dispatcher._cache
+    return dispatcher
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Numba makes millions of objects, and Python would search them for garbage again and again."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 class Entry(Generic[Result]):
-    """A kernel that Python calls. It is compiled, or loaded from numba's cache, at first use.
+    """A kernel that Python calls, as an attribute of a group of `Entries`.
 
     The call checks no types: numba's dispatch would cost as much as a prediction.
     """
@@ -172,49 +145,71 @@ class Entry(Generic[Result]):
     def __init__(
         self, function: Callable[..., Result], *signature: Any, nogil: bool = False
     ) -> None:
-        self._dispatcher = cached_jit(
-            function, nogil=nogil, pipeline_class=_EntryCompiler, **_OPTIONS
-        )
-        self._signature = signature
-        self._compiled: Any = None
+        self.function, self._signature, self._nogil = function, signature, nogil
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+        self._name = name
 
-    def __get__(self, calls: object, owner: type) -> Callable[..., Result]:
-        compiled = vars(calls)[self.name] = self.load()
-        return compiled
+    def __get__(self, group: Entries, owner: type) -> Callable[..., Result]:
+        group.load_all()
+        return cast(Callable[..., Result], vars(group)[self._name])
 
-    def load(self) -> Callable[..., Result]:
-        if self._compiled is None:
-            # The public way first imports all of numba's and SciPy's linear algebra: 0.3 s.
-            cache, context = self._dispatcher._cache, self._dispatcher.targetctx
-            with global_compiler_lock:
-                if self.is_cached():
-                    self._compiled = cache._load_overload(self._signature, context)
-                if self._compiled is None:
-                    self._dispatcher.compile(self._signature)
-                    self._compiled = self._dispatcher.overloads[self._signature]
-        call: Callable[..., Result] = self._compiled.entry_point
-        return call
-
-    def is_cached(self) -> bool:
-        cache = self._dispatcher._cache
-        if cache.cache_path is None:
-            return False
-        key = cache._index_key(self._signature, self._dispatcher.targetctx.codegen())
-        return key in cache._cache_file._load_index()
+    def translate(self) -> Any:
+        """Return numba's result, whose code is yet to be linked and optimised."""
+        jit = numba.jit(nogil=self._nogil, pipeline_class=_KernelCompiler, **_OPTIONS)
+        dispatcher = jit(self.function)
+        dispatcher.compile(self._signature)
+        return dispatcher.overloads[self._signature]
 
 
 class Entries:
-    """A group of entries, each an attribute of a subclass."""
+    """A group of entries that is compiled, or loaded from the cache, when one is first used."""
+
+    _is_loaded = False
 
     def load_all(self) -> None:
-        for entry in self._entries():
-            entry.load()
+        with global_compiler_lock:
+            if self._is_loaded:
+                return
+            context = cpu_target.target_context
+            saved = self._cache and self._cache._cache_file.load(self._key)
+            if saved:
+                code, functions = context.codegen().unserialize_library(saved[0]), saved[1]
+            else:
+                code, functions = self._compile()
+            for name, (description, environment) in functions.items():
+                vars(self)[name] = context.get_executable(code, description, environment)
+            self._is_loaded = True
 
     def are_cached(self) -> bool:
-        return all(entry.is_cached() for entry in self._entries())
+        return bool(self._cache) and self._key in self._cache._cache_file._load_index()
 
-    def _entries(self) -> list[Entry[Any]]:
-        return [entry for entry in vars(type(self)).values() if isinstance(entry, Entry)]
+    @_without_collecting()
+    def _compile(self) -> tuple[Any, dict[str, Any]]:
+        code, functions = _GroupCode(cpu_target.target_context.codegen(), "entries"), {}
+        code.enable_object_caching()
+        for name, entry in self._entries.items():
+            result = entry.translate()
+            code._final_module.link_in(result.library._final_module, preserve=True)
+            code._linking_libraries += result.library._linking_libraries
+            result.fndesc.typemap = result.fndesc.calltypes = None  # which need not be saved
+            functions[name] = result.fndesc, result.environment
+        code.finalize()
+        if self._cache:
+            with suppress(OSError):  # the code runs, though it cannot be kept
+                saved = code.serialize_using_object_code(), functions
+                self._cache._cache_file.save(self._key, saved)
+        return code, functions
+
+    @property
+    def _entries(self) -> dict[str, Entry[Any]]:
+        return {name: each for name, each in vars(type(self)).items() if isinstance(each, Entry)}
+
+    @cached_property
+    def _cache(self) -> Any:
+        return cache_of(next(iter(self._entries.values())).function)
+
+    @property
+    def _key(self) -> Any:
+        """Code is for one kind of processor."""
+        return cpu_target.target_context.codegen().magic_tuple()

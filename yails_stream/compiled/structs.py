@@ -8,8 +8,10 @@ kernels allocate none.
 
 from __future__ import annotations
 
+import ctypes
 import math
 from collections.abc import Iterator, Mapping
+from struct import Struct as Layout
 from typing import Any, ClassVar, Self
 
 import numba
@@ -57,6 +59,7 @@ class Array(Field):
         self.dtype = np.dtype(dtype)
         self.dimensions = dimensions
         self.n_slots = 1 + len(dimensions)
+        self.layout = Layout(f"{self.n_slots}q")  # its address and its shape
         self.numba_type = types.Array(numba.from_dtype(self.dtype), len(dimensions), "C")
 
     def shape(self, sizes: Mapping[str, int]) -> tuple[int, ...]:
@@ -115,7 +118,7 @@ class Struct:
     def __init__(self, sizes: Mapping[str, int], **parts: Struct) -> None:
         self.table = np.zeros(self.n_slots, np.int64)
         self.numbers = {"i": self.table.data, "f": self.table.view(np.float64).data}
-        self.address: int = self.table.ctypes.data
+        self.address: int = _address(self.table)
         self.sizes = dict(sizes)
         self._made: list[Struct] = []
         for name, field in self.fields.items():
@@ -136,7 +139,7 @@ class Struct:
         struct = cls.__new__(cls)
         struct.table = np.zeros(cls.n_slots, np.int64)
         struct.numbers = {"i": struct.table.data}
-        struct.address, struct._made = struct.table.ctypes.data, []
+        struct.address, struct._made = _address(struct.table), []
         for name, field in cls.arrays.items():
             held = np.ascontiguousarray(arrays[name], field.dtype)
             struct._hold(name, field, held, _address(held))
@@ -189,14 +192,14 @@ class Struct:
 
     def _hold(self, name: str, field: Array, held: NDArray[Any], address: int) -> NDArray[Any]:
         vars(self)[name] = held
-        for slot, number in enumerate((address, *held.shape), field.slot):
-            self.numbers["i"][slot] = number
+        field.layout.pack_into(self.table, 8 * field.slot, address, *held.shape)
         return held
 
 
 def _address(array: NDArray[Any]) -> int:
-    address: int = array.__array_interface__["data"][0]
-    return address
+    if array.size and array.flags.writeable:  # several times quicker than asking NumPy
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return int(array.ctypes.data)
 
 
 register_model(StructType)(models.OpaqueModel)

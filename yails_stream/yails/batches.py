@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import threading
 
+import numba
 import numpy as np
 
 from yails_stream.data.columns import Indices
@@ -15,7 +15,7 @@ from yails_stream.yails import columns, learning
 from yails_stream.yails.chores import do_chores
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.feed import TableFeed
-from yails_stream.yails.guards import in_parallel
+from yails_stream.yails.guards import in_parallel, uninterrupted
 from yails_stream.yails.kernels.answer import LABEL, NOTHING
 from yails_stream.yails.kernels.records import Doubles
 from yails_stream.yails.reading.answers import AnsweredMany
@@ -46,31 +46,33 @@ class _Answers:
 
 
 def predict_table(engine: Engine, table: Table, detail: int) -> AnsweredMany:
-    """The caller holds the lock, and cannot be interrupted."""
+    # A promotion changes the answers that follow it, so those queries go in order.
+    n_cores = 1 if engine.queries_promote else min(numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
+    n_threads = min(n_cores, table.n_rows // MIN_ROWS_PER_THREAD)
+    if n_threads > 1:  # they must have ended before the lock is let go
+        return uninterrupted(engine.lock, lambda: _predict(engine, table, detail, n_threads))
+    with engine.lock:
+        return _predict(engine, table, detail, 1)
+
+
+def _predict(engine: Engine, table: Table, detail: int, n_threads: int) -> AnsweredMany:
     table.check(engine.schema.vocabulary)
     feed, n_rows = TableFeed(engine, table), table.n_rows
     found = _Answers(engine, n_rows, len(engine.classes) * (detail > LABEL))
-    # A promotion changes the answers that follow it, so those queries go in order.
-    n_cores = 1 if engine.queries_promote else min(os.cpu_count() or 1, MAX_THREADS)
-    n_threads = max(1, min(n_cores, n_rows // MIN_ROWS_PER_THREAD))
 
     def predict_share(thread: int) -> None:
-        queries = (
-            [engine.new_query(), engine.new_query()] if thread else [engine.query, engine.spare]
-        )
-        addresses = engine.addresses[0], queries[0].address, queries[1].address
+        query, spare = engine.new_queries() if thread else (engine.query, engine.spare)
         for rows in feed.chunks(n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads):
             batch, row = feed.batch(rows), 0
             outputs = found.answers[rows], found.probabilities[rows]
             while True:
+                addresses = engine.addresses[0], query.address, spare.address, batch.address
                 row = engine.calls.take_rows(
-                    *addresses, batch.address, row, _NO_LABELS, _NO_WEIGHTS, *outputs, detail, True
+                    *addresses, row, _NO_LABELS, _NO_WEIGHTS, *outputs, detail, True
                 )
                 if row == rows.stop - rows.start:
                     break
-                n_tokens = 2 * queries[0].n_tokens  # which were too many for it
-                for query in queries:
-                    query.resize({"tokens": n_tokens})
+                query, spare = engine.new_queries(2 * query.n_tokens)  # it had too many
 
     in_parallel(predict_share, n_threads)
     return found.result()

@@ -248,13 +248,13 @@ class YAILSClassifier(Storable, base.Classifier):
     def predict_many(self, X: Frame) -> Series:
         """Return one label per row."""
         table = self._table(X)
-        answered = self._change(batches.predict_table, table, LABEL)
+        answered = batches.predict_table(self._engine, table, LABEL)
         return table.label_series(self.classes, answered.labels)
 
     def predict_proba_many(self, X: Frame) -> Frame:
         """Return one column of probabilities per label."""
         table = self._table(X)
-        found = self._change(batches.predict_table, table, PROBABILITIES).probabilities
+        found = batches.predict_table(self._engine, table, PROBABILITIES).probabilities
         return table.probability_frame(self.classes[: found.shape[1]], found)
 
     def reasons_many(

@@ -66,7 +66,7 @@ class Engine:
         self.banned_rules: list[Rule] = []
         self.concepts: list[Concept] = []  # the longest unused first
         self.state = state = _new_state(self.limits_at(0, 2), params["max_conditions"])
-        self.query, self.spare = self.new_query(), self.new_query()
+        self.query, self.spare = self.new_queries()
         self.addresses = state.address, self.query.address, self.spare.address
         state.roles = id(self.schema.roles)
         state.seed = secrets.randbits(63) if params["seed"] is None else params["seed"]
@@ -78,11 +78,12 @@ class Engine:
         self.set_params(params)
         self.set_limits()
 
-    def new_query(self) -> Query:
-        state = self.state
-        query = Query(state.sizes | sizes.of_pool(len(state.pool.label)) | {"tokens": FIRST_TOKENS})
-        query.object_types[:] = list(map(id, atoms.TYPES))
-        return query
+    def new_queries(self, n_tokens: int = FIRST_TOKENS) -> tuple[Query, Query]:
+        """Return one for a row, and a spare one for the work that it brings."""
+        own = self.state.sizes | sizes.of_pool(len(self.state.pool.label)) | {"tokens": n_tokens}
+        query, spare = Query(own), Query(own)
+        query.object_types[:] = spare.object_types[:] = list(map(id, atoms.TYPES))
+        return query, spare
 
     def set_params(self, params: Params) -> None:
         state, self.params = self.state, params

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from yails_stream.data.columns import Coded, Column, read_column
+from yails_stream.data.columns import Coded, Indices, read_column
 from yails_stream.data.frames import Table
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels import atoms
@@ -16,6 +16,7 @@ from yails_stream.yails.kernels.records import NONE, Batch, Longs
 from yails_stream.yails.spelling import spell_name
 
 CHUNK_ITEMS, MIN_CHUNK_ROWS = 1 << 16, 256
+_NO_ATOMS = np.empty((0, 3), np.int64)
 
 
 class TableFeed:
@@ -23,8 +24,8 @@ class TableFeed:
 
     def __init__(self, engine: Engine, table: Table) -> None:
         self._engine, self.table = engine, table
-        self._used, self._sparse_names = np.unique(table.sparse.columns, return_inverse=True)
-        self._names = [*table.columns, *(table.sparse.names[at] for at in self._used.tolist())]
+        used, self._sparse_names = _renumbered(table.sparse.columns)
+        self._names = [*table.columns, *(table.sparse.names[at] for at in used.tolist())]
         self._spelled_names = [spell_name(name) for name in self._names]
         self._name_atoms = self._read(NAMES, self._spelled_names)
         self._columns = dict(table.columns)
@@ -38,17 +39,25 @@ class TableFeed:
         if self.revision == schema.revision:
             return
         self.revision = schema.revision
-        self._roles = [schema.roles.get(name, NONE) for name in self._spelled_names]
+        self._roles = np.array([schema.roles.get(name, NONE) for name in self._names], np.int64)
+        found, n_atoms, first_atoms = [_NO_ATOMS], 0, []
+        exact = schema.exact
         for name, column in self._columns.items():
-            if not isinstance(column, Coded) and name in schema.exact:
+            if not isinstance(column, Coded) and name in exact:
                 column = self._columns[name] = read_column(name, column.numbers, nominal=True)
-            role = schema.roles.get(name, NONE)
-            manner = schema.reading(name), role >= 0 and schema.has_words(name)
-            if isinstance(column, Coded) and self._settled.get(name, [None])[0] != manner:
-                self._settled[name] = manner, *self._settle(name, role, column)
-        found = [found for _, _, found in self._settled.values()]
-        self._atoms = np.concatenate([np.empty((0, 3), np.int64), *found])
-        self._first_atoms = dict(zip(self._settled, np.cumsum([0, *map(len, found)]), strict=False))
+            first_atoms.append(n_atoms if isinstance(column, Coded) else NONE)
+            if isinstance(column, Coded):
+                found.append(self._atoms_of(name, column))
+                n_atoms += len(found[-1])
+        self._atoms, self._first_atoms = np.concatenate(found), np.array(first_atoms, np.int64)
+
+    def _atoms_of(self, name: Any, column: Coded) -> Longs:
+        schema = self._engine.schema
+        role = schema.roles.get(name, NONE)
+        manner = schema.reading(name), role >= 0 and schema.has_words(name)
+        if self._settled.get(name, [None])[0] != manner:
+            self._settled[name] = manner, *self._settle(name, role, column)
+        return self._settled[name][2]
 
     def _settle(self, name: Any, role: int, column: Coded) -> tuple[list[Any], Longs]:
         schema = self._engine.schema
@@ -75,32 +84,22 @@ class TableFeed:
         return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
 
     def batch(self, rows: slice) -> Batch:
-        n_rows, n_dense, sparse = rows.stop - rows.start, len(self._columns), self.table.sparse
-        values = np.full((n_rows, n_dense), NONE, np.int32)
-        numbers = np.zeros((n_rows, n_dense))
-        for index, (name, column) in enumerate(self._columns.items()):
-            self._fill(name, column, rows, values[:, index], numbers[:, index])
-        names = np.tile(np.arange(n_dense, dtype=np.int32), n_rows)
-        sparse_starts = sparse.starts[rows.start : rows.stop + 1]
-        starts = np.arange(n_rows + 1) * n_dense + sparse_starts - sparse_starts[0]
-        entries = slice(sparse_starts[0], sparse_starts[-1])
-        if entries.stop > entries.start:  # each row's sparse items follow its dense ones
-            after = np.repeat(np.arange(1, n_rows + 1) * n_dense, np.diff(sparse_starts))
-            names = np.insert(names, after, n_dense + self._sparse_names[entries])
-            values = np.insert(values.ravel(), after, NONE)
-            numbers = np.insert(numbers.ravel(), after, sparse.numbers[entries])
+        dense = [
+            column.indices[rows] if isinstance(column, Coded) else column.numbers[rows]
+            for column in self._columns.values()
+        ]
         return Batch.of(
-            starts=starts,
-            names=names,
-            values=values.ravel(),
-            amounts=numbers.ravel(),
-            columns=np.array(self._roles, np.int32),
+            columns=self._roles,
             name_atoms=self._name_atoms,
+            dense=np.array(dense, np.float64).reshape(len(dense), rows.stop - rows.start),
+            first_atoms=self._first_atoms,
             atoms=self._atoms,
+            starts=self.table.sparse.starts[rows.start : rows.stop + 1],
+            names=self._sparse_names,
+            amounts=self.table.sparse.numbers,
         )
 
-    def _fill(self, name: Any, column: Column, rows: slice, values: Any, numbers: Any) -> None:
-        if isinstance(column, Coded):
-            values[:] = column.indices[rows] + self._first_atoms[name]
-        else:
-            numbers[:] = column.numbers[rows]
+
+def _renumbered(columns: Indices) -> tuple[Indices, Indices]:
+    """Return the columns that are used, and each entry's place among those."""
+    return np.unique(columns, return_inverse=True) if len(columns) else (columns, columns)

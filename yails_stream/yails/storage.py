@@ -146,7 +146,9 @@ def prune_values(engine: Engine) -> None:
     entries = values.entries[: values.n_entries]
     idle = state.n_learned - entries["last_seen"]
     worth = entries["n_seen"] * (1 + 20 * strength_of_values(engine)) / (1 + idle / IDLE_SPAN)
-    best_first = np.argsort(-worth.astype(np.float32), kind="stable")
+    # With its place in the key, no two entries tie, so the quickest sort gives one order everywhere.
+    keys = -worth.astype(np.float32).view(np.int32).astype(np.int64) << 32
+    best_first = np.sort(keys | np.arange(len(entries))) & 0xFFFFFFFF
     n_fitting = np.searchsorted(
         np.cumsum(entries["length"][best_first]), KEPT_SHARE * values.byte_limit
     )

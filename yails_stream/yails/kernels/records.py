@@ -504,12 +504,17 @@ class Reasons(Struct):
 
 
 class Batch(Struct):
-    """Item i of these rows gives feature `names[i]` the atom `values[i]`, or its amount."""
+    """Some rows of a table. Its features are numbered with the dense ones first."""
 
-    starts: Longs = array(np.int64, "starts")
-    names: Ints = array(np.int32, "items")
-    values: Ints = array(np.int32, "items")
-    amounts: Doubles = array(np.float64, "items")
-    columns: Ints = array(np.int32, "names")
+    columns: Longs = array(np.int64, "names")
     name_atoms: Longs = array(np.int64, "names", "atom fields")
+
+    # A dense feature has numbers or, from its first atom on, the indices of its values.
+    dense: Doubles = array(np.float64, "dense names", "rows")
+    first_atoms: Longs = array(np.int64, "dense names")
     atoms: Longs = array(np.int64, "atoms", "atom fields")
+
+    # Entry i gives the sparse feature `names[i]` the number `amounts[i]`.
+    starts: Longs = array(np.int64, "rows and end")
+    names: Longs = array(np.int64, "entries")
+    amounts: Doubles = array(np.float64, "entries")

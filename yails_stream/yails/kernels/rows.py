@@ -65,12 +65,15 @@ def read_value(state: State, query: Query, column: int, address: int) -> Atom:
 @kernel
 def read_row(state: State, query: Query, batch: Batch, row: int) -> bool:
     _start(state, query)
-    for item in range(batch.starts[row], batch.starts[row + 1]):
-        feature, number = batch.names[item], batch.amounts[item]
-        if batch.values[item] == NONE:
-            value = (atoms.NUMBER if number == number else atoms.NULL), float_bits(number), 0
+    n_dense, first = len(batch.dense), batch.starts[row]
+    for item in range(n_dense + batch.starts[row + 1] - first):
+        is_dense, entry = item < n_dense, first + item - n_dense
+        feature = item if is_dense else n_dense + batch.names[entry]
+        number = batch.dense[item, row] if is_dense else batch.amounts[entry]
+        if is_dense and batch.first_atoms[item] != NONE:
+            value = atom_at(batch.atoms[batch.first_atoms[item] + int(number)], 0)
         else:
-            value = atom_at(batch.atoms[batch.values[item]], 0)
+            value = (atoms.NUMBER if number == number else atoms.NULL), float_bits(number), 0
         name = atom_at(batch.name_atoms[feature], 0)
         if not _take(state, query, batch.columns[feature], name, value):
             return False

@@ -113,6 +113,7 @@ class Tuning(Struct):
     reviews_per_sample: float = number(2.0)
     steady_wait: float = number(0.25)  # of a concept's age, which is the least wait for a review
     haste: float = number(20.0)  # more examples that one counts for, for each nat of excess loss
+    loss_unit: float = number(100.0)
     most_haste: float = number(7.0)
     rare_haste: float = number(2.0)  # what all the rare examples count for, beside all the others
     revisions: int = number(1)  # failures, after which a review searches no more rules anew
