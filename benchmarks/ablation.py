@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import fmean, variance
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
@@ -63,6 +64,7 @@ ABLATIONS = [
     Ablation("The margin for words", "text", {"word_margin": 0}),
     Ablation("Dropping some words in replay", "text", {"word_dropout": 0}),
     Ablation("Earlier reviews after a drift", "frozen", {"haste": 0}),
+    Ablation("A higher cost for naming an id", "noisy-ids", {"id_cost": 0}),
     Ablation("Fewer points for weak rules", "frozen-rare", {"flattery": 0}),
 ]
 
@@ -157,12 +159,25 @@ def on_clean_cause(name: str, data: Path, seed: int) -> Figures:
     return {"log-loss per 100 rows": 100 * metrics.log_loss(chances[5_000:])}
 
 
+def on_noisy_ids(name: str, data: Path, seed: int) -> Figures:
+    """Learn made-up rows with a shop, whose risks differ a little, and an id that says nothing."""
+    random = np.random.default_rng(seed)
+    risks, (shops, noise) = random.gamma(1.0, 0.02, 2000), random.integers(0, 2000, (2, 80_000))
+    X = pd.DataFrame({"shop": shops.astype(str), "noise": noise.astype(str)})
+    y, model = random.random(len(X)) < risks[shops], YAILSClassifier(seed=seed)
+    model.learn_many(X[:40_000], y[:40_000])
+    found = model.freeze().validate(X[40_000:], y[40_000:])
+    return {"most stated less delivered": float((found.stated - found.delivered).max())}
+
+
 def benchmark_of(name: str, data: Path) -> tuple[Callable[[str, Path, int], Figures], list[str]]:
     """Return how a benchmark measures one stream, and its streams."""
     if name in ("tables", "sorted"):
         return functools.partial(on_table, is_sorted=name == "sorted"), datasets.table_names(data)
     if name == "clean":
         return on_clean_cause, ["amounts"]
+    if name == "noisy-ids":
+        return on_noisy_ids, ["shops"]
     if name in ("profiles", "bursts"):
         return on_profiles if name == "profiles" else on_bursts, ["payments"]
     if name in ("streams", "frozen"):

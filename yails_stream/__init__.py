@@ -1,12 +1,10 @@
 """Online classifiers whose model is a short list of rules that people can read."""
 
-from yails_stream import bexa, profiles
 from yails_stream.bexa import BEXAClassifier
-from yails_stream.data import decimals as _decimals
 from yails_stream.data.values import MAX_FEATURES, check_example, check_features, flatten
 from yails_stream.errors import InputError, ModelFileError, RuleSyntaxError, UnknownRuleError
-from yails_stream.paper import calls as _paper_calls
 from yails_stream.paper.classifier import PaperClassifier
+from yails_stream.precompiling import compile_kernels, kernels_are_cached
 from yails_stream.profiles import ProfiledClassifier, Profiles
 from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.explanations import Contribution, Explanation
@@ -17,8 +15,6 @@ from yails_stream.rules.rule_set import RuleSet
 from yails_stream.rules.traces import Trace
 from yails_stream.yails.classifier import YAILSClassifier
 from yails_stream.yails.forgetting import Forgotten
-from yails_stream.yails.kernels import calls as _calls
-from yails_stream.yails.kernels.scorecard.calls import steps as _scorecard_steps
 from yails_stream.yails.reading.answers import (
     SOURCES,
     Answer,
@@ -66,19 +62,3 @@ __all__ = [
     "kernels_are_cached",
     "parse_rule",
 ]
-
-
-def compile_kernels() -> None:
-    """Load every kernel now, not at its first use. Once per install, this compiles them."""
-    _calls.calls.load_all()
-    _calls.shared.load_all()
-    _scorecard_steps.load_all()
-    _paper_calls.calls.load_all()
-    bexa.compile_kernels()
-    _decimals.compile_kernel()
-    profiles.compile_kernels()
-
-
-def kernels_are_cached() -> bool:
-    """Tell whether YAILS's kernels have been compiled already, so that loading them is quick."""
-    return all(each.are_cached() for each in (_calls.calls, _scorecard_steps, _paper_calls.calls))

@@ -9,6 +9,7 @@ from yails_stream import compile_kernels
 PARTS = {
     "predict": calls.predict,
     "batches": calls.batches,
+    "bulk": calls.bulk,
     "events": growth.events,
     "shapes": growth.shapes,
     "tails": growth.tails,

@@ -4,7 +4,9 @@ import itertools
 import tempfile
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
+import numba
 from river import tree
 
 from benchmarks import datasets, synthetic
@@ -71,6 +73,34 @@ def _loop_and_batch(stream: Dataset) -> tuple[float, float, float, float]:
         seconds(lambda: call_on_each(model.predict_one, stream.rows)),
         seconds(lambda: model.predict_many(frame)),
     )
+
+
+def bulk(data: Path | None) -> None:
+    """Both models learn a stream, and answer a pandas frame of its rows, repeated as need be."""
+    from lightgbm import LGBMClassifier
+
+    cases = {
+        "synthetic, 2 classes": synthetic.stream(20_000),
+        "synthetic, 5 classes": synthetic.stream(20_000, n_classes=5),
+        **{name: datasets.load(name, data, 20_000) for name in ("elec2", "adult") if data},
+    }
+    rows = []
+    for name, stream in cases.items():
+        frame, labels = stream.frame()
+        model, few = trained(YAILSClassifier(), stream), frame[:100].copy()
+        frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
+        trees = LGBMClassifier(n_estimators=100, n_jobs=1, verbose=-1).fit(frame, labels)
+        many = frame.sample(100_000, replace=True, random_state=0)
+        with mock.patch.object(numba.config, "NUMBA_NUM_THREADS", 1):
+            ours = seconds(partial(model.predict_proba_many, many))
+        theirs = seconds(partial(trees.predict_proba, many), repeat=3)
+        batch = seconds(partial(model.predict_proba_many, few), repeat=200)
+        loop = seconds(partial(call_on_each, model.predict_proba_one, stream.rows[:100]), 200)
+        large = duration(ours), duration(theirs), f"{theirs / ours:.1f}"
+        rows.append([name, *large, duration(batch), duration(loop)])
+    header = ["Stream", "100,000 rows", "LightGBM, 100 trees", "Times quicker"]
+    header += ["100 rows", "`predict_proba_one` on each"]
+    print_table("`predict_proba_many` on one core", header, rows)
 
 
 def experts(data: Path | None) -> None:

@@ -99,8 +99,9 @@ def test_codes_among_numbers_are_told_apart():
     assert [rules.predict_one({"x": x}) for x in (-9, -8, -7, 50)] == [True, False, True, False]
 
 
-def test_ids_are_judged_on_examples_that_did_not_choose_them():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_ids_are_judged_on_examples_that_did_not_choose_them(seed):
+    rng = np.random.default_rng(seed)
     risks = rng.gamma(1.0, 0.02, 2000)
     shops, noise = rng.integers(0, 2000, (2, 80_000))
     X = pd.DataFrame({"shop": shops.astype(str), "noise": noise.astype(str)})
@@ -205,3 +206,12 @@ def test_an_experts_text_agrees_with_the_frozen_rules_once_its_feature_has_numbe
         assert (model.freeze().predict_one({"code": code}) == "special") == (
             model.predict_one({"code": code}) == "special"
         )
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_rule_that_the_scorecard_cannot_hold_is_not_pinned(dry_run):
+    rows = [({"shop": f"s{n % 80}", "till": f"t{n % 3}"}, n % 80 < 8) for n in range(2400)]
+    model = trained(rows, YAILSClassifier(max_conditions=1))
+    pair = next(rule for rule in model.background if len(rule.conditions) == 2)
+    with pytest.raises(ValueError, match="too long"):
+        model.pin(pair.id, dry_run=dry_run)

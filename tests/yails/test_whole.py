@@ -12,6 +12,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from river import datasets
 
 from tests.yails.streams import as_frame, trained, weather
 from yails_stream import BEXAClassifier, YAILSClassifier
@@ -79,11 +80,11 @@ def test_a_fork_while_another_thread_learns():
 
 
 def test_setting_a_parameter_takes_effect_or_is_refused():
-    model = trained(weather(2000))
+    model = trained(datasets.Phishing())
     n_rules = len(model.foreground)
     model.min_utility = 0.99
     assert model.params["min_utility"] == 0.99
-    assert len(trained(weather(4000, seed=1), model).foreground) < n_rules
+    assert len(trained(datasets.Phishing(), model).foreground) < n_rules - 2
     for changes in ({"window": 10}, {"costs": {"a": 2}, "seed": 1}):
         with pytest.raises(ValueError, match="cannot change"):
             model.mutate(changes)
@@ -195,7 +196,7 @@ def run_script(script, *arguments):
     """Return what it prints. Python only prints the errors of handlers and finalizers."""
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(script), *map(str, arguments)]
     root = Path(__file__).parents[2]
-    done = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=180)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.split()
 
@@ -286,12 +287,12 @@ def test_a_finalizer_within_a_change_is_refused_and_does_not_hang():
             keeper.cycle = keeper
 
         outcomes = set()
-        model.predict_many(X)
+        model.learn_many(X[:10], y[:10], w=0)
         YAILSClassifier.from_bytes(model.to_bytes())
         gc.set_threshold(20, 1, 1000)
         leave_garbage()
         while "refused" not in outcomes:
-            model.predict_many(X[:10])
+            model.learn_many(X[:10], y[:10], w=0)
         print(*outcomes - {1000})
     """
     assert run_script(script) == ["refused"]

@@ -6,8 +6,8 @@ This leans on numba's internals, which is why the project pins numba's minor ver
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Generic, TypeVar, cast
@@ -16,9 +16,11 @@ import numba
 from llvmlite import binding
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, DefaultPassBuilder
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 
 from yails_stream.compiled.caching import cache_of
 
@@ -26,6 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PASSES_FOR_ALLOCATION = InlineClosureLikes, NopythonRewrites  # comprehensions, array arithmetic
 
 
 class _KernelCode(JITCodeLibrary):  # type: ignore[misc]
@@ -37,6 +40,10 @@ class _KernelCode(JITCodeLibrary):  # type: ignore[misc]
     def finalize(self) -> None:
         self._finalized = True
 
+    def _get_module_for_linking(self) -> Any:
+        """This is for a caller that numba compiles in its usual way."""
+        return _link([self], binding.Linkage.linkonce_odr, exported=())
+
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
         return 0
@@ -46,50 +53,56 @@ class _KernelCode(JITCodeLibrary):  # type: ignore[misc]
         return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
 
 
-class _LinkedCode(JITCodeLibrary):  # type: ignore[misc]
-    """Code that runs, with every kernel that it leads to."""
+def _link(kernels: list[_KernelCode], linkage: Any, exported: Collection[str]) -> Any:
+    """Return one module with some kernels and all that they lead to."""
+    kernels, of_numba = list(kernels), []
+    for code in kernels:
+        for callee in code._linking_libraries:
+            found = kernels if isinstance(callee, _KernelCode) else of_numba
+            if callee not in found:
+                found.append(callee)
+    module = kernels[0]._final_module.clone()
+    for code in kernels[1:]:
+        module.link_in(code._final_module, preserve=True)
+    for code in of_numba:
+        module.link_in(code._get_module_for_linking(), preserve=True)
+    for function in module.functions:
+        if not function.is_declaration and function.name not in exported:
+            function.linkage = linkage
+    return module
 
-    def finalize(self) -> None:
-        callees_first: dict[Any, None] = {}
 
-        def visit(code: Any) -> None:
-            if code not in callees_first:
-                for callee in code._linking_libraries:
-                    visit(callee)
-                callees_first[code] = None
-
-        for code in self._linking_libraries:
-            visit(code)
-        self._linking_libraries = list(reversed(callees_first))  # the linker drops the uncalled
-        super().finalize()
-
-
-class _GroupCode(_LinkedCode):
+class _GroupCode(JITCodeLibrary):  # type: ignore[misc]
     """Several entries. It skips numba's passes for reference counting, of which it has none."""
 
     def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if function.linkage == binding.Linkage.linkonce_odr:
-                function.linkage = binding.Linkage.internal  # so that its callers are all known
-        passes, builder = self._codegen._module_pass_manager(loop_vectorize=False)
-        passes.run(self._final_module, builder)
+        options = binding.create_pipeline_tuning_options(speed_level=3)
+        # The hot loops are short, and work on whole vectors already.
+        options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _KernelCompiler(Compiler):  # type: ignore[misc]
-    code: type[JITCodeLibrary] = _KernelCode
-
     def __init__(self, typing: Any, target: Any, library: None, *others: Any) -> None:
-        code = self.code(target.codegen(), "kernels")
-        code.enable_object_caching()
-        super().__init__(typing, target, code, *others)
+        super().__init__(typing, target, _KernelCode(target.codegen(), "kernel"), *others)
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        needless = () if self.state.flags.nrt else _PASSES_FOR_ALLOCATION
+        pipeline.passes[:] = [each for each in pipeline.passes if each[0] not in needless]
+        pipeline.finalize()
+        return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
-        with _without_collecting():
+        """This makes millions of objects, which Python would search for garbage again and again."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
             return super().compile_extra(function)
-
-
-class _LinkingCompiler(_KernelCompiler):
-    code = _LinkedCode
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
@@ -119,21 +132,9 @@ def view_kernel(function: Function) -> Function:
 def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
     """Return numba's dispatcher, with a cache on disk wherever there is a folder for one."""
     cache = cache_of(function)
-    dispatcher = numba.jit(pipeline_class=_LinkingCompiler, **options)(function)
+    dispatcher = numba.jit(**options)(function)
     dispatcher._cache = cache or dispatcher._cache
     return dispatcher
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Numba makes millions of objects, and Python would search them for garbage again and again."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 class Entry(Generic[Result]):
@@ -182,18 +183,20 @@ class Entries:
             self._is_loaded = True
 
     def are_cached(self) -> bool:
-        return bool(self._cache) and self._key in self._cache._cache_file._load_index()
+        """Tell whether loading them would be quick."""
+        is_saved = bool(self._cache) and self._key in self._cache._cache_file._load_index()
+        return self._is_loaded or is_saved
 
-    @_without_collecting()
     def _compile(self) -> tuple[Any, dict[str, Any]]:
-        code, functions = _GroupCode(cpu_target.target_context.codegen(), "entries"), {}
+        results = {name: entry.translate() for name, entry in self._entries.items()}
+        kernels = [each.library for each in results.values()]
+        wrappers = {each.fndesc.llvm_cpython_wrapper_name for each in results.values()}
+        code = _GroupCode(cpu_target.target_context.codegen(), "entries")
         code.enable_object_caching()
-        for name, entry in self._entries.items():
-            result = entry.translate()
-            code._final_module.link_in(result.library._final_module, preserve=True)
-            code._linking_libraries += result.library._linking_libraries
-            result.fndesc.typemap = result.fndesc.calltypes = None  # which need not be saved
-            functions[name] = result.fndesc, result.environment
+        code._final_module.link_in(_link(kernels, binding.Linkage.internal, wrappers))
+        for each in results.values():
+            each.fndesc.typemap = each.fndesc.calltypes = None  # which need not be saved
+        functions = {name: (each.fndesc, each.environment) for name, each in results.items()}
         code.finalize()
         if self._cache:
             with suppress(OSError):  # the code runs, though it cannot be kept

@@ -219,10 +219,7 @@ def _unbox_address(struct: StructType, address: Any, boxer: Any) -> Any:
 
 
 def _slot_pointer(builder: Any, table: Any, slot: int, element: Any) -> Any:
-    pointer = builder.gep(
-        builder.bitcast(table, cgutils.intp_t.as_pointer()), [cgutils.intp_t(slot)]
-    )
-    return builder.bitcast(pointer, element.as_pointer())
+    return builder.bitcast(builder.gep(table, [cgutils.intp_t(8 * slot)]), element.as_pointer())
 
 
 @lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable
 
 import numba
 import numpy as np
@@ -28,8 +29,11 @@ _NO_LABELS, _NO_WEIGHTS = np.empty(0, np.int64), np.empty(0)
 class _Answers:
     """Where the kernels write each row's label and source, and its probabilities if wanted."""
 
-    def __init__(self, engine: Engine, n_rows: int, n_classes: int) -> None:
+    def __init__(
+        self, engine: Engine, n_rows: int, with_probabilities: bool, coming: Iterable[Label] = ()
+    ) -> None:
         self._engine = engine
+        n_classes = len({*engine.classes, *coming}) if with_probabilities else 0
         self.answers = np.zeros((n_rows, 2), np.int64)
         self.probabilities = np.zeros((n_rows, n_classes))
 
@@ -46,19 +50,36 @@ class _Answers:
 
 
 def predict_table(engine: Engine, table: Table, detail: int) -> AnsweredMany:
-    # A promotion changes the answers that follow it, so those queries go in order.
-    n_cores = 1 if engine.queries_promote else min(numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
-    n_threads = min(n_cores, table.n_rows // MIN_ROWS_PER_THREAD)
-    if n_threads > 1:  # they must have ended before the lock is let go
-        return uninterrupted(engine.lock, lambda: _predict(engine, table, detail, n_threads))
+    if table.n_rows < MIN_ROWS_PER_THREAD and (found := _predict_at_once(engine, table, detail)):
+        return found
+    return uninterrupted(engine.lock, lambda: _predict_in_shares(engine, table, detail))
+
+
+def _predict_at_once(engine: Engine, table: Table, detail: int) -> AnsweredMany | None:
+    """One kernel call needs no guard against interrupts, which costs as much as a hundred rows.
+
+    Return None if a row has too many tokens, or a signal handler has changed the model meanwhile.
+    """
     with engine.lock:
-        return _predict(engine, table, detail, 1)
+        if engine.queries_promote:  # so no row may be asked twice
+            return None
+        revision, found = engine.state.revision, _Answers(engine, table.n_rows, detail > LABEL)
+        table.check(engine.schema.vocabulary)
+        feed = TableFeed(engine, table)
+        batch, outputs = feed.batch(slice(0, table.n_rows)), (found.answers, found.probabilities)
+        arguments = *engine.addresses, batch.address, 0, _NO_LABELS, _NO_WEIGHTS, *outputs, detail
+        if engine.state.revision != revision:
+            return None
+        return found.result() if engine.calls.take_rows(*arguments, True) == table.n_rows else None
 
 
-def _predict(engine: Engine, table: Table, detail: int, n_threads: int) -> AnsweredMany:
+def _predict_in_shares(engine: Engine, table: Table, detail: int) -> AnsweredMany:
     table.check(engine.schema.vocabulary)
     feed, n_rows = TableFeed(engine, table), table.n_rows
-    found = _Answers(engine, n_rows, len(engine.classes) * (detail > LABEL))
+    found = _Answers(engine, n_rows, detail > LABEL)
+    # A promotion changes the answers that follow it, so those queries go in order.
+    n_cores = 1 if engine.queries_promote else min(numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
+    n_threads = max(1, min(n_cores, n_rows // MIN_ROWS_PER_THREAD))
 
     def predict_share(thread: int) -> None:
         query, spare = engine.new_queries() if thread else (engine.query, engine.spare)
@@ -92,15 +113,14 @@ def learn_table(
     The caller holds the lock, and cannot be interrupted. Learning ends early once `stop` is set.
     """
     # With the label alone, each row is asked as by `predict_one`, which may promote.
-    is_query, with_probabilities = detail == LABEL, detail > LABEL
+    is_query = detail == LABEL
     weights = np.where(labels == NO_LABEL, 0.0, weights)
     _check_and_declare(engine, table, bool(weights.any()))
     # After the check, whose errors name the caller's rows; and never where rows are answered.
     if detail == NOTHING and (order := learning_order(labels)) is not None:
         table, labels, weights = table.take(order), labels[order], weights[order]
     do_chores(engine)
-    feed, n_classes = TableFeed(engine, table), len({*engine.classes, *names})
-    found = _Answers(engine, table.n_rows, n_classes * with_probabilities)
+    feed, found = TableFeed(engine, table), _Answers(engine, table.n_rows, detail > LABEL, names)
     for rows in feed.chunks(0, table.n_rows):
         row, n_rows, revision, n_known = 0, rows.stop - rows.start, None, None
         outputs = found.answers[rows], found.probabilities[rows]

@@ -204,10 +204,11 @@ def pin(engine: Engine, rule_id: int, dry_run: bool) -> None:
     most = n_rules_wanted(state.n_classes)
     if len(foreground.pinned_slots(card)) >= most:
         raise InputError("rule", f"is one too many: at most {most} rules can be pinned")
+    if kept_in != IN_FOREGROUND and not foreground.can_hold(engine, rule):
+        raise InputError("rule", "is too long for the scorecard, so it cannot be pinned")
     if dry_run:
         return
-    if kept_in != IN_FOREGROUND and not promote(engine, rule_id):
-        raise InputError("rule", "lists too much for the scorecard, so it cannot be pinned")
+    promote(engine, rule_id)
     card.safe_until[reader.find(rule_id)[1]] = PINNED
     state.foreground_version += 1
     state.revision += 1

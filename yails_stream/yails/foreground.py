@@ -129,15 +129,21 @@ def replace(engine: Engine, rules: Sequence[Rule]) -> None:
             _place(engine, rule)
 
 
-def _place(engine: Engine, rule: Rule) -> int | None:
-    """Word a rule in a free slot, at the cost of the weakest rule if need be."""
-    state, card, rules = engine.state, engine.state.foreground, engine.state.foreground.rules
-    conditions, codes = compiled = exact_form.compile_conditions(engine, rule.conditions)
+def can_hold(engine: Engine, rule: Rule) -> bool:
+    rules = engine.state.foreground.rules
+    conditions, codes = exact_form.compile_conditions(engine, rule.conditions)
     spelled = np.array(codes, np.int64)
     may_show = engine.find_values(spelled[is_category(spelled.view(np.float64))])[1]
     fits = len(conditions) <= rules.conditions.shape[1] and len(codes) <= tables.code_room(rules)
-    if not (fits and may_show.all() and all(codes)):
+    return fits and bool(may_show.all()) and all(codes)
+
+
+def _place(engine: Engine, rule: Rule) -> int | None:
+    """Word a rule in a free slot, at the cost of the weakest rule if need be."""
+    state, card, rules = engine.state, engine.state.foreground, engine.state.foreground.rules
+    if not can_hold(engine, rule):
         return None
+    compiled = exact_form.compile_conditions(engine, rule.conditions)
     if np.count_nonzero(rules.n_conditions == 0) < 2:  # reviews need one
         may_go = (rules.n_conditions > 0) & (card.safe_until != PINNED)
         strength = np.where(may_go, card.points * card.support, np.inf)

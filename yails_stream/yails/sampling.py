@@ -14,7 +14,7 @@ from yails_stream.yails.kernels.scorecard.card import MAX_CONDITIONS
 from yails_stream.yails.kernels.scorecard.growing import ABOVE, BELOW
 from yails_stream.yails.kernels.scorecard.ids import N_BANDS, N_BLOCKS
 from yails_stream.yails.kernels.scorecard.thresholds import MAX_NUMBERS
-from yails_stream.yails.kernels.sightings import BAG_PRESENCE, MIN_BAG
+from yails_stream.yails.kernels.sightings import BAG_PRESENCE, MANY_VALUES, MIN_BAG
 from yails_stream.yails.kernels.tuning import TUNING
 
 MAX_ODDS, MIN_EXAMPLES = 1 << 21, 1024  # examples times classes, unless that leaves too few
@@ -52,6 +52,9 @@ def new_fit(engine: Engine, card: Scorecard, n_latest: int, columns: Longs) -> t
     is_word = infos["is_count"] & (infos["n_present"] < BAG_PRESENCE * infos["n_seen"])
     is_bag = is_word.sum() >= max(MIN_BAG, state.n_columns // 2)
     fit.sides[...] = np.where(is_word & is_bag, ABOVE, ABOVE | BELOW)
+    # The more ids there are to pick from, the better the best of them looks by chance.
+    n_bits = np.frexp(infos["n_distinct"] // MANY_VALUES)[1]
+    fit.category_costs[:] = 1 + TUNING.id_cost * n_bits
     return fit, scales * means / means.max()
 
 

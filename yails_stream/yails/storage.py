@@ -146,7 +146,7 @@ def prune_values(engine: Engine) -> None:
     entries = values.entries[: values.n_entries]
     idle = state.n_learned - entries["last_seen"]
     worth = entries["n_seen"] * (1 + 20 * strength_of_values(engine)) / (1 + idle / IDLE_SPAN)
-    # With its place in the key, no two entries tie, so the quickest sort gives one order everywhere.
+    # With its place in the key, no two entries tie, so every sort gives the same order.
     keys = -worth.astype(np.float32).view(np.int32).astype(np.int64) << 32
     best_first = np.sort(keys | np.arange(len(entries))) & 0xFFFFFFFF
     n_fitting = np.searchsorted(

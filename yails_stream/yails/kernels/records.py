@@ -273,6 +273,7 @@ class Fit(Struct):
     ridge: float = number(0.0)
     broadest: float = number(0.0)  # the share of the examples that a rule may match
     condition_cost: float = number(0.0)
+    category_costs: Doubles = array(np.float64, "columns")  # of naming one, beside a threshold
     takes_rules: Bytes = array(np.uint8, "classes")
     sides: Bytes = array(np.uint8, "classes", "columns")  # of a threshold, that a rule may keep
 

@@ -96,6 +96,7 @@ class Tuning(Struct):
     ridge: float = number(1.0)  # twice that of a squared point, while points are few
     least_ridge: float = number(0.3)  # the share of it that is left where rules are cheap
     condition_cost: float = number(4.0)
+    id_cost: float = number(0.35)  # of a category's cost, more for each doubling of many values
     entry_share: float = number(0.15)  # times `min_utility`, of what the whole scorecard saves
     staying_share: float = number(0.8)  # of those two, that a rule must go on saving
     change_share: float = number(0.002)  # of the labels' entropy, that a change must save
@@ -113,7 +114,6 @@ class Tuning(Struct):
     reviews_per_sample: float = number(2.0)
     steady_wait: float = number(0.25)  # of a concept's age, which is the least wait for a review
     haste: float = number(20.0)  # more examples that one counts for, for each nat of excess loss
-    loss_unit: float = number(100.0)
     most_haste: float = number(7.0)
     rare_haste: float = number(2.0)  # what all the rare examples count for, beside all the others
     revisions: int = number(1)  # failures, after which a review searches no more rules anew

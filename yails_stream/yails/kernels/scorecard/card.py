@@ -101,8 +101,8 @@ def observe(state: State, query: Query, label: int, is_kept: bool) -> None:
         for other in range(state.n_classes):
             odds += math.exp(min(query.totals[other] - query.totals[label], 10.0))
         card.excess += (math.log(odds) - card.fitted_loss - card.excess) / LOSS_SPAN
-        excess = card.excess / max(card.fitted_loss, tuning.loss_unit)
-        card.wait -= 1 + min(max(tuning.haste * excess * tuning.loss_unit, 0.0), tuning.most_haste)
+        excess = card.excess / max(card.fitted_loss, 1.0)  # a large loss is a noisy one
+        card.wait -= 1 + min(max(tuning.haste * excess, 0.0), tuning.most_haste)
     state.chores |= REVIEW * (card.wait <= 0)
 
 

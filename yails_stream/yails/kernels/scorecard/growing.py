@@ -106,13 +106,15 @@ def _saving(fit: Fit, sums: complex) -> float:
 
 @kernel
 def cost_of(fit: Fit, rules: Rules, slot: int) -> float:
-    """A condition costs some nats, and half as many for each further bound or category."""
+    """A condition costs some nats: half for itself, and half for each bound or category."""
     n_items = 0.0
     for index in range(rules.n_conditions[slot]):
         condition = rules.conditions[slot, index]
-        n_more = max(condition.stop - condition.first - 1, 0)
-        n_more += condition.lower > -math.inf and condition.upper < math.inf
-        n_items += BAND_COST if ids.is_band(rules, slot, index) else 1 + min(n_more, MAX_LISTED) / 2
+        own = 1.0 + (condition.lower > -math.inf and condition.upper < math.inf)
+        if condition.test == AMONG or condition.test == NOT_AMONG:
+            n_listed = min(condition.stop - condition.first, MAX_LISTED)
+            own = n_listed * fit.category_costs[condition.column]
+        n_items += BAND_COST if ids.is_band(rules, slot, index) else (1 + own) / 2
     return n_items * fit.condition_cost
 
 
@@ -190,8 +192,8 @@ def _try_column(state: State, fit: Fit, column: int) -> None:
         _try_categories(state, fit, column, first_known, first_number, known)
     _try_ranges(state, fit, column, first_number, n_found)
     if first_known and not info.is_count:  # to which an absent value is 0
-        _offer(fit, fit.sample.below[1], 1, column, UNKNOWN)
-        _offer(fit, known, 1, column, KNOWN)
+        _offer(fit, fit.sample.below[1], 1.0, column, UNKNOWN)
+        _offer(fit, known, 1.0, column, KNOWN)
 
 
 @kernel
@@ -216,7 +218,8 @@ def _try_categories(
                 break
             picked[n_picked] = best
             sums += sign * (fit.sample.below[best + 1] - fit.sample.below[best])
-            if _offer(fit, sums, n_picked + 1, column, AMONG if sign > 0 else NOT_AMONG):
+            n_items = (n_picked + 1) * fit.category_costs[column]
+            if _offer(fit, sums, n_items, column, AMONG if sign > 0 else NOT_AMONG):
                 for index in picked[: n_picked + 1]:
                     code = bits.float_bits(cells[fit.sample.occupied[index]])
                     conditions.list_code(fit.draft, BEST, 0, code)
@@ -255,7 +258,7 @@ def _best_cut(fit: Fit, low: int, high: int, side: int) -> tuple[int, int]:
 def _offer_range(
     state: State, fit: Fit, column: int, low: int, high: int, first: int, stop: int
 ) -> None:
-    n_bounds = int(low > first) + int(high < stop)
+    n_bounds = float(int(low > first) + int(high < stop))
     if _offer(fit, fit.sample.below[high] - fit.sample.below[low], n_bounds, column, BETWEEN):
         cells, condition = (
             state.bins.cells[state.bins.start[column] :],
@@ -301,7 +304,7 @@ def _try_tokens(state: State, fit: Fit, listed: Ints) -> None:
         for entry in fit.tokens[starts[example] : starts[example + 1]]:
             add_pair(sums, entry, pair)
     for entry in fit.listable[: fit.n_listable]:
-        if sums[entry].real > 0 and _offer(fit, complex(sums[entry]), 1, NONE, HAS_TOKEN):
+        if sums[entry].real > 0 and _offer(fit, complex(sums[entry]), 1.0, NONE, HAS_TOKEN):
             conditions.list_code(fit.draft, BEST, 0, state.values.entries[entry].code)
         sums[entry] = 0
 
