@@ -57,6 +57,21 @@ def test_costs_move_the_answer_but_not_an_experts():
     assert card(dict.fromkeys(BASE, 0)).predict_one(ROWS[1]) == "ok"
 
 
+def test_the_leading_rule_added_most_for_the_answer_even_by_taking_points_away():
+    explanation = card().explain_one({"country": "a", "amount": 300, "hour": 3})
+    assert (explanation.label, explanation.rule.points) == ("ok", -0.8)
+    assert [each.points for each in explanation.contributions] == [0.8, -2.31]
+
+
+def test_overlapping_pieces_of_an_unspaced_text_are_one_reason():
+    pieces = {"退款": 2, "款申": 1.5, "申请": 2, "退": 0.5, "请尽": -0.25, "谢谢": -1, "vip": 0.5}
+    points = [(f"IF note contains {piece} THEN claim", own) for piece, own in pieces.items()]
+    rules = scorecard(points, {"other": 0, "claim": 0})
+    reasons = rules.reasons_one({"note": "VIP的退款申请尽快, 谢谢"}, n=None)
+    assert [reason.value for reason in reasons] == ["退款申请", "谢谢", "vip"]
+    assert [reason.points for reason in reasons] == pytest.approx([5.75, -1, 0.5])
+
+
 def test_an_exact_tie_goes_to_the_first_class():
     points = [("IF a > 0 THEN y", 0.1), ("IF a > 0 THEN y", 0.2)]
     for base in {"x": 0.3, "y": 0}, {"y": 0, "x": 0.3}:

@@ -96,6 +96,11 @@ def _pairs(characters: list[str]) -> list[str]:
     return [first + second for first, second in pairwise(characters)]
 
 
+def is_unspaced(word: str) -> bool:
+    """Tell whether a word is in a script that does not mark the ends of its words."""
+    return not word.isascii() and _characters.search(word) is not None
+
+
 def spaced(folded: str) -> str:
     """Put spaces round a folded text and each unspaced character, so `in` finds whole words."""
     apart = _characters.sub(r" \g<0> ", folded)

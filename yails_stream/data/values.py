@@ -58,6 +58,8 @@ def plain(field: Hashable, value: object) -> Value:
         if isinstance(value, (Moment, Duration)):  # plain already
             return value
         return float(value) if value == value else None
+    if value is None or (type(value) is int and value.bit_length() < 1024):  # a float can hold it
+        return value
     if isinstance(value, (bool, np.bool_)):
         return bool(value)
     if isinstance(value, (int, np.integer)) and not isinstance(value, np.timedelta64):
@@ -211,7 +213,7 @@ def _is_null(value: object) -> bool:
         return bool(np.isnat(value))
     # A pandas null can only exist once pandas is imported, which is slow to do for nothing.
     pandas = sys.modules.get("pandas")
-    return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
+    return pandas is not None and (value is pandas.NA or value is pandas.NaT)
 
 
 def _number(field: Hashable, value: Any) -> int | float | None:

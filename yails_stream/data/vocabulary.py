@@ -14,6 +14,8 @@ from yails_stream.data import cells
 from yails_stream.data.decimals import shortest_decimal
 from yails_stream.data.values import (
     COUNT,
+    MOMENT,
+    NUMBER,
     UNITS,
     Category,
     Features,
@@ -25,8 +27,6 @@ from yails_stream.data.values import (
     is_number,
     unit_of,
 )
-from yails_stream.data.values import MOMENT as MOMENT
-from yails_stream.data.values import NUMBER as NUMBER
 
 Readers = Mapping[type, Callable[[Any], float]]
 FLAGS = (0, 1)  # on a feature that has held no number, these are its False and True

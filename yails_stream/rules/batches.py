@@ -1,9 +1,9 @@
-"""Find the rows of a batch that meet a rule. Each column is read once, however many test it."""
+"""Find the rows of a batch that meet each rule. A column is read once, however many test it."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,52 +14,61 @@ from yails_stream.data.frames import Coded, Frame, Indices, Numbers, Table
 from yails_stream.data.values import as_number
 from yails_stream.errors import InputError
 from yails_stream.rules.conditions import Condition, Contains, Interval, Known, Lookup
+from yails_stream.rules.matcher import Matcher
 from yails_stream.rules.rule import Rule
 
 Flags = NDArray[np.bool_]
 
+_VALUES_PER_RULE = 4  # NumPy's calls for one rule take about as long as matching so many values
+
 
 class Batch:
-    def __init__(self, X: Frame, rules: Sequence[Rule]) -> None:
-        conditions = [condition for rule in rules for condition in rule.conditions]
+    def __init__(self, X: Frame, rules: Sequence[Rule], matcher: Matcher) -> None:
         # Read as nominal, a column keeps its large codes exact.
-        self.table = Table(X, {c.feature for c in conditions if isinstance(c, Lookup)})
-        self._check_names([condition.feature for condition in conditions])
-        self._rules = rules
-        self._all_rows = np.arange(self.table.n_rows)
+        self.table = Table(X, matcher.looked_up)
+        self._check_names(matcher.features)
+        self._rules, self._matcher = rules, matcher
         self._coded = {
             name: _DistinctValues(column)
             for name, column in self.table.columns.items()
             if isinstance(column, Coded)
         }
 
-    def deciding_rules(self) -> Indices:
-        """Return each row's first rule without points, or `len(rules)` where it meets none."""
-        matches = np.full(self.table.n_rows, len(self._rules))
-        undecided = self._all_rows
+    def matches(self) -> Iterator[tuple[int, Indices]]:
+        """Yield in order each rule's position and its rows. One with none may be left out."""
+        n_values = self.table.n_rows * (len(self.table.columns) + _VALUES_PER_RULE)
+        is_small = n_values < _VALUES_PER_RULE * len(self._rules)
+        return self._matches_by_row() if is_small else self._matches_by_column()
+
+    def _matches_by_row(self) -> Iterator[tuple[int, Indices]]:
+        found = defaultdict(list)
+        for row in range(self.table.n_rows):
+            for position in self._matcher.rules_met(self.table.row(row)):
+                found[position].append(row)
+        return ((position, np.array(found[position])) for position in sorted(found))
+
+    def _matches_by_column(self) -> Iterator[tuple[int, Indices]]:
+        """Rules share conditions, so each one's rows are kept, as bits."""
+        n_rows, kept = self.table.n_rows, dict[Condition, NDArray[np.uint8]]()
+        every_row = np.packbits(np.ones(n_rows, bool))
         for position, rule in enumerate(self._rules):
-            if rule.points is None:
-                matches[self.rows_meeting(rule, undecided)] = position
-                undecided = undecided[matches[undecided] != position]
-        return matches
+            rows = every_row
+            for condition in rule.conditions:
+                if (own := kept.get(condition)) is None:
+                    own = kept[condition] = np.packbits(self._meet(condition))
+                rows = rows & own
+            yield position, np.unpackbits(rows).view(bool).nonzero()[0]
 
-    def rows_meeting(self, rule: Rule, among: Indices | None = None) -> Indices:
-        rows = self._all_rows if among is None else among
-        # Intervals first: they are quickest, and leave fewer rows for the others.
-        for condition in sorted(rule.conditions, key=lambda c: not isinstance(c, Interval)):
-            rows = rows.compress(self._meet(condition, rows))
-        return rows
-
-    def _meet(self, condition: Condition, rows: Indices) -> Flags:
+    def _meet(self, condition: Condition) -> Flags:
         column = self.table.columns.get(condition.feature)
         if column is None:
-            return self._meet_sparse(condition)[rows]
+            return self._meet_sparse(condition)
         if isinstance(column, Numbers):
             if isinstance(condition, Known):
-                return np.asarray(np.isnan(column.numbers[rows]) == condition.negated)
+                return np.asarray(np.isnan(column.numbers) == condition.negated)
             assert isinstance(condition, Interval)  # the others' columns are read as nominal
-            return np.asarray(condition.spans(column.numbers[rows]))
-        return self._coded[condition.feature].allowed(condition)[column.indices[rows]]
+            return np.asarray(condition.spans(np.ascontiguousarray(column.numbers)))
+        return self._coded[condition.feature].allowed(condition).take(column.indices)
 
     def _meet_sparse(self, condition: Condition) -> Flags:
         met, sparse = np.full(self.table.n_rows, condition.allows_absent()), self.table.sparse
@@ -99,8 +108,8 @@ class _DistinctValues:
         found = np.zeros(len(self._values), bool)
         found[[place for key in condition.keys for place in places.get(key, ())]] = True
         if isinstance(condition, Contains) and condition.is_phrase:
-            values = (self._values[place] for place in np.flatnonzero(found))
-            found[found] = [condition.allows(value) != condition.negated for value in values]
+            values: list[Any] = [self._values[place] for place in np.flatnonzero(found)]
+            found[found] = list(map(condition.is_in, values))
         return self._known & ~found if condition.negated else found
 
     @cached_property

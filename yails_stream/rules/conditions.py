@@ -9,6 +9,7 @@ from typing import Any
 
 from yails_stream.data import text
 from yails_stream.data.times import parse_time
+from yails_stream.data.values import COUNT as COUNT
 from yails_stream.data.values import (
     DURATION,
     MOMENT,
@@ -29,7 +30,6 @@ from yails_stream.rules.literals import (
     quote,
 )
 
-COUNT = "count"
 UNITS = (NUMBER, MOMENT, DURATION, COUNT)
 _FORMAT_OF_UNIT = {MOMENT: format_date, DURATION: format_duration}
 _MOST_VALUES_IN_SUMMARY = 6
@@ -149,9 +149,10 @@ class ValueSet(_OnFeature):
     @staticmethod
     def keys_of(value: Category) -> list[object]:
         """Return the keys by which a list may hold this plain value."""
-        time = parse_time(value) if isinstance(value, str) else value
-        category = as_category(value)
-        return [category, _key(time)] if isinstance(time, Time) else [category]
+        if isinstance(value, str):
+            time = parse_time(value)
+            return [value] if time is None else [value, _key(time)]
+        return [as_category(value), _key(value)] if isinstance(value, Time) else [value]
 
     @property
     def operator(self) -> str:
@@ -218,9 +219,9 @@ class Contains(_OnFeature):
 
     def allows(self, value: object) -> bool | None:
         known = plain(self.feature, value)
-        return None if known is None else self._is_in(known) != self.negated
+        return None if known is None else self.is_in(known) != self.negated
 
-    def _is_in(self, value: Category) -> bool:
+    def is_in(self, value: Category) -> bool:
         return bool(text.phrases_in(text_of(value), [self.word]))
 
     def __str__(self) -> str:
@@ -240,7 +241,7 @@ class FormerContains(Contains):
     def keys_of(value: Category) -> list[str]:
         return text.former_words(text_of(value))
 
-    def _is_in(self, value: Category) -> bool:
+    def is_in(self, value: Category) -> bool:
         return self.word in self.keys_of(value)
 
 

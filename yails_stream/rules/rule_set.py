@@ -17,14 +17,21 @@ from yails_stream.errors import ModelFileError
 from yails_stream.rules import printing, sql, validation
 from yails_stream.rules.batches import Batch
 from yails_stream.rules.differences import Differences, between
-from yails_stream.rules.explanations import Explanation, contributions_of, points_for
+from yails_stream.rules.explanations import Deferred, Explanation, contributions_of, points_for
 from yails_stream.rules.json_form import label_from_json, rule_from_json, rule_to_json
 from yails_stream.rules.literals import format_value
 from yails_stream.rules.matcher import Matcher
 from yails_stream.rules.parsing import parse_rule
-from yails_stream.rules.reasons import Reason, check_n_reasons, odds_of, of_points
+from yails_stream.rules.reasons import Reason, Term, check_n_reasons, odds_of, of_points
 from yails_stream.rules.rule import Rule, Source
-from yails_stream.rules.scores import TICKS_PER_POINT, Scores, Sum, is_between, softmax
+from yails_stream.rules.scores import (
+    TICKS_PER_POINT,
+    Scores,
+    Sum,
+    is_between,
+    softmax_many,
+    softmax_one,
+)
 
 LIST_FORMAT, SCORECARD_FORMAT = 1, 2
 _LEAST_PROBABILITY = 1e-12  # keeps the base of an ordered list finite
@@ -63,7 +70,6 @@ class RuleSet:
     shares: list[tuple[float, ...]] | None = None
     #: A scorecard's rare class.
     rare: Label | None = None
-    _usually_open: Sequence[int] = ()
 
     def __init__(
         self,
@@ -115,16 +121,19 @@ class RuleSet:
         self._set_base([base[label] for label in self.classes])
         self.rules[len(deciding) :] = map(_with_plain_figures, self.rules[len(deciding) :])
         self.shares = None if shares is None else _checked_shares(shares, self.rules)
-        self._usually_open = [at for at, own in enumerate(self.shares or ()) if all(own)]
         self.rare = None if rare is None else self.classes[self._columns[rare]]
 
-        scores = np.tile(self._sum.base, (len(self.rules) + 1, 1))
+        if not self.classes:
+            self.probabilities = np.zeros((1, 0))
+            self._set_answers(np.array([NO_LABEL]), deciding)
+            return self
+        scores = self._sum.base_scores(len(self.rules) + 1)
         for position, (column, ticks) in self._sum.terms.items():
-            scores[position, column] += ticks
-        self.probabilities = softmax(scores)
+            scores[column, position] += ticks
+        self.probabilities = softmax_many(scores)
         for position in deciding:
             self.probabilities[position] = [c == self.rules[position].label for c in self.classes]
-        self._set_answers(self._sum.answers(scores), deciding)
+        self._set_answers(self._sum.answer_many(scores), deciding)
         return self
 
     @property
@@ -134,59 +143,64 @@ class RuleSet:
 
     def match_one(self, x: Features) -> int:
         """Return the position of the rule that decides outright, or else `len(rules)`."""
-        return self._outcome_one(x)[0]
+        met = self._matcher.rules_met(x)
+        return met[0] if met and met[0] not in self._sum.terms else len(self.rules)
 
     def predict_one(self, x: Features) -> Label | None:
-        position, scores = self._outcome_one(x)
-        if scores is None:
-            return self.labels[position]
-        return self.classes[int(self._sum.answers(scores))]
+        return self._label(self._matcher.rules_met(x))
 
     def predict_proba_one(self, x: Features) -> dict[Label, float]:
-        position, scores = self._outcome_one(x)
-        row = self.probabilities[position] if scores is None else softmax(scores)
-        return dict(zip(self.classes, row.tolist(), strict=True))
+        return self._distribution(self._matcher.rules_met(x))
 
     def match_many(self, X: Frame) -> Indices:
         """Return `match_one` of every row, as a NumPy array."""
-        return Batch(X, self.rules).deciding_rules()
+        return self._outcomes(self._batch(X))[0]
 
     def predict_many(self, X: Frame) -> Series:
-        batch = Batch(X, self.rules)
-        positions, summed, scores = self._outcome_many(batch)
+        batch = self._batch(X)
+        positions, scores = self._outcomes(batch)
         answers = self._answers[positions]
-        answers[summed] = self._sum.answers(scores)
+        if self._sum.terms:
+            answers = np.where(positions < len(self.rules), answers, self._sum.answer_many(scores))
         return batch.table.label_series(self.classes, answers)
 
     def predict_proba_many(self, X: Frame) -> Frame:
-        batch = Batch(X, self.rules)
-        positions, summed, scores = self._outcome_many(batch)
-        probabilities = self.probabilities[positions]
-        probabilities[summed] = softmax(scores)
+        batch = self._batch(X)
+        positions, scores = self._outcomes(batch)
+        if self._sum.terms:
+            probabilities, decided = softmax_many(scores), positions < len(self.rules)
+            probabilities[decided] = self.probabilities[positions[decided]]
+        else:
+            probabilities = self.probabilities[positions]
         return batch.table.probability_frame(self.classes, probabilities)
 
     def explain_one(self, x: Features, label: Label | None = None) -> Explanation:
         """Return the answer with its reasons: for a label, or the rare class, or the answer."""
-        x = flatten(x)
-        answer, probabilities = self.predict_one(x), self.predict_proba_one(x)
-        met = list(self._matcher.rules_met(x))
+        x = dict(flatten(x))  # the contributions read it later
+        conditions = self._matcher.conditions_met(x)
+        met = self._matcher.rules_within(conditions)
+        rules = [self.rules[position] for position in met]
+        answer, probabilities = self._label(met), self._distribution(met)
         label = self.rare if label is None else label
-        if answer is None or not self._sum.terms or (met and met[0] not in self._sum.terms):
-            rule = self.rules[met[0]] if met else None
-            source: Source = "prior" if not rule else "expert" if rule.expert else "foreground"
+        source: Source = "foreground" if met else "prior"
+        if not self._sum.terms or (rules and rules[0].points is None):
+            rule = rules[0] if rules else None
+            source = "expert" if rule and rule.expert else source
             return Explanation.outright((answer, probabilities, source), rule, x, label)
-        rules, beside = [self.rules[at] for at in met], odds_of(probabilities, answer, answer).rival
-        parts = contributions_of([(r, 1.0, points_for(r, answer, beside)) for r in rules], x)
-        leader = max(rules, key=lambda rule: (rule.label == answer, rule.points), default=None)
+
+        runner_up = odds_of(probabilities, answer, answer).rival
+        added = [(rule, 1.0, points_for(rule, answer, runner_up)) for rule in rules]
+        # If none added anything for the answer, the strongest leads.
+        leading = max(added, key=lambda each: (max(each[2], 0), each[0].points), default=[None])[0]
+        parts = Deferred(lambda: contributions_of(added, x))
         target, rival, _ = odds_of(probabilities, label, answer)
-        reasons = of_points(self._terms(met, target, rival), x)
-        scores = self._sum.scores(met)
-        log_odds = (
-            int(scores[self._columns[target]] - scores[self._columns[rival]]) / TICKS_PER_POINT
-        )
+        reasons = tuple(of_points(self._terms(conditions, target, rival), x))
+        scores = self._sum.scores_one(met)
+        log_odds = (scores[self._columns[target]] - scores[self._columns[rival]]) / TICKS_PER_POINT
         base = log_odds - sum(reason.points for reason in reasons)
-        explained = answer, probabilities, "foreground" if met else "prior", leader, tuple(parts)
-        return Explanation(*explained, 0.0, target, rival, base, tuple(reasons))  # type: ignore[arg-type]
+        return Explanation(
+            answer, probabilities, source, leading, parts, 0.0, target, rival, base, reasons
+        )
 
     def reasons_one(
         self, x: Features, n: int | None = 3, label: Label | None = None
@@ -197,7 +211,7 @@ class RuleSet:
     def reasons_many(
         self, X: Frame, n: int | None = 3, label: Label | None = None
     ) -> list[list[Reason]]:
-        table = Batch(X, self.rules).table
+        table = self._batch(X).table
         return [self.reasons_one(table.row(row), n, label) for row in range(table.n_rows)]
 
     def validate(self, X: Frame, y: Series) -> Frame:
@@ -207,7 +221,7 @@ class RuleSet:
         `consistency`. Any other is judged on those that it decides, and states its probability.
         """
         stated = list(map(self.stated, range(len(self.rules))))
-        return validation.validate(self.rules, self.classes, stated, X, y)
+        return validation.validate(self.rules, self.classes, stated, self._batch(X), y)
 
     def stated(self, position: int) -> float:
         """Return the share of its rows that a rule claims will have its label."""
@@ -277,34 +291,42 @@ class RuleSet:
             return printing.format_scorecard(self.rules, self.base, self.costs)
         return printing.format_list(self.rules, self.classes, self.probabilities, self.labels)
 
-    def _terms(
-        self, met: list[int], target: Label, rival: Label
-    ) -> Iterator[tuple[Rule, Sequence[float], float]]:
+    def _terms(self, conditions: int, target: Label, rival: Label) -> Iterator[Term]:
         """Failing a rule is a reason too, unless the usual example has no chance of meeting it."""
-        for position in sorted({*met, *self._usually_open}):
-            rule = self.rules[position]
-            if points := points_for(rule, target, rival):
-                shares = self.shares[position] if self.shares else [0.0] * len(rule.conditions)
-                yield rule, shares, points
+        for position in sorted(self._rules_of[target] + self._rules_of[rival]):
+            rule, outcomes = self.rules[position], self._matcher.outcomes(position, conditions)
+            shares = self.shares[position] if self.shares else (0.0,) * len(outcomes)
+            if (all(outcomes) or all(shares)) and (points := points_for(rule, target, rival)):
+                yield rule, outcomes, shares, points
 
-    def _outcome_one(self, x: Features) -> tuple[int, Scores | None]:
-        """Return the row's place in `probabilities`, and its scores if points move it from that."""
-        met = self._matcher.rules_met(x)
-        first = next(met, len(self.rules))
-        if first not in self._sum.terms:
-            return first, None
-        return len(self.rules), self._sum.scores([first, *met])
+    def _label(self, met: list[int]) -> Label | None:
+        """Answer a row that meets these rules."""
+        first = met[0] if met else len(self.rules)
+        if first in self._sum.terms:
+            return self.classes[self._sum.answer_one(self._sum.scores_one(met))]
+        return self.labels[first]
 
-    def _outcome_many(self, batch: Batch) -> tuple[Indices, Indices, Scores]:
-        """Return each row's place in `probabilities`, the rows to sum, and their scores."""
-        positions = batch.deciding_rules()
-        summed = np.flatnonzero((positions == len(self.rules)) & bool(self._sum.terms))
-        places = np.empty_like(positions)
-        places[summed] = np.arange(len(summed))
-        scores = np.tile(self._sum.base, (len(summed), 1))
-        for position, (column, ticks) in self._sum.terms.items():
-            scores[places[batch.rows_meeting(self.rules[position], summed)], column] += ticks
-        return positions, summed, scores
+    def _distribution(self, met: list[int]) -> dict[Label, float]:
+        first = met[0] if met else len(self.rules)
+        if first in self._sum.terms:
+            row = softmax_one(self._sum.scores_one(met))
+        else:
+            row = self.probabilities[first].tolist()
+        return dict(zip(self.classes, row, strict=True))
+
+    def _batch(self, X: Frame) -> Batch:
+        return Batch(X, self.rules, self._matcher)
+
+    def _outcomes(self, batch: Batch) -> tuple[Indices, Scores]:
+        """Return each row's `match_one` and, if any rule has points, its scores."""
+        positions = np.full(batch.table.n_rows, len(self.rules))
+        scores = self._sum.base_scores(len(positions) if self._sum.terms else 0)
+        for position, rows in batch.matches():
+            if term := self._sum.terms.get(position):
+                scores[term.column][rows] += term.ticks
+            else:
+                positions[rows] = np.minimum(positions[rows], position)
+        return positions, scores
 
     def _set_rules(
         self,
@@ -323,9 +345,11 @@ class RuleSet:
             raise ValueError("a cost must be finite and not negative")
         if len(self._columns) < len(self.classes):
             raise ValueError("a class is repeated")
-        for rule in self.rules:
+        self._rules_of: dict[Label, list[int]] = {label: [] for label in self.classes}
+        for position, rule in enumerate(self.rules):
             if rule.label not in self._columns:
                 raise ValueError(f"the label of rule {rule.id} is not one of the classes")
+            self._rules_of[rule.label].append(position)
 
     def _set_base(self, points: Iterable[float]) -> None:
         base = dict(zip(self.classes, points, strict=True))

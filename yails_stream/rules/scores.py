@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import math
 import numbers
+import operator
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yails_stream.data.frames import NO_LABEL, Indices
+from yails_stream.data.frames import Indices
 from yails_stream.data.values import Label
 from yails_stream.rules.literals import format_value
 from yails_stream.rules.rule import Rule
 
 TICKS_PER_POINT = 10**9
 MOST_POINTS = 1e9  # of one class, so that the gap between two scores fits in 64 bits
+_NEVER = -(2**62)  # in place of the log of a cost of 0
 
-Scores = NDArray[np.int64]  # in ticks, with a class for each place of the last axis
+Scores = NDArray[np.int64]  # in ticks, by class and row
 
 
 class Term(NamedTuple):
@@ -34,7 +37,7 @@ class Sum:
     ) -> None:
         _check_points(rules, base)
         columns = {label: column for column, label in enumerate(base)}
-        self.base: Scores = np.array([_ticks(points) for points in base.values()], np.int64)
+        self.base = [_ticks(points) for points in base.values()]
         #: By the position of each rule that has points.
         self.terms = {
             position: Term(columns[rule.label], _ticks(rule.points))
@@ -46,10 +49,9 @@ class Sum:
         self.log_costs = {
             column: _ticks(math.log(cost)) for column, cost in enumerate(class_costs) if cost > 0
         } or {0: 0}
-        self._columns = np.array(list(self.log_costs))
-        self._log_costs = np.array(list(self.log_costs.values()))
+        self._log_costs = [self.log_costs.get(column, _NEVER) for column in range(len(base))]
 
-    def scores(self, positions: Iterable[int]) -> Scores:
+    def scores_one(self, positions: Iterable[int]) -> list[int]:
         """Return the scores of a row that meets these rules."""
         scores = self.base.copy()
         for position in positions:
@@ -57,19 +59,32 @@ class Sum:
             scores[column] += ticks
         return scores
 
-    def answers(self, scores: Scores) -> Indices:
+    def base_scores(self, n_rows: int) -> Scores:
+        return np.array(self.base, np.int64)[:, None].repeat(n_rows, axis=1)
+
+    def answer_one(self, scores: list[int]) -> int:
         """Return the column with the highest probability times cost, and the first of equals."""
-        if not len(self.base):
-            return np.full(scores.shape[:-1], NO_LABEL)
-        weighed = scores.take(self._columns, axis=-1) + self._log_costs
-        return np.asarray(self._columns[weighed.argmax(axis=-1)])
+        weighed = list(map(operator.add, scores, self._log_costs))
+        return weighed.index(max(weighed))
+
+    def answer_many(self, scores: Scores) -> Indices:
+        return np.asarray((scores + np.array(self._log_costs)[:, None]).argmax(axis=0))
 
 
-def softmax(scores: Scores) -> NDArray[np.float64]:
-    if not scores.size:
-        return np.zeros(scores.shape)
-    odds = np.exp((scores - scores.max(axis=-1, keepdims=True)) / TICKS_PER_POINT)
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+def softmax_one(scores: list[int]) -> list[float]:
+    """Give the very bits that `softmax_many` does, which `math.exp` and `sum` might not."""
+    highest = max(scores)
+    odds = np.exp([(score - highest) / TICKS_PER_POINT for score in scores]).tolist()
+    total = reduce(operator.add, odds)
+    return [each / total for each in odds]
+
+
+def softmax_many(scores: Scores) -> NDArray[np.float64]:
+    """Return the probabilities by row and class."""
+    odds = (scores - scores.max(axis=0)) / TICKS_PER_POINT
+    np.exp(odds, out=odds)
+    odds /= reduce(operator.add, odds)
+    return np.asarray(odds.T)
 
 
 def is_between(number: object, lowest: float, highest: float) -> bool:

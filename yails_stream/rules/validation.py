@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from yails_stream.data.frames import NO_LABEL, Frame, Indices, Series
+from yails_stream.data.frames import NO_LABEL, Frame, Series
 from yails_stream.data.values import Features, Label
 from yails_stream.errors import InputError
-from yails_stream.rules.batches import Batch, Flags
-from yails_stream.rules.conditions import Condition
+from yails_stream.rules.batches import Batch
 from yails_stream.rules.literals import format_value, read_bare
+from yails_stream.rules.matcher import Matcher
 from yails_stream.rules.rule import Rule
 
 
 def validate(
-    rules: Sequence[Rule], classes: Sequence[Label], stated: Sequence[float], X: Frame, y: Series
+    rules: Sequence[Rule], classes: Sequence[Label], stated: list[float], batch: Batch, y: Series
 ) -> Frame:
+    """A rule with points answers for the rows that meet it; any other, for those it decides."""
     import pandas as pd
 
-    batch = Batch(X, rules)
     given, indices = batch.table.read_labels(y, optional=True)
     labels = _as_classes(given, classes)
-    labelled = np.flatnonzero(indices != NO_LABEL)
+    is_labelled = indices != NO_LABEL
+    is_undecided = is_labelled.copy()
     n_matched, delivered = np.zeros(len(rules), int), np.full(len(rules), np.nan)
-    for position, rows in enumerate(_judged_rows(batch, rules, labelled)):
+    for position, met in batch.matches():
         rule = rules[position]
+        if rule.points is None:
+            rows = met[is_undecided[met]]
+            is_undecided[rows] = False
+        else:
+            rows = met[is_labelled[met]]
         if len(rows):
             is_right = np.array([label == rule.label for label in labels])
             n_matched[position], delivered[position] = len(rows), is_right[indices[rows]].mean()
@@ -41,35 +47,11 @@ def validate(
 
 
 def judged_on(rules: Sequence[Rule], rows: Sequence[Features]) -> list[tuple[int, ...]]:
-    """Return for each flat dict the positions of the rules that `validate` would judge on it."""
-    found: list[list[int]] = [[] for _ in rows]
-    judged = _judged_rows(_Dicts(rows, rules), rules, np.arange(len(rows)))
-    for position, own in enumerate(judged):
-        for row in own.tolist():
-            found[row].append(position)
-    return list(map(tuple, found))
-
-
-def _judged_rows(batch: Batch, rules: Sequence[Rule], among: Indices) -> Iterator[Indices]:
-    """A rule with points answers for the rows that meet it; any other, for those it decides."""
-    deciding = batch.deciding_rules()[among]
-    for position, rule in enumerate(rules):
-        yield (
-            among[deciding == position] if rule.points is None else batch.rows_meeting(rule, among)
-        )
-
-
-class _Dicts(Batch):
-    """A frame cannot tell a missing key from an unknown value."""
-
-    def __init__(self, rows: Sequence[Features], rules: Sequence[Rule]) -> None:
-        names = {condition.feature for rule in rules for condition in rule.conditions}
-        self._has = {name: np.array([name in x for x in rows], bool) for name in names}
-        super().__init__({name: [x.get(name) for x in rows] for name in names or [""]}, rules)
-
-    def _meet(self, condition: Condition, rows: Indices) -> Flags:
-        met = super()._meet(condition, rows)
-        return np.where(self._has[condition.feature][rows], met, condition.allows_absent())
+    """Return for each dict the positions of the rules that `validate` would judge on it."""
+    return [
+        tuple(at for at in met if rules[at].points is not None or at == met[0])
+        for met in map(Matcher(rules).rules_met, rows)
+    ]
 
 
 def _as_classes(labels: Sequence[Label], classes: Sequence[Label]) -> list[Label | None]:

@@ -34,7 +34,7 @@ class Query:
             raise ValueError(f"{dialect!r} is not an SQL dialect on offer; choose from {known}")
         self._writer, self._rules, self._sum = _WRITERS[name](rules), rules, total
         # The coarsest power of ten that keeps all points whole, so that 2.31 reads as 231.
-        ticks = [*total.base.tolist(), *(term.ticks for term in total.terms.values())]
+        ticks = [*total.base, *(term.ticks for term in total.terms.values())]
         self._unit = TICKS_PER_POINT
         while math.gcd(*ticks) % self._unit:
             self._unit //= 10
@@ -69,7 +69,7 @@ class Query:
 
     def _with_scores(self, classes: Sequence[Label], use: Callable[[list[str]], str]) -> str:
         writer = self._writer
-        terms = [[str(ticks // self._unit)] for ticks in self._sum.base.tolist()]
+        terms = [[str(ticks // self._unit)] for ticks in self._sum.base]
         for position, (column, ticks) in self._sum.terms.items():
             test = writer.rule(self._rules[position])
             terms[column].append(f"CASE WHEN {test} THEN {ticks // self._unit} ELSE 0 END")
