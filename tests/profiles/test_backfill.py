@@ -25,6 +25,10 @@ def split(log):
     return {name: [e[name] for e, _ in log] for name in log[0][0]}, [y for _, y in log]
 
 
+def column_names(X):
+    return X.column_names if hasattr(X, "column_names") else list(getattr(X, "columns", X))
+
+
 def derived(frame):
     return np.column_stack([np.asarray(frame[name], float) for name in new().definitions])
 
@@ -70,8 +74,18 @@ def test_a_row_never_sees_its_own_label(delay):
 def test_the_time_and_the_entities_are_left_out(kind, log):
     profiles = new()
     X = profiles.observe_many(kind(split(log[:5])[0]))
-    names = X.column_names if hasattr(X, "column_names") else list(getattr(X, "columns", X))
-    assert names == list(profiles.observe_one(log[0][0])) == ["amount", *profiles.definitions]
+    live = profiles.observe_one(log[0][0])
+    assert column_names(X) == list(live) == ["amount", *profiles.definitions]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_entity_may_lie_in_a_nested_column(kind):
+    cards = [{"id": 7, "brand": "x"}, {"id": 7, "brand": "y"}]
+    X = Profiles("ts", ["card.id"]).observe_many(kind({"ts": [0, 1], "card": cards}))
+    live = Profiles("ts", ["card.id"]).observe_one({"ts": 0, "card": cards[0]})
+    assert column_names(X) == list(live)
+    assert np.asarray(X["card.brand"]).tolist() == ["x", "y"]
+    assert np.asarray(X["card.id.count_1h"]).tolist() == [0, 1]
 
 
 def test_a_bad_row_is_named_and_nothing_is_counted():
@@ -132,6 +146,41 @@ def test_a_query_that_was_given_up_is_not_counted_again():
     assert (x["user.count_1h"], x["user.fraud_count_30d"]) == (3, 3)
     model.learn_one({"ts": 10, "user": "a"}, "ok")  # too new to have been given up
     assert model.classifier.learned[-1]["user.count_1h"] == 4
+
+
+def test_repeats_of_one_query_count_towards_the_limit():
+    model = ProfiledClassifier(Profiles("ts", ["user"]), Recorder(), max_waiting=2)
+    for _ in range(5):
+        model.predict_one({"ts": 0, "user": "a"})
+    for _ in range(5):
+        model.learn_one({"ts": 0, "user": "a"}, "ok")
+    assert [x["user.count_1h"] for x in model.classifier.learned] == [3, 4]
+
+
+@pytest.mark.parametrize("max_waiting", [1, 10])
+def test_giving_up_a_query_from_a_broken_clock_does_not_stop_learning(max_waiting):
+    model = ProfiledClassifier(Profiles("ts", ["user"]), YAILSClassifier(), max_waiting)
+    for ts in "2024-03-01", "2099-01-01", "2024-03-02":
+        model.predict_one({"ts": ts, "user": "a"})
+    model = ProfiledClassifier.from_bytes(model.to_bytes())
+    model.learn_one({"ts": "2024-03-02", "user": "a"}, "ok")
+    assert model.classifier.n_learned == 0
+    model.learn_one({"ts": "2024-03-03", "user": "a"}, "ok")
+    assert model.classifier.n_learned == 1
+
+
+def test_a_rule_on_an_id_that_the_classifier_never_sees_is_refused():
+    model = ProfiledClassifier(Profiles("ts", ["user"]), YAILSClassifier())
+    rule = model.add_rule("IF user.count_1h > 5 THEN fraud", note="bursts")
+    with pytest.raises(InputError, match="'user' never reaches the model"):
+        model.add_rule("IF user = ann THEN fraud")
+    with pytest.raises(InputError, match="'ts' never reaches the model"):
+        model.edit_rule(rule.id, "IF ts > 2024-03-01 THEN fraud")
+    assert model.classifier.expert_rules == [rule]
+
+    model = ProfiledClassifier(Profiles("ts", ["user"], keep_ids=True), YAILSClassifier())
+    model.add_rule("IF user = ann THEN fraud")
+    assert model.predict_one({"ts": 0, "user": "ann"}) == "fraud"
 
 
 def test_a_model_learns_a_burst_that_no_one_row_shows():

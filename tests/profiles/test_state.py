@@ -49,8 +49,9 @@ def test_a_file_with_a_malformed_record_is_refused(place):
         Profiles.from_bytes(model_file.pack(kind, saved, {**arrays, "records": records}))
 
 
-def test_a_peek_gives_the_same_features_and_changes_nothing():
-    log, profiles = plain.make_log(300), fed([])
+@pytest.mark.parametrize("names", [{"fraud": "fraud", "ok": "ok"}, {"fraud": 1, "ok": 0}])
+def test_a_peek_gives_the_same_features_and_changes_nothing(names):
+    log, profiles = [(event, names[label]) for event, label in plain.make_log(300)], fed([])
     for event, label in log:
         assert profiles.peek_one(event) == profiles.observe_one(event)
         profiles.label_one(event, label, delay="7d")

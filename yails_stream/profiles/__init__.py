@@ -1,6 +1,7 @@
 """Counts and rates for each entity of an event log, over time."""
 
 from yails_stream.profiles.classifier import ProfiledClassifier, read_model
+from yails_stream.profiles.kernels import calls
 from yails_stream.profiles.names import sql_comment
 from yails_stream.profiles.profiles import Profiles
 from yails_stream.profiles.reading import read_span
@@ -16,6 +17,4 @@ __all__ = [
 
 
 def compile_kernels() -> None:
-    profiles, event = Profiles("time", ["entity"]), {"time": 0, "entity": 0}
-    profiles.observe_one(event)
-    profiles.label_one(event, True)
+    calls.load_all()

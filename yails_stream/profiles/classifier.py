@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 from collections import OrderedDict
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
 from river import base
 
 from yails_stream.arguments import check_whole
-from yails_stream.data.values import Features, Label, check_features, check_label, flatten
+from yails_stream.data.values import Features, Label, check_features, check_label
 from yails_stream.profiles.profiles import Profiles
 from yails_stream.profiles.reading import Span, read_span, read_time
+from yails_stream.rules.rule import Rule
 from yails_stream.storage.model_file import Arrays, Storable, is_of_kind
 from yails_stream.yails.classifier import YAILSClassifier
 
@@ -52,6 +54,7 @@ class ProfiledClassifier(Storable, base.Wrapper[base.Classifier], base.Classifie
         if label_delay is not None:
             read_span("label_delay", label_delay)
         self._waiting: OrderedDict[Content, list[dict[Any, Any]]] = OrderedDict()
+        self._n_waiting = 0
         self._last_asked: tuple[Features, Content] | None = None
         self._given_up_until = -math.inf  # the latest time of a query that no longer waits
 
@@ -73,20 +76,20 @@ class ProfiledClassifier(Storable, base.Wrapper[base.Classifier], base.Classifie
             if not (last and last[0] is x and last[1] == content and content in self._waiting):
                 features = self.profiles.observe_one(x)
                 self._waiting.setdefault(content, []).append(features)
+                self._n_waiting += 1
                 self._last_asked = (x, content)
-                if len(self._waiting) > self.max_waiting:
-                    oldest = dict(self._waiting.popitem(last=False)[0])
-                    self._given_up_until = max(self._given_up_until, self._time_of(oldest))
+                if self._n_waiting > self.max_waiting:
+                    oldest = next(iter(self._waiting))
+                    self._take_query(oldest)
+                    self._given_up_until = self._given_up_with([oldest])
             return dict(self._waiting[content][-1])
 
     def learn_one(self, x: Features, y: Label, **kwargs: Any) -> None:
         content, y, delay = _content(x), check_label(y), None
         with self.profiles.lock:
-            if queries := self._waiting.get(content):
-                features = queries.pop(0)
-                if not queries:
-                    del self._waiting[content]
-            elif self._time_of(flatten(x)) <= self._given_up_until:
+            if content in self._waiting:
+                features = self._take_query(content)
+            elif self._time_of(content) <= self._given_up_until:
                 return self.profiles.label_one(x, y)  # it may have been counted, and see itself
             else:
                 features, delay = self.profiles.observe_one(x), self.label_delay
@@ -95,27 +98,54 @@ class ProfiledClassifier(Storable, base.Wrapper[base.Classifier], base.Classifie
         except BaseException:
             with self.profiles.lock:  # it is counted, so another try must find it
                 self._waiting.setdefault(content, []).insert(0, features)
+                self._n_waiting += 1
             raise
         return self.profiles.label_one(x, y, delay=delay)
 
-    def _time_of(self, event: Features) -> float:
-        """NaN if it has none, which `max` passes over after its first argument."""
+    def add_rule(self, text: str, *args: Any, **options: Any) -> Rule:
+        """Call the classifier's `add_rule`, unless the rule tests a column that it never sees."""
+        return self._write_rule("add_rule", text, *args, **options)
+
+    def edit_rule(self, rule_id: int, text: str, *args: Any, **options: Any) -> Rule:
+        """Call the classifier's `edit_rule`, with the same check as `add_rule`."""
+        return self._write_rule("edit_rule", rule_id, text, *args, **options)
+
+    def _write_rule(self, method: str, *args: Any, **options: Any) -> Rule:
+        write: Callable[..., Rule] = getattr(self.classifier, method)
+        self.profiles.check_rules([write(*args, **options | {"dry_run": True})])
+        return write(*args, **options)
+
+    def _take_query(self, content: Content) -> dict[Any, Any]:
+        """Return the features of the first query about an event, which then no longer waits."""
+        features = self._waiting[content].pop(0)
+        if not self._waiting[content]:
+            del self._waiting[content]
+        self._n_waiting -= 1
+        return features
+
+    def _given_up_with(self, queries: Iterable[Content]) -> float:
+        """A broken clock's time is left out, or no later event would be learned without a query."""
+        is_far_ahead = self.profiles._delays.is_far_ahead
+        times = (time for time in map(self._time_of, queries) if not is_far_ahead(time))
+        return max([self._given_up_until, *times])  # which passes over NaN after the first
+
+    def _time_of(self, content: Content) -> float:
         name = self.profiles.time
-        return read_time(name, event.get(name))
+        return read_time(name, dict(content).get(name))
 
     def _dump(self) -> tuple[dict[str, Any], Arrays]:
         """The file holds no queries, so to its reader those that wait are given up."""
         if not isinstance(self.classifier, YAILSClassifier):
             raise TypeError(f"a {type(self.classifier).__name__} has no file; use pickle")
         with self.profiles.lock:
-            times = [self._given_up_until, *(self._time_of(dict(each)) for each in self._waiting)]
+            given_up_until = self._given_up_with(self._waiting)
             files = {"profiles": self.profiles.to_bytes()}
         files["classifier"] = self.classifier.to_bytes()
         delay = self.label_delay
         saved = {
             "max_waiting": self.max_waiting,
             "label_delay": delay if isinstance(delay, str | None) else read_span("", delay),
-            "given_up_until": max(times),
+            "given_up_until": given_up_until,
         }
         return saved, {name: np.frombuffer(file, np.uint8) for name, file in files.items()}
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from yails_stream.data.columns import Coded, is_from
 from yails_stream.data.frames import Frame, Table
-from yails_stream.data.values import Value
+from yails_stream.data.nested import fields
+from yails_stream.data.values import Value, flatten
 from yails_stream.errors import InputError
 from yails_stream.profiles.kernels import Floats
 
@@ -40,21 +41,44 @@ def warn_if_unsorted(name: str, times: Sequence[float]) -> None:
         warnings.warn(message, stacklevel=3)
 
 
+def flattened(frame: Frame) -> Frame:
+    """Put a column for each value of a nested column in its place, as `flatten` names them."""
+    read = {name: fields(name, frame[name]) for name in _names(frame)}
+    nested = {name: own for name, own in read.items() if isinstance(own, dict)}
+    flat = {
+        name: values if isinstance(values, list) else values.to_pylist()
+        for name, values in flatten(nested).items()
+    }
+    return _joined(frame, flat, list(nested)) if nested else frame
+
+
 def with_columns(frame: Frame, names: Sequence[str], features: Floats, dropped: list[str]) -> Frame:
+    if is_from("pandas", frame, "DataFrame"):  # as one block, which needs no copy
+        derived = sys.modules["pandas"].DataFrame(features, frame.index, names, copy=False)
+        return _joined(frame, derived, dropped)
+    return _joined(frame, dict(zip(names, features.T, strict=True)), dropped)
+
+
+def _joined(frame: Frame, columns: Any, dropped: list[str]) -> Frame:
+    """Add some columns, in which NaN is null, and drop others."""
     if is_from("pandas", frame, "DataFrame"):
         pandas = sys.modules["pandas"]
-        derived = pandas.DataFrame(features, frame.index, names, copy=False)
-        return pandas.concat([frame.drop(columns=dropped), derived], axis=1)
-    columns = dict(zip(names, features.T, strict=True))
+        added = pandas.DataFrame(columns, frame.index)
+        return pandas.concat([frame.drop(columns=dropped), added], axis=1)
     if is_from("polars", frame, "DataFrame"):
-        return frame.hstack(sys.modules["polars"].DataFrame(columns, nan_to_null=True)).drop(
-            dropped
-        )
+        added = sys.modules["polars"].DataFrame(columns, nan_to_null=True)
+        return frame.hstack(added).drop(dropped)
     if is_from("pyarrow", frame, "Table", "RecordBatch"):
+        pyarrow = sys.modules["pyarrow"]
         for name, values in columns.items():
-            frame = frame.append_column(
-                name, sys.modules["pyarrow"].array(values, from_pandas=True)
-            )
+            frame = frame.append_column(name, pyarrow.array(values, from_pandas=True))
         return frame.drop_columns(dropped)
-    own = frame if isinstance(frame, Mapping) else frame.dtype.names
-    return {name: frame[name] for name in own if name not in dropped} | columns
+    return {name: frame[name] for name in _names(frame) if name not in dropped} | columns
+
+
+def _names(frame: Frame) -> list[Any]:
+    if is_from("pyarrow", frame, "Table", "RecordBatch"):
+        return list(frame.column_names)
+    if isinstance(frame, np.ndarray):
+        return list(frame.dtype.names or ())
+    return list(frame if isinstance(frame, Mapping) else frame.columns)

@@ -12,13 +12,11 @@ is read like any other. `names.py` lists the features in the order in which they
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any
-
 import numpy as np
+from numba.core import types
 from numpy.typing import NDArray
 
-from yails_stream.compiled.compiling import cached_jit
+from yails_stream.compiled.compiling import Entries, Entry, kernel
 
 Floats = NDArray[np.float64]
 Ends = NDArray[np.uint16]
@@ -35,10 +33,6 @@ LABEL_WIDTH, PARTNER_WIDTH = 4, 2
 EMPTY = np.array([1, 1, 1, 0], np.uint16).tobytes()
 _FEW_ROWS = 16  # too few for their middle to be a time to trust
 _TINY = 1e-100  # dividing by less could overflow
-
-# Constants are passed as `np.int64`, or numba would compile a helper again for each of them.
-_entry = partial(cached_jit, nopython=True, error_model="numpy", _nrt=False)
-_helper = partial(_entry, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def event_width(n_amounts: int) -> int:
@@ -59,10 +53,9 @@ def without_partner(record: bytes, key: int) -> bytes:
     return ends.tobytes() + record[8 : 8 * int(ends[LABELS])] + bytes(kept.tobytes())
 
 
-@_entry
-def observe(
+def _observe(
     records: Floats, ends: Ends, event: Floats, spans: Floats, rare: int, out: Floats
-) -> Any:
+) -> None:
     """Write the features of an event (its time, keys and amounts), and add it to its records."""
     n_entities = len(records)
     time, keys, amounts = event[0], event[1 : 1 + n_entities], event[1 + n_entities :]
@@ -78,31 +71,30 @@ def observe(
         for other in range(n_entities):
             if other != entity:
                 rest = rest[_meet(record, end, time, other, keys[other], spans[-1], rest) :]
-        row = _row_at(record, end, np.int64(EVENTS), width, time)
+        row = _row_at(record, end, EVENTS, width, time)
         record[row + COUNT] += 1
         for index in range(len(amounts)):
             if amounts[index] == amounts[index]:
                 record[row + 2 + 2 * index] += 1
                 record[row + 3 + 2 * index] += amounts[index]
-        _shorten(record, end, np.int64(EVENTS), width, spans[-1])
+        _shorten(record, end, EVENTS, width, spans[-1])
 
 
-@_entry
-def add_label(
+def _add_label(
     record: Floats, end: Ends, time: float, count: int, named: int, first: int, longest: float
-) -> Any:
-    row = _row_at(record, end, np.int64(LABELS), np.int64(LABEL_WIDTH), time)
+) -> None:
+    row = _row_at(record, end, LABELS, LABEL_WIDTH, time)
     record[row + COUNT] += count
     record[row + NAMED] += named
     record[row + FIRST] += first
-    _shorten(record, end, np.int64(LABELS), np.int64(LABEL_WIDTH), longest)
+    _shorten(record, end, LABELS, LABEL_WIDTH, longest)
 
 
-@_helper
+@kernel
 def _read_events(rows: Floats, time: float, amounts: Floats, spans: Floats, out: Floats) -> int:
     width, n_spans = 2 + 2 * len(amounts), len(spans)
     last = _last_row(rows, width, time)
-    _sum_spans(rows, width, last, np.int64(COUNT), time, spans, out)
+    _sum_spans(rows, width, last, COUNT, time, spans, out)
     if last >= 0:
         out[n_spans], out[n_spans + 1] = time - rows[last], time - rows[0]
     place = n_spans + 2
@@ -118,10 +110,10 @@ def _read_events(rows: Floats, time: float, amounts: Floats, spans: Floats, out:
     return place
 
 
-@_helper
+@kernel
 def _read_labels(rows: Floats, time: float, rare: int, spans: Floats, out: Floats) -> int:
     """Spans end at the latest labelled event, so they hold labels however late those come."""
-    row = last = _last_row(rows, np.int64(LABEL_WIDTH), time)
+    row = last = _last_row(rows, LABEL_WIDTH, time)
     n_spans, count, n_rare = len(spans), 0.0, 0.0
     for span in range(n_spans):
         while row >= 0 and rows[row] > rows[last] - spans[span]:
@@ -135,7 +127,7 @@ def _read_labels(rows: Floats, time: float, rare: int, spans: Floats, out: Float
     return n_spans + 1
 
 
-@_helper
+@kernel
 def _meet(
     record: Floats, end: Ends, time: float, column: int, key: float, span: float, out: Floats
 ) -> int:
@@ -152,13 +144,13 @@ def _meet(
     if key != NO_KEY:
         out[1] = own < 0
         if own >= 0 or n_kept >= MAX_PARTNERS:
-            _resize(record, end, np.int64(PARTNERS), own if own >= 0 else oldest, -PARTNER_WIDTH)
+            _resize(record, end, PARTNERS, own if own >= 0 else oldest, -PARTNER_WIDTH)
         record[end[PARTNERS]], record[end[PARTNERS] + 1] = time, key
         end[PARTNERS] += PARTNER_WIDTH
     return 2
 
 
-@_helper
+@kernel
 def _last_row(rows: Floats, width: int, time: float) -> int:
     """Return where the last row that is not after `time` starts, or a negative number."""
     row = len(rows) - width
@@ -167,7 +159,7 @@ def _last_row(rows: Floats, width: int, time: float) -> int:
     return row
 
 
-@_helper
+@kernel
 def _sum_spans(
     rows: Floats, width: int, row: int, column: int, time: float, spans: Floats, out: Floats
 ) -> None:
@@ -179,7 +171,7 @@ def _sum_spans(
         out[span] = total
 
 
-@_helper
+@kernel
 def _row_at(record: Floats, end: Ends, table: int, width: int, time: float) -> int:
     """Find a table's row for this time, or make one."""
     start: int = end[table - 1] if table else 1
@@ -192,7 +184,7 @@ def _row_at(record: Floats, end: Ends, table: int, width: int, time: float) -> i
     return row
 
 
-@_helper
+@kernel
 def _shorten(record: Floats, end: Ends, table: int, width: int, longest: float) -> None:
     """Keep a table short. Its first row keeps its time, and takes in those that no span reaches.
 
@@ -214,7 +206,7 @@ def _shorten(record: Floats, end: Ends, table: int, width: int, longest: float) 
         _resize(record, end, table, start + gone, -width)
 
 
-@_helper
+@kernel
 def _cheapest_pair(rows: Floats, width: int) -> int:
     """Find the neighbours that are fewest beside the events after them.
 
@@ -229,7 +221,7 @@ def _cheapest_pair(rows: Floats, width: int) -> int:
     return best
 
 
-@_helper
+@kernel
 def _resize(record: Floats, end: Ends, table: int, place: int, change: int) -> None:
     """Open a gap at `place` in a table or, with a negative `change`, close one."""
     tail = record[place : end[PARTNERS] + max(change, 0)]
@@ -242,3 +234,15 @@ def _resize(record: Floats, end: Ends, table: int, place: int, change: int) -> N
             lower[index] = upper[index]
     for later in range(table, PARTNERS + 1):
         end[later] += change
+
+
+_INT, _FLOAT, _END = types.int64, types.float64, types.uint16
+_FLOATS = _FLOAT[::1]
+
+
+class _Calls(Entries):
+    observe = Entry(_observe, _FLOAT[:, ::1], _END[:, ::1], _FLOATS, _FLOATS, _INT, _FLOATS)
+    add_label = Entry(_add_label, _FLOATS, _END[::1], _FLOAT, _INT, _INT, _INT, _FLOAT)
+
+
+calls = _Calls()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import heapq
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -62,16 +62,25 @@ class Delays:
         heapq.heappush(self.heap, Delayed(due, self._n_added, time, keys, label))
         self._n_added += 1
 
-    def part(self, times: Iterable[float], keys: Collection[int]) -> Delays:
-        """Return a copy with the labels that these times may make due, and only these keys."""
-        part, latest, places = copy.copy(self), max([-math.inf, *times]), [0]
-        part.heap = []
+    def part(self, times: Iterable[float], keys: set[int], *, with_others: bool) -> Delays:
+        """Return a copy with the labels that these times may make due, and only these keys.
+
+        `with_others` keeps the labels that have none of the keys, which still count in a `Tally`.
+        """
+        part, heap, latest = copy.copy(self), self.heap, max([-math.inf, *times])
+        part.heap, places = [], [0]
         for place in places:  # down the heap, as far as labels are due
-            if place < len(self.heap) and (delayed := self.heap[place]).due <= latest:
-                own = tuple(key for key in delayed.keys if key in keys)
-                heapq.heappush(part.heap, delayed._replace(keys=own))
+            if place < len(heap) and (delayed := heap[place]).due <= latest:
                 places += (2 * place + 1, 2 * place + 2)
+                if with_others or not keys.isdisjoint(delayed.keys):
+                    own = tuple(keys.intersection(delayed.keys))
+                    part.heap.append(Delayed(*delayed[:3], own, delayed.label))
+        heapq.heapify(part.heap)
         return part
+
+    def is_far_ahead(self, time: float) -> bool:
+        """Tell whether a time is over a year past one of the last two, as a broken clock's is."""
+        return time > min(self.last_times) + _YEAR > -math.inf
 
     def advance(self, time: float) -> list[Delayed]:
         """Remove and return the labels that are due."""
@@ -86,7 +95,7 @@ class Delays:
     def correct(self, time: float, keys: tuple[int, ...], old: Label, new: Label) -> bool:
         """Replace a label that is not due yet, and tell whether there was one."""
         for place, delayed in enumerate(self.heap):
-            if (delayed.time, delayed.keys, delayed.label) == (time, keys, old):
+            if delayed.time == time and (delayed.keys, delayed.label) == (keys, old):
                 self.heap[place] = delayed._replace(label=new)
                 return True
         return False

@@ -181,7 +181,8 @@ class Profiles(Storable, base.Base):
         draft = self.with_keep_ids(self.keep_ids)
         with self.lock:  # which the draft shares, with the kernels' room to work in
             draft._records, draft._tally = self._records.part(wanted), copy.copy(self._tally)
-            draft._delays = self._delays.part([time for time, _, _ in read], wanted)
+            times, may_change = [time for time, _, _ in read], self._tally.rare != NAMED
+            draft._delays = self._delays.part(times, wanted, with_others=may_change)
         return draft
 
     def with_keep_ids(self, keep_ids: bool) -> Self:
@@ -234,6 +235,7 @@ class Profiles(Storable, base.Base):
         delay = None if label_delay is None else read_span("label_delay", label_delay)
         classes, labels = table.read_labels([None] * len(times) if y is None else y, optional=True)
         frames.warn_if_unsorted(self._time, times)
+        frame = frames.flattened(frame)
         features = np.empty((len(times), len(self._names)), order="F")
         rows = zip(times, zip(*keys, strict=True), labels.tolist(), *amounts, strict=True)
         stop = threading.Event()

@@ -47,6 +47,8 @@ def format_span(seconds: int) -> str:
 
 def read_time(name: str, given: object) -> float:
     """Return seconds since 1970, or NaN if the time is missing."""
+    if (type(given) is float or type(given) is int) and abs(given) < _MAX_SECONDS:
+        return float(given)
     if type(given) is dt.datetime:
         return float(to_seconds(given))
     if type(given) is str and type(parsed := parse_time(given)) is Moment:

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from yails_stream.profiles import kernels
-from yails_stream.profiles.kernels import EMPTY, LABEL_WIDTH, NO_KEY, PARTNER_WIDTH, PARTNERS
+from yails_stream.profiles.kernels import EMPTY, LABEL_WIDTH, NO_KEY, PARTNER_WIDTH, PARTNERS, calls
 from yails_stream.storage.model_file import Arrays
 
 # What CPython needs for a key, a `bytes` and their place in a dict. It is not measured at run
@@ -51,7 +51,7 @@ class Records:
             record = by_key.get(key, EMPTY)
             views[column][0][: len(record)] = record
         self._pack_event(time, *keys, *amounts)
-        kernels.observe(self._open, self._ends, self._event, self._spans, rare, self._features)
+        calls.observe(self._open, self._ends, self._event, self._spans, rare, self._features)
         for column, key in enumerate(keys):
             if key != NO_KEY:
                 view, ends = views[column]
@@ -76,7 +76,7 @@ class Records:
             if key != NO_KEY:
                 record = self.by_key.get(key, EMPTY)
                 view[: len(record)] = record
-                kernels.add_label(*self._first, time, *counts, self._longest)
+                calls.add_label(*self._first, time, *counts, self._longest)
                 self._replace(key, view[: 8 * ends[PARTNERS]].tobytes())
         if self.size > self._cap:
             self._evict()
