@@ -11,7 +11,8 @@ from tests.bexa.tables import UNPRUNED, noisy, rules_for, weather
 from yails_stream.bexa import BEXAClassifier
 from yails_stream.bexa.specializations import NAMES
 from yails_stream.data.cells import ABSENT, UNKNOWN
-from yails_stream.data.vocabulary import NUMBER, Vocabulary
+from yails_stream.data.values import NUMBER
+from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.errors import InputError
 
 

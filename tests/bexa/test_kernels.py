@@ -2,7 +2,6 @@
 
 import itertools
 
-import numba
 import numpy as np
 import pytest
 
@@ -10,7 +9,6 @@ from tests.bexa.plain import Plain, fisher, unpack
 from tests.bexa.tables import as_examples, noisy
 from yails_stream.bexa import pruning, rule_sets
 from yails_stream.bexa.covering import cover
-from yails_stream.bexa.pruning import fisher_exact
 from yails_stream.bexa.specializations import NAMES, Search
 
 SETTINGS = [
@@ -38,11 +36,12 @@ def test_counting_candidates_changes_no_rule():
     assert unpack(counted) == unpack(cover(examples, Search(beam_width=3))[0])
 
 
-def test_fisher_exact():
-    compiled = numba.njit(lambda a, b, c, d: fisher_exact(a, b, c, d))
+def test_fisher_exact(monkeypatch):
+    monkeypatch.setattr(pruning, "_log_choose", pruning._log_choose.py_func)
+    found = pruning.fisher_exact.py_func
     for a, b, c, d in itertools.product((0, 1, 4, 30, 500), repeat=4):
         if a * d > b * c:
-            assert compiled(a, b, c, d) == pytest.approx(fisher(a, b, c, d), rel=1e-8)
+            assert found(a, b, c, d) == pytest.approx(fisher(a, b, c, d), rel=1e-8)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yails_stream.data.cells import Cells, is_category
-from yails_stream.data.vocabulary import NUMBER, Vocabulary
+from yails_stream.data.values import NUMBER
+from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.rules.conditions import Condition, Interval, ValueSet
 from yails_stream.rules.thresholds import short_threshold
 

@@ -7,9 +7,14 @@ from typing import cast
 from yails_stream.compiled.compiling import Function, cached_jit, kernel
 
 
-def entry(function: Function) -> Function:
+def entry(function: Function, *, allocates: bool = False) -> Function:
     """Let Python call a kernel, without the GIL. It is compiled at first use, and kept on disk."""
-    return cast(Function, cached_jit(function, nopython=True, nogil=True, error_model="numpy"))
+    options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, cached_jit(function, _nrt=allocates, **options))
+
+
+def allocating_entry(function: Function) -> Function:
+    return entry(function, allocates=True)
 
 
 def allocating_kernel(function: Function) -> Function:

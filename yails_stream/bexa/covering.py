@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yails_stream.bexa.attributes import Examples, Integers, Rows
-from yails_stream.bexa.compiled import allocating_kernel, entry
+from yails_stream.bexa.compiled import allocating_entry, allocating_kernel
 from yails_stream.bexa.conjunctions import (
     STEP,
     Conjunction,
@@ -56,7 +56,7 @@ def cover(examples: Examples, search: Search) -> tuple[RuleSet, int]:
     return RuleSet(steps, starts, labels), int(tally[0])
 
 
-@entry
+@allocating_entry
 def _cover(
     examples: Examples, search: Search, classes: Integers, tally: Integers
 ) -> tuple[Steps, Integers, Integers]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yails_stream.bexa.attributes import Integers
-from yails_stream.bexa.compiled import entry
+from yails_stream.bexa.compiled import allocating_entry, entry
 from yails_stream.compiled.compiling import kernel
 from yails_stream.data.cells import CATEGORY_TAG, Cells
 from yails_stream.data.vocabulary import Vocabulary
@@ -64,7 +64,7 @@ class Matcher:
         return matches
 
 
-@entry
+@allocating_entry
 def _match_row(tests: Tests, members: Integers, row: bytes) -> int:
     return _first_match(
         tests, members, np.frombuffer(row, np.float64), np.frombuffer(row, np.int64)

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yails_stream.bexa.attributes import LINEAR, Examples, Flags, Integers
-from yails_stream.bexa.compiled import allocating_kernel, entry
-from yails_stream.bexa.conjunctions import Step, Steps
+from yails_stream.bexa.compiled import entry
 from yails_stream.bexa.rule_sets import (
     RuleSet,
     apply_step,
@@ -23,6 +22,8 @@ from yails_stream.compiled.compiling import kernel
 
 FISHER_LEVEL = 0.01
 
+Failures = NDArray[np.int16]  # by row: how many of a rule's conditions it fails
+
 
 def post_prune(examples: Examples, rules: RuleSet) -> RuleSet:
     """Return what is left of the rules, best first."""
@@ -34,17 +35,33 @@ def post_prune(examples: Examples, rules: RuleSet) -> RuleSet:
 
 
 def drop_conditions(examples: Examples, rules: RuleSet) -> RuleSet:
-    kept = np.ones(len(rules.steps), bool)
-    _drop_conditions(examples, rules, kept)
+    """Drop each rule's least relevant condition, for as long as chance could explain it."""
+    kept, n_rows = np.ones(len(rules.steps), bool), len(examples.labels)
+    met = np.empty((np.diff(rules.starts).max(initial=0), n_rows), bool)
+    right, failures = np.empty(n_rows, bool), np.empty(n_rows, np.int16)
+    _drop_conditions(examples, rules, _first_steps(examples, rules), kept, met, right, failures)
     starts = np.concatenate(([0], np.cumsum(kept)))[rules.starts]
     return RuleSet(rules.steps[kept], starts, rules.labels)
 
 
 def drop_rules(examples: Examples, rules: RuleSet, default: int) -> RuleSet:
-    answers = np.append(rules.labels, default)
-    kept = np.ones(len(answers), bool)
-    _drop_rules(examples, rules, answers, first_matches(examples, rules), kept)
+    answers, deciding = np.append(rules.labels, default), first_matches(examples, rules)
+    kept, advantages = np.ones(len(answers), bool), np.empty(len(answers), np.int64)
+    _drop_rules(examples, rules, answers, kept, deciding, deciding.copy(), advantages)
     return rules.take(np.flatnonzero(kept[:-1]))
+
+
+def _first_steps(examples: Examples, rules: RuleSet) -> Integers:
+    """Name each step's condition by the place in the rule of its first step.
+
+    A set of values is one condition, and so is each bound.
+    """
+    attributes, owners = rules.steps["attribute"], rules.owners
+    is_upper = rules.steps["high"] + 1 < examples.first_slots[attributes + 1]
+    is_upper &= examples.kinds[attributes] == LINEAR
+    keys = owners << 32 | 2 * attributes + is_upper
+    _, firsts, indices = np.unique(keys, return_index=True, return_inverse=True)
+    return np.asarray(firsts[indices] - rules.starts[owners])
 
 
 @kernel
@@ -74,62 +91,43 @@ def _log_choose(size: int, chosen: int) -> float:
 
 
 @entry
-def _drop_conditions(examples: Examples, rules: RuleSet, kept: Flags) -> None:
-    """Drop each rule's least relevant condition, for as long as chance could explain it."""
+def _drop_conditions(
+    examples: Examples,
+    rules: RuleSet,
+    conditions: Integers,
+    kept: Flags,
+    met: Flags,
+    right: Flags,
+    failures: Failures,
+) -> None:
+    """The last three are room for one rule: by condition and row, by row, and by row."""
     n_rows = len(examples.labels)
-    right, failures = np.empty(n_rows, np.bool_), np.empty(n_rows, np.int16)
     for rule in range(len(rules.labels)):
         start, end = rules.starts[rule], rules.starts[rule + 1]
-        steps = rules.steps[start:end]
-        conditions, met = _met_conditions(examples, steps)
+        for step in range(start, end):
+            for row in range(n_rows):
+                met[step - start, row] = True
+            apply_step(examples, rules.steps[step], met[conditions[step]])
         for row in range(n_rows):
             right[row], failures[row] = examples.labels[row] == rules.labels[rule], 0
-        for condition in range(len(conditions)):
+        for condition in range(end - start):
             for row in range(n_rows):
                 failures[row] += not met[condition, row]
-        for _ in range(len(conditions)):
-            weakest = _weakest_condition(conditions, met, failures, right)
+        while True:
+            weakest = _weakest_condition(
+                conditions[start:end], kept[start:end], met, right, failures
+            )
             if weakest < 0:
                 break
             for row in range(n_rows):
                 failures[row] -= not met[weakest, row]
-            for position in range(start, end):
-                kept[position] &= (
-                    _condition_of(examples, rules.steps[position]) != conditions[weakest]
-                )
-            conditions[weakest] = -1
-
-
-@kernel
-def _condition_of(examples: Examples, step: Step) -> int:
-    """Number a step's condition. A set of values is one condition, and so is each bound."""
-    attribute = step["attribute"]
-    is_upper = step["high"] + 1 < examples.first_slots[attribute + 1]
-    return int(2 * attribute + (is_upper and examples.kinds[attribute] == LINEAR))
-
-
-@allocating_kernel
-def _met_conditions(examples: Examples, steps: Steps) -> tuple[Integers, Flags]:
-    """A rule's conditions, and the rows that meet each."""
-    conditions = np.empty(len(steps), np.int64)
-    met = np.empty((len(steps), len(examples.labels)), np.bool_)
-    size = 0
-    for position in range(len(steps)):
-        step = steps[position]
-        conditions[size] = _condition_of(examples, step)
-        condition = 0
-        while conditions[condition] != conditions[size]:
-            condition += 1
-        if condition == size:
-            met[condition][:] = True
-            size += 1
-        apply_step(examples, step, met[condition])
-    return conditions[:size], met
+            for step in range(start, end):
+                kept[step] &= conditions[step] != weakest
 
 
 @kernel
 def _weakest_condition(
-    conditions: Integers, met: Flags, failures: NDArray[np.int16], right: Flags
+    conditions: Integers, kept: Flags, met: Flags, right: Flags, failures: Failures
 ) -> int:
     """Test each condition on the rows that meet all the others. Return -1 if every one matters."""
     covered = covered_right = 0
@@ -138,7 +136,7 @@ def _weakest_condition(
         covered_right += (failures[row] == 0) & right[row]
     weakest, weakest_chance = -1, FISHER_LEVEL
     for condition in range(len(conditions)):
-        if conditions[condition] < 0:
+        if conditions[condition] != condition or not kept[condition]:
             continue
         meets, alone, alone_right = met[condition], 0, 0
         for row in range(len(right)):
@@ -154,24 +152,30 @@ def _weakest_condition(
 
 @entry
 def _drop_rules(
-    examples: Examples, rules: RuleSet, answers: Integers, deciding: Integers, kept: Flags
+    examples: Examples,
+    rules: RuleSet,
+    answers: Integers,
+    kept: Flags,
+    deciding: Integers,
+    next_in_line: Integers,
+    advantages: Integers,
 ) -> None:
     """Drop the rule that helps least, for as long as the rest do as well without it.
 
-    A rule's advantage is the rows that it gets right, less those that its stand-ins would. One
-    past the last rule stands the default answer.
+    A rule's advantage is the rows that it gets right, less those that each row's next matching
+    rule would. One past the last rule stands the default answer.
     """
     default = len(rules.labels)
-    stand_in, advantages = deciding.copy(), np.empty(default + 1, np.int64)
     while True:
-        advantages[:] = 0
-        for row, label in enumerate(examples.labels):
+        for rule in range(default + 1):
+            advantages[rule] = 0
+        for row in range(len(deciding)):
             if not kept[deciding[row]]:
-                deciding[row] = stand_in[row]
-            rule = stand_in[row]
+                deciding[row] = next_in_line[row]
+            rule, label = next_in_line[row], examples.labels[row]
             while rule < default and (rule == deciding[row] or not kept[rule]):
                 rule = next_match(examples, rules, row, rule + 1)
-            stand_in[row] = rule
+            next_in_line[row] = rule
             advantages[deciding[row]] += answers[deciding[row]] == label
             advantages[deciding[row]] -= answers[rule] == label
         least, least_advantage = default, 1

@@ -105,7 +105,8 @@ def _count_matches(
     examples: Examples, rules: RuleSet, met: Flags, counts: Counts, first: Integers, times: Integers
 ) -> None:
     for rule in range(len(rules.labels) - 1, -1, -1):
-        met[:] = True
+        for row in range(len(met)):
+            met[row] = True
         for position in range(rules.starts[rule], rules.starts[rule + 1]):
             apply_step(examples, rules.steps[position], met)
         for row in range(len(met)):

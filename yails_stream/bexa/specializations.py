@@ -95,12 +95,8 @@ def generate_specializations(
         counts = (positives.counts, negatives.counts)
         if search.model == BEXA:
             size = _bexa(view, counts, allowed, search.restrictions, out, size)
-        elif search.model == CN2:
-            size = _cn2(view, counts, allowed, out, size)
-        elif search.model == PRISM:
-            size = _prism(view, counts, allowed, out, size)
         elif search.model != AQ15:
-            size = _literals(view, counts, allowed, out, size)
+            size = _append(view, counts, allowed, search.model, out, size)
         elif rival >= 0:
             slots = examples.slots[attribute]
             size = _aq15(view, counts, slots[positives.rows[0]], slots[rival], out, size)
@@ -124,11 +120,17 @@ def _bexa(
 
 
 @kernel
-def _cn2(view: View, counts: Both, allowed: Flags, out: Steps, size: int) -> int:
-    """Append `attribute = value`, or a bound that the attribute does not have yet (table 6)."""
+def _append(view: View, counts: Both, allowed: Flags, model: int, out: Steps, size: int) -> int:
+    """Append `attribute = value`, or a bound. CN2 never moves one that is there (table 6).
+
+    GREEDY3 and GALG may append a value's complement too. They differ in how they score.
+    """
     if view.kind == LINEAR:
-        return _offer_cuts(view, counts, allowed, False, out, size)
-    return _offer_values(view, counts, out, size)
+        return _offer_cuts(view, counts, allowed, model != CN2, out, size)
+    size = _offer_values(view, counts, out, size)
+    if model >= GREEDY3 and view.kind == NOMINAL and view.last - view.first > 1:
+        return _offer_exclusions(view, counts, allowed, out, size)
+    return size
 
 
 @kernel
@@ -150,23 +152,6 @@ def _aq15(view: View, counts: Both, seed: int, rival: int, out: Steps, size: int
         positives += counts[0][slot] * (slot != hole)
         negatives += counts[1][slot] * (slot != hole)
     return _offer(view, low, high, hole, positives, negatives, out, size)
-
-
-@kernel
-def _prism(view: View, counts: Both, allowed: Flags, out: Steps, size: int) -> int:
-    """Append `attribute = value`, where each side of a cut point counts as a value."""
-    if view.kind == LINEAR:
-        return _offer_cuts(view, counts, allowed, True, out, size)
-    return _offer_values(view, counts, out, size)
-
-
-@kernel
-def _literals(view: View, counts: Both, allowed: Flags, out: Steps, size: int) -> int:
-    """GREEDY3 and GALG: append a value or its complement. They differ in how they score."""
-    size = _prism(view, counts, allowed, out, size)
-    if view.kind == NOMINAL and view.last - view.first > 1:
-        return _offer_exclusions(view, counts, allowed, out, size)
-    return size
 
 
 @kernel

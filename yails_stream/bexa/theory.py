@@ -14,8 +14,8 @@ from yails_stream.bexa.attributes import Attribute, Examples, Integers, Nominal
 from yails_stream.bexa.conjunctions import Steps, keeps
 from yails_stream.bexa.matching import Matcher
 from yails_stream.bexa.rule_sets import Coverage, RuleSet, estimate_probabilities, measure_coverage
-from yails_stream.data.values import Category, Features, Label, check_label, check_name
-from yails_stream.data.vocabulary import NUMBER, Vocabulary
+from yails_stream.data.values import NUMBER, Category, Features, Label, check_label, check_name
+from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.rules.conditions import Condition, Interval, ValueSet
 from yails_stream.rules.rule import Rule
 from yails_stream.storage.model_file import Arrays

@@ -1,4 +1,4 @@
-"""The calls that Python makes. The first four stand in for the default learner's."""
+"""The calls that Python makes. The first four have the same arguments as the default learner's."""
 
 from __future__ import annotations
 

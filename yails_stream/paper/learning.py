@@ -28,7 +28,7 @@ from yails_stream.yails.kernels.records import (
 from yails_stream.yails.kernels.stream import take_in
 
 FADING = 0.99  # per match, so a rule's hits and tries span about its last 100
-REVISITS, YOUTH = 0.03, 300  # per example; a model younger than this makes up to one more
+REVISITS, WARM_UP = 0.03, 300  # per example; before so many examples, there is up to one more
 EVICTION_DRAWS, GRACE = 16, 30  # a rule is spared for so many examples
 REBINS_PER_WINDOW, MIN_REBIN_PERIOD = 2, 64
 
@@ -70,7 +70,7 @@ def revise(theory: Theory) -> None:
         invent(theory, cells, label)
 
     # A class that came alone at the start needed no condition then, and may not come again.
-    if chance.random_fraction(state) < REVISITS + 1 / (1 + (state.n_learned / YOUTH) ** 2):
+    if chance.random_fraction(state) < REVISITS + 1 / (1 + (state.n_learned / WARM_UP) ** 2):
         row = row_at(memory, chance.random_below(state, memory.n_rows))
         if not _is_covered(theory, memory.cells[row], memory.labels[row]):
             invent(theory, memory.cells[row], memory.labels[row])

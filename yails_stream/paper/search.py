@@ -173,7 +173,7 @@ def _make_move(theory: Theory, column: int, low: int, high: int) -> None:
         condition = draft.conditions[
             MOVED, append_condition(draft, MOVED, column, BETWEEN, n_codes)
         ]
-        condition.lower = _next_above(bins.cells[low - 1]) if low > first_range else -math.inf
+        condition.lower = bits.next_up(bins.cells[low - 1]) if low > first_range else -math.inf
         condition.upper = bins.cells[high]
     elif high == TOGGLED:
         append_condition(draft, MOVED, column, draft.conditions[DRAFT, index].test, n_codes)
@@ -188,11 +188,6 @@ def _make_move(theory: Theory, column: int, low: int, high: int) -> None:
         list_code(draft, MOVED, length, bits.float_bits(bins.cells[low]))
     copy_rule(draft, MOVED, draft, DRAFT)
     find_condition_rows(theory, draft, DRAFT)
-
-
-@small_kernel
-def _next_above(number: float) -> float:
-    return bits.bits_float(bits.float_bits(number + 0.0) + (1 if number >= 0 else -1))
 
 
 @small_kernel
