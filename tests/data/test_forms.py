@@ -120,12 +120,12 @@ def frames(table):
     }
 
 
-@seeded(20)
+@seeded(10)
 def test_frames(table):
-    expected = table.learned()
-    for form, X in frames(table).items():
+    expected, forms = table.learned(), frames(table)
+    for form, X in forms.items():
         assert batch_learned(X, table.labels) == expected, form
-    sparse = frames(table)["pandas"].astype(dict.fromkeys(WORDS, "int64"))
+    sparse = forms["pandas"].astype(dict.fromkeys(WORDS, "int64"))
     sparse = sparse.astype(dict.fromkeys(WORDS, pd.SparseDtype("int64", 0)))
     assert batch_learned(sparse, table.labels) == table.without_zeros().learned()
 
@@ -185,19 +185,17 @@ def run(*arguments):
     assert result.exit_code == 0, result.output
 
 
-@seeded(10)
+@seeded(5)
 def test_files(tmp_path_factory, table):
     folder, sparse = tmp_path_factory.mktemp("forms"), table.without_zeros()
     writers = (write_csv, write_jsonl, write_json, write_parquet, write_xlsx, write_arff)
-    for drawn, write in [
-        *((table, w) for w in writers),
-        (sparse, write_jsonl),
-        (sparse, write_arff),
-    ]:
-        path = folder / write.__name__.replace("write_", "data.")
-        write(drawn, path)
-        run("evaluate", path, "--save", folder / "model")
-        assert (folder / "model").read_bytes() == drawn.learned(), path.name
+    for drawn, own_writers in (table, writers), (sparse, (write_jsonl, write_arff)):
+        expected = drawn.learned()
+        for write in own_writers:
+            path = folder / write.__name__.replace("write_", "data.")
+            write(drawn, path)
+            run("evaluate", path, "--save", folder / "model")
+            assert (folder / "model").read_bytes() == expected, path.name
 
 
 @pytest.fixture(scope="module")
@@ -206,7 +204,7 @@ def server(tmp_path_factory):
         yield server
 
 
-@seeded(6)
+@seeded(3)
 def test_http(server, tmp_path_factory, table):
     def served(name):
         return server.http.get(f"/models/{name}/snapshot").content

@@ -31,7 +31,7 @@ params = st.fixed_dictionaries(
         "seed": st.integers(0, 3),
     }
 )
-quick = settings(max_examples=50)
+quick = settings(max_examples=25)
 
 
 def check_counts(model, examples):

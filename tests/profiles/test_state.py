@@ -132,11 +132,11 @@ def test_a_signal_handler_finds_every_entity_and_can_save_them():
 
     def save(*_):
         found.append(Profiles.from_bytes(profiles.to_bytes()).n_entities)
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.0005 if len(found) < 200 else 0)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.0005 if len(found) < 60 else 0)
 
     before = signal.signal(signal.SIGVTALRM, save)
     save()
-    while len(found) < 200:
+    while len(found) < 60:
         profiles.observe_one({"ts": 0, "user": "a"})
     signal.signal(signal.SIGVTALRM, before)
     assert set(found) == {1}

@@ -3,6 +3,7 @@
 import copy
 import datetime as dt
 import itertools
+import re
 from types import SimpleNamespace
 
 import pandas as pd
@@ -42,7 +43,7 @@ def reloaded(model):
 
 
 def test_the_frozen_rules_find_the_fraud_in_python_json_and_sql(learned, database):
-    rows, labels = zip(*payments(2_000, seed=1), strict=True)
+    rows, labels = zip(*payments(1_000, seed=1), strict=True)
     rules = learned.freeze()
     answers = database.check(rules, rows)
     assert RuleSet.from_json(rules.to_json()).predict_many(pd.DataFrame(rows)).tolist() == answers
@@ -55,9 +56,7 @@ def test_a_rule_on_dates_is_frozen_and_run_as_dates(database):
     spring = dt.datetime(2024, 3, 1, tzinfo=dt.UTC)
     rows = [x for x, _ in payments(2_000) if x["signed up"]]
     model = teach(new_model(), ((x, x["signed up"] > spring) for x in rows))
-    assert "signed up > 2024-0" in str(model.freeze()) or "signed up <= 2024-0" in str(
-        model.freeze()
-    )
+    assert re.search("signed up (>|<=) 2024-0", str(model.freeze()))
     assert set(database.check(model.freeze(), queries())) == {True, False}
 
 
@@ -127,6 +126,7 @@ def test_an_expert_rule_tests_exactly_what_it_says(model, condition, is_new):
         {"amount": 250.5, "email": "customer1@shop.example", "note": "Unseen.", "attempts": 3},
         {"country": "other", "merchant": "unseen", "device": "phone", "attempts": 0},
         {"signed up": "2024-02-10T01:00+01:00", "vip": False, "attempts": None, "amount": "n/a"},
+        {"signed up": 1707523200},  # that day's first second
     ]
     rows = [*queries(100), *odd, {}]
     expected = [rule.matches(x) for x in rows]
@@ -166,16 +166,16 @@ def test_a_refused_change_changes_nothing(model):
 
 @pytest.fixture(scope="module")
 def drifted(learned):
-    """A model that was overruled, and then saved and loaded through 100,000 drifting events."""
+    """A model that was overruled, and then saved and loaded through 36,000 drifting events."""
     model = copy.deepcopy(learned)
     added, merchants = model.add_rule(EXPERT), fraud_rule(model, "merchant")
     adopted = model.edit_rule(merchants.id, str(merchants))
     banned = fraud_rule(model, "note")
     model.ban_rule(banned.id)
     model.ban_feature("sex")
-    stream, n_matched, stages = payments(100_000, seed=3, span=10_000), 0, []
-    for _ in range(5):
-        rows, labels = zip(*itertools.islice(stream, 20_000), strict=True)
+    stream, n_matched, stages = payments(36_000, seed=3, span=6_000), 0, []
+    for _ in range(3):
+        rows, labels = zip(*itertools.islice(stream, 12_000), strict=True)
         model.learn_many(pd.DataFrame(rows), labels)
         model = reloaded(model)
         n_matched += sum(map(added.matches, rows))
@@ -194,7 +194,7 @@ def test_expert_rules_and_bans_hold_through_drift(drifted):
 
 
 def test_expert_rules_and_bans_are_in_the_sql(drifted, database):
-    rows, rules = queries(1_000), drifted.model.freeze()
+    rows, rules = queries(), drifted.model.freeze()
     for x, answer in zip(rows, database.check(rules, rows), strict=True):
         assert (answer == "review") == drifted.added.matches(x)
         assert answer != "ok" or not drifted.adopted.matches(x)

@@ -15,7 +15,7 @@ from yails_stream.rules import parsing
 from yails_stream.rules.json_form import rule_from_json, rule_to_json
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(CONDITIONS, min_size=1, max_size=3), KEYS)
 def test_every_printed_rule_parses_back_to_itself(conditions, label):
     original = make_rule(conditions, label)

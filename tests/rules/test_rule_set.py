@@ -169,6 +169,12 @@ def test_bexa_gives_figures_on_the_rows_that_each_rule_decides():
         assert decider.consistency * len(decided) == pytest.approx(decided.count(decider.label))
 
 
+def test_classes_may_come_as_an_array():
+    classes = np.array([0, 1])
+    rules = RuleSet([], classes, [[0.6, 0.4]], {classes[1]: 2})
+    assert RuleSet.from_json(rules.to_json()).predict_one({}) == 1
+
+
 def test_an_empty_rule_set():
     rules = RuleSet.from_json(BEXAClassifier().freeze().to_json())
     assert (rules.predict_one({}), rules.predict_proba_one({}), rules.to_sql()) == (

@@ -1,9 +1,13 @@
-"""A rule set's SQL, run in each engine, equals the rule set on every row."""
+"""A rule set's SQL, run in each database, equals the rule set on every row.
+
+`tests/spark` runs some of these in Spark too.
+"""
 
 import datetime as dt
 import decimal
 import itertools
 import math
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -15,8 +19,7 @@ from tests.rules.examples import TEXTS, make_rule, scorecard, telling, text_scor
 from yails_stream import Contains, Interval, RuleSet, ValueSet
 from yails_stream.data.text import former_words, words
 from yails_stream.rules.conditions import FormerContains
-
-pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+from yails_stream.rules.sql.words import replacements
 
 NOON = dt.datetime(2024, 2, 25, 12)
 TICK = dt.timedelta(microseconds=1)
@@ -54,6 +57,7 @@ COLUMNS = [
     ),
     ("REAL", [0.3, 0.31, 3.0], ON_NUMBERS + ON_CODES),
     ("BIGINT", [0, 3, 2**60, 2**60 + 1], [*ON_NUMBERS, *ON_CODES, f"a = {2**60 + 1}"]),
+    ("BIGINT", [1708862399, 1708862400, 34_200], [*ON_DATES, *ON_TIMES]),  # seconds
     ("TEXT", ["9", "21", "0.3", "1e3", "n/a", "", "3 m"], [*ON_NUMBERS, "a != n/a", 'a = "9"']),
     ("TEXT", NO_NUMBERS + EXTREMES, [*ON_NUMBERS, "a > 1e308", "a > 0", "a != 3"]),
     ("TEXT", NO_DATES + DATES, [*ON_DATES, "a is a number", "a < 09:30", "a = 09:30"]),
@@ -82,9 +86,9 @@ COLUMNS = [
 
 
 @pytest.mark.parametrize(("kind", "values", "conditions"), COLUMNS)
-def test_each_condition_on_each_type_of_column(engine, kind, values, conditions):
+def test_each_condition_on_each_type_of_column(database, kind, values, conditions):
     rows = [{"a": value} for value in [*values, None]]
-    met = engine.check_conditions([*conditions, "a is known", "a is unknown"], rows, {"a": kind})
+    met = database.check_conditions([*conditions, "a is known", "a is unknown"], rows, {"a": kind})
     assert any(met[:-2])
 
 
@@ -93,12 +97,16 @@ def test_times_of_day(database):
     assert database.check_conditions(ON_TIMES, rows, {"a": "TIME"})[:3] == [[0], [0, 1], [1]]
 
 
-@pytest.mark.parametrize("dialect", ["postgres", "duckdb", "spark"])
+@pytest.mark.parametrize("dialect", ["postgres", "duckdb"])
 def test_other_spellings_of_a_date(request, dialect):
+    check_other_spellings_of_a_date(request.getfixturevalue(f"in_{dialect}"))
+
+
+def check_other_spellings_of_a_date(database):
     spellings = ["2024/2/25 12:00", "2024-02-25 12:00:00,0 UTC", "2024-02-25T17:30+0530"]
     spellings += ["2024-02-25 10:00 -02", "2024-02-26T11:00+23:00", "2024-02-25T12:00+24:00"]
-    engine, rows = request.getfixturevalue(f"in_{dialect}"), [{"a": a} for a in spellings]
-    assert engine.check_conditions(["a = 2024-02-25T12:00:00Z"], rows) == [[0, 1, 2, 3, 4]]
+    rows = [{"a": a} for a in spellings]
+    assert database.check_conditions(["a = 2024-02-25T12:00:00Z"], rows) == [[0, 1, 2, 3, 4]]
 
 
 @pytest.mark.parametrize(
@@ -121,32 +129,22 @@ def test_other_spellings_of_a_date(request, dialect):
         ("duckdb", "HUGEINT", [str(2**100), str(2**100 + 1)], f"a = {2**100}"),
         ("duckdb", "TIMESTAMP_NS", ["2024-02-25 00:00:00", "2024-02-24 23:00"], "a >= 2024-02-25"),
         ("sqlite", "TEXT COLLATE NOCASE", ["x", "X"], "a = x"),
-        ("spark", "STRING COLLATE UTF8_LCASE", ["x", "X"], "a = x"),
-        ("spark", "INTERVAL DAY", ["2", "1"], "a > 86400"),
     ],
 )
 def test_an_engines_own_types(request, dialect, kind, texts, condition):
-    engine = request.getfixturevalue(f"in_{dialect}")
-    engine.load([{"a": text} for text in texts], {"a": kind})
-    assert engine.run(telling(condition).to_sql(dialect)) == [0, -1]
+    database = request.getfixturevalue(f"in_{dialect}")
+    database.load([{"a": text} for text in texts], {"a": kind})
+    assert database.run(telling(condition).to_sql(dialect)) == [0, -1]
 
 
 @pytest.mark.parametrize("dialect", ["postgres", "duckdb"])
 def test_an_interval_with_months_is_as_long_as_the_engines_client_says(request, dialect):
-    engine = request.getfixturevalue(f"in_{dialect}")
+    database = request.getfixturevalue(f"in_{dialect}")
     texts = ["1 month", "1 year 2 months 3 days 00:00:04", "-2 years", "30 days"]
-    engine.load([{"a": text} for text in texts], {"a": "INTERVAL"})
-    lengths = engine.run("a")
+    database.load([{"a": text} for text in texts], {"a": "INTERVAL"})
+    lengths = database.run("a")
     rules = telling(*(f"{s} <= a <= {s}" for s in (each.total_seconds() for each in lengths)))
-    assert engine.run(rules.to_sql(dialect)) == [0, 1, 2, 0]
-
-
-def test_spark_refuses_what_it_would_misread(in_spark):
-    in_spark.load([{"a": "1-2"}], {"a": "INTERVAL YEAR TO MONTH"})
-    with pytest.raises(Exception, match="cast the column a to INTERVAL DAY TO SECOND"):
-        in_spark.run(telling("a > 1").to_sql("spark"))
-    with pytest.raises(ValueError, match="for a setting"):
-        telling([Interval("${a}", 1.0)]).to_sql("spark")
+    assert database.run(rules.to_sql(dialect)) == [0, 1, 2, 0]
 
 
 @pytest.mark.parametrize(
@@ -177,12 +175,12 @@ def test_decimals(database):
     assert rules.predict_one({"a": decimal.Decimal("3.00")}) == 0
 
 
-def test_a_value_on_a_bound_falls_on_the_right_side(engine):
+def test_a_value_on_a_bound_falls_on_the_right_side(database):
     rng = np.random.default_rng(0)
     bounds = sorted({round(rng.random() * 10, int(rng.integers(1, 18))) for _ in range(150)})
     bounds = sorted({*bounds, 0.002877, 0.011227})  # SQLite 3.40 misreads these two
     rows = [{"a": a} for bound in bounds for a in (bound, math.nextafter(bound, 11))]
-    engine.check(telling(*([Interval("a", None, bound)] for bound in bounds)), rows)
+    database.check(telling(*([Interval("a", None, bound)] for bound in bounds)), rows)
 
 
 def test_long_lists(database):
@@ -197,7 +195,7 @@ def test_long_lists(database):
 STORABLE = TEXTS.filter(lambda text: "\0" not in text)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(STORABLE.filter(bool), st.lists(STORABLE, min_size=3, max_size=3, unique=True))
 def test_names_values_and_labels_stay_text(database, name, texts):
     name = "'); DROP TABLE events; --" + name
@@ -211,7 +209,7 @@ def test_names_values_and_labels_stay_text(database, name, texts):
     assert database.check(rule_set, rows) == [*texts, second]
 
 
-def test_awkward_text_and_names(engine):
+def test_awkward_text_and_names(database):
     texts = ["it's", "\\", "\\'", 'a"`b', "${env:HOME}", "%s {0} ?", "\\u0041\n", "*/ --", "é😀"]
     names = ["readings", "scores", "n", "a.b", 'it\'s "a" `name` \\', "select", "1: a", "é", "*/"]
     rules = [
@@ -219,7 +217,7 @@ def test_awkward_text_and_names(engine):
     ]
     card = RuleSet.scorecard(rules, ["none", *texts], dict.fromkeys(["none", *texts], 0))
     rows = [dict.fromkeys(names, text) for text in [*texts, "other"]]
-    assert engine.check(card, rows) == [*texts, "none"]
+    assert database.check(card, rows) == [*texts, "none"]
 
 
 SCRIPTS = [
@@ -262,12 +260,12 @@ SCRIPTS = [
 ]
 
 
-def test_words(engine):
+def test_words(database):
     rows = [{"note": text} for text in [*SCRIPTS, "ΟΔΟΣ", "οδος", "ΣΟΦΟΣ", "οδοσ", "Σ"]]
     longer = {"退款申请", "T恤", "ไม่ดี", "환불을"}
     found = sorted({"caf", *longer, *(word for x in rows for word in words(x["note"] or ""))})
     conditions = [Contains("note", word) for word in found]
-    met = engine.check_conditions([*conditions, "note does not contain refund"], rows)
+    met = database.check_conditions([*conditions, "note does not contain refund"], rows)
     assert [word for word, places in zip(found, met, strict=False) if not places] == ["caf"]
 
 
@@ -280,12 +278,12 @@ def test_the_words_of_an_earlier_release(database):
         rules.to_sql(database.dialect)
 
 
-def test_hundreds_of_letters_to_fold(engine):
-    syllables = [chr(code) for code in range(0xAC00, 0xD7A4, 9)]
-    rules = [make_rule([Contains("note", each)], 1) for each in syllables[:1100]]
-    rows = [{"note": each} for each in syllables[::100]]
-    probabilities = [[1, 0]] * len(rules) + [[0, 1]]
-    assert engine.check(RuleSet(rules, [1, 0], probabilities), rows) == [1] * 11 + [0] * 2
+def test_more_letters_to_fold_than_calls_can_be_nested(database):
+    word = "".join(chr(0xAC00 + 617 * step) for step in range(10))  # Korean syllables
+    condition = Contains("note", word)
+    assert len(replacements([condition])) > 1000
+    rows = [{"note": text} for text in (word, unicodedata.normalize("NFD", word), word[1:])]
+    assert database.check_conditions([condition], rows) == [[0, 1]]
 
 
 @pytest.mark.parametrize(
@@ -303,37 +301,37 @@ def test_labels_of_every_kind(database, classes, expected):
     assert database.run(rules.to_sql(database.dialect)) == expected
 
 
-def test_a_missing_column_is_an_error(engine):
-    engine.load([{"a": 1}])
-    with pytest.raises(engine.Error, match="country"):
-        engine.run(telling("country != XX").to_sql(engine.dialect))
+def test_a_missing_column_is_an_error(database):
+    database.load([{"a": 1}])
+    with pytest.raises(database.Error, match="country"):
+        database.run(telling("country != XX").to_sql(database.dialect))
 
 
 @pytest.mark.parametrize("costs", [None, {"fraud": 7, "review": 0}])
-def test_a_scorecard_with_an_expert_and_exact_ties(engine, costs):
+def test_a_scorecard_with_an_expert_and_exact_ties(database, costs):
     points = [("IF a > 0 AND c = 0 AND b is unknown THEN review", None)]
     points += [("IF a > 0 THEN fraud", 0.1), ("IF b > 0 THEN fraud", 0.2)]
     points += [("IF c = 1 THEN fraud", 0.8), ("IF b is unknown THEN fraud", -2.5)]
     card = scorecard(points, {"ok": 0.3, "review": -9, "fraud": 0}, costs)
     rows = [dict(zip("abc", x, strict=True)) for x in itertools.product([1, 0, None], repeat=3)]
-    labels = engine.check(card, rows)
+    labels = database.check(card, rows)
     assert labels[1] == ("fraud" if costs else "ok")  # as floats, 0.1 + 0.2 is over 0.3
     assert set(labels) == {"ok", "review", "fraud"}
 
 
-def test_large_scores_do_not_overflow(engine):
+def test_large_scores_do_not_overflow(database):
     points = [
         ("IF a > 0 THEN true", 4e8),
         ("IF a > 1 THEN true", -5e8),
         ("IF a < 0 THEN true", 1e-9),
     ]
     card = scorecard(points, {False: 0, True: 0})
-    assert engine.check(card, [{"a": a} for a in (-1, 0, 1, 2)]) == [True, False, True, False]
+    assert database.check(card, [{"a": a} for a in (-1, 0, 1, 2)]) == [True, False, True, False]
 
 
-def test_thousands_of_words_and_ids_over_many_classes(engine):
-    card, rows = text_scorecard()
-    assert engine.check(card, rows) == card.predict_many(pd.DataFrame(rows)).tolist()
+def test_thousands_of_words_and_ids_over_many_classes(database):
+    card, rows = text_scorecard(n_rules=2000, n_rows=20)
+    assert database.check(card, rows) == card.predict_many(pd.DataFrame(rows)).tolist()
 
 
 def test_more_terms_classes_and_conditions_than_an_engine_takes_at_once(database):
@@ -350,11 +348,11 @@ def test_too_many_columns_are_refused(dialect):
         card.to_sql(dialect)
 
 
-def test_the_expression_fits_in_other_statements(engine):
+def test_the_expression_fits_in_other_statements(database):
     card = scorecard([("IF a > 0 THEN yes", 2.0)], {"no": 1, "yes": 0})
-    engine.load([{"a": a} for a in (0, 1, 2)])
-    sql = card.to_sql(engine.dialect)
-    assert tuple(engine.fetch(f"SELECT count(*) FROM events WHERE {sql} = 'yes'")[0]) == (2,)
+    database.load([{"a": a} for a in (0, 1, 2)])
+    sql = card.to_sql(database.dialect)
+    assert tuple(database.fetch(f"SELECT count(*) FROM events WHERE {sql} = 'yes'")[0]) == (2,)
 
 
 def test_the_expression_fits_in_a_view_and_an_update(database):

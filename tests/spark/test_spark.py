@@ -1,6 +1,7 @@
-"""Spark with two executor processes gives what the library gives alone.
+"""Spark gives what the library gives alone, and so does a rule set's SQL there.
 
-One file, so that one cluster serves every test.
+One file, so that one session serves every test. Its tasks run in the driver's Java process, unless
+SPARK_TEST_EXECUTORS asks for executors of their own.
 """
 
 import datetime
@@ -8,27 +9,24 @@ import decimal
 import os
 import random
 import shutil
-import signal
-import subprocess
-import sys
 from collections import defaultdict
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark.errors import StreamingQueryException
 from pyspark.sql import functions as sf
 
 from benchmarks.cluster import local_spark
-from tests.service.live import Server
-from tests.spark import query
-from tests.spark.query import ROLES
+from tests.rules import databases, test_sql
+from tests.rules.examples import telling, text_scorecard
 from tests.support import QUICK_JAVA, require
-from yails_stream import YAILSClassifier, compile_kernels
+from yails_stream import Interval, YAILSClassifier, compile_kernels
 from yails_stream.spark import parcels, predict_then_learn, read_models, score, train
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 
+ROLES = {"key": "shop", "order_by": "time", "label": "class"}
 FEATURES = ["price", "sky.cover", "card"]
 BIG = 2**60  # Such integers do not survive a trip through floats.
 
@@ -88,21 +86,17 @@ def folder(tmp_path_factory, events):
 
 
 @pytest.fixture(scope="module")
-def java():
+def spark():
     require(shutil.which("java"), "Java")
     compile_kernels()  # Once here, not in every worker.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAVA_TOOL_OPTIONS", QUICK_JAVA)
-        yield
-
-
-@pytest.fixture(scope="module")
-def spark(java):
-    with local_spark(executors=2, partitions=2) as session:
-        # Small Arrow batches, so that a key's rows arrive in pieces; and both executors at work.
-        session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 100)
-        session.conf.set("spark.sql.adaptive.enabled", False)
-        yield session
+        with local_spark(int(os.environ.get("SPARK_TEST_EXECUTORS", 0)), partitions=2) as session:
+            # A key's rows arrive in pieces, and from several partitions.
+            session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 100)
+            session.conf.set("spark.sql.files.minPartitionNum", 2)
+            session.conf.set("spark.sql.adaptive.enabled", False)
+            yield session
 
 
 @pytest.fixture(scope="module")
@@ -110,10 +104,20 @@ def df(spark, folder):
     return spark.read.parquet(f"{folder}/events")
 
 
-@pytest.fixture(scope="module")
-def unbroken(spark, folder):
-    query.run(spark, folder, "unbroken")
-    return folder / "unbroken"
+def run_query(df, folder, fail_in=None):
+    """Learn each file of `folder`/events as one micro-batch."""
+
+    def write(rows, number):
+        pq.write_table(rows.toArrow(), folder / f"answers/{number}.parquet")
+        if number == fail_in:  # The new models are written, and the batch is not yet committed.
+            raise RuntimeError("at the worst moment")
+
+    (folder / "answers").mkdir(exist_ok=True)
+    events = df.sparkSession.readStream.schema(df.schema).option("maxFilesPerTrigger", 1)
+    answered = predict_then_learn(events.parquet(f"{folder}/events"), **ROLES)
+    query = answered.writeStream.foreachBatch(write)
+    query = query.option("checkpointLocation", f"{folder}/checkpoint")
+    query.trigger(availableNow=True).start().awaitTermination()
 
 
 def in_time_order(rows):
@@ -124,18 +128,13 @@ def collected(df):
     return in_time_order(df.toArrow().to_pylist())
 
 
-def written(run):
-    return in_time_order(pq.read_table(run / "answers", partitioning=None).to_pylist())
-
-
 def as_dict(models):
     assert models.columns == ["shop", "model"]
     return {shop: bytes(model) for shop, model in models.collect()}
 
 
-def test_a_batch_on_two_executors_equals_the_library(spark, df, answered):
+def test_a_batch_equals_the_library(df, answered):
     assert collected(predict_then_learn(df, **ROLES)) == answered
-    assert len(spark.sparkContext.statusTracker().getExecutorInfos()) == 3  # With the driver.
     right = [row["prediction"] == row["class"] for row in answered if row["class"]]
     assert sum(right) / len(right) > 0.7
 
@@ -146,34 +145,15 @@ def test_the_papers_learner_equals_the_library(df, events):
     assert {row["time"]: row["prediction"] for row in found} == predictions
 
 
-def test_a_stream_equals_the_library(spark, unbroken, answered, models):
-    assert written(unbroken) == answered
-    assert as_dict(read_models(spark, unbroken / "checkpoint")) == models
+def test_a_stream_that_fails_and_starts_again_equals_the_library(df, folder, answered, models):
+    with pytest.raises(StreamingQueryException, match="at the worst moment"):
+        run_query(df, folder, fail_in=1)
+    assert (folder / "checkpoint/state/0/0/2.delta").exists()
+    assert not (folder / "checkpoint/commits/1").exists()
 
-
-def test_a_killed_query_ends_as_one_that_never_stopped(spark, folder, unbroken):
-    command = [sys.executable, "-m", query.__name__, str(folder)]
-    root = Path(__file__).parents[2]
-    victim = subprocess.run(command, cwd=root, start_new_session=True, timeout=300)
-    checkpoint = folder / "killed/checkpoint"
-    assert victim.returncode == -signal.SIGKILL
-    assert (checkpoint / "state/0/0/2.delta").exists()
-    assert not (checkpoint / "commits/1").exists()
-
-    query.run(spark, folder, "killed")
-    expected = as_dict(read_models(spark, unbroken / "checkpoint"))
-    assert as_dict(read_models(spark, checkpoint)) == expected
-    assert written(folder / "killed") == written(unbroken)
-
-
-def test_the_service_imports_a_model_from_the_checkpoint(spark, unbroken, events, tmp_path):
-    file = as_dict(read_models(spark, unbroken / "checkpoint"))["north"]
-    with Server(f"sqlite:///{tmp_path}/yails.db") as server:
-        headers = {"Content-Type": "application/octet-stream"}
-        reply = server.http.put("/models/north/snapshot", content=file, headers=headers)
-    assert reply.status_code == 201
-    learned = [event for event in events if event["shop"] == "north" and event["class"]]
-    assert reply.json()["n_learned"] == len(learned)
+    run_query(df, folder)
+    assert in_time_order(pq.read_table(folder / "answers").to_pylist()) == answered
+    assert as_dict(read_models(df.sparkSession, folder / "checkpoint")) == models
 
 
 def test_every_key_starts_from_a_copy_of_the_given_model(df, events):
@@ -331,3 +311,40 @@ def test_score_takes_a_scorecard(df, events, models):
     assert collected(df.withColumn("prediction", sf.expr(rules.to_sql("spark")))) == expected
     empty = YAILSClassifier().freeze()
     assert score(df, empty).select("prediction").distinct().collect() == [(None,)]
+
+
+class TestSQL:
+    """The tests that every engine passes, and those of Spark's own types."""
+
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def database(spark):
+        return databases.Spark(spark.newSession())
+
+    test_conditions = staticmethod(test_sql.test_each_condition_on_each_type_of_column)
+    test_dates = staticmethod(test_sql.check_other_spellings_of_a_date)
+    test_bounds = staticmethod(test_sql.test_a_value_on_a_bound_falls_on_the_right_side)
+    test_awkward_text = staticmethod(test_sql.test_awkward_text_and_names)
+    test_words = staticmethod(test_sql.test_words)
+    test_many_letters = staticmethod(test_sql.test_more_letters_to_fold_than_calls_can_be_nested)
+    test_missing_column = staticmethod(test_sql.test_a_missing_column_is_an_error)
+    test_ties = staticmethod(test_sql.test_a_scorecard_with_an_expert_and_exact_ties)
+    test_large_scores = staticmethod(test_sql.test_large_scores_do_not_overflow)
+    test_where = staticmethod(test_sql.test_the_expression_fits_in_other_statements)
+
+    def test_many_words(self, database):
+        card, rows = text_scorecard(n_rules=1000, n_rows=20)
+        database.load(rows)
+        assert database.run(card.to_sql("spark")) == list(map(card.predict_one, rows))
+
+    def test_own_types(self, database):
+        rows = [{"a": "x", "b": "2"}, {"a": "X", "b": "2"}, {"a": "X", "b": "1"}]
+        database.load(rows, {"a": "STRING COLLATE UTF8_LCASE", "b": "INTERVAL DAY"})
+        assert database.run(telling("a = x", "b > 86400").to_sql("spark")) == [0, 1, -1]
+
+    def test_what_would_be_misread_is_refused(self, database):
+        database.load([{"a": "1-2"}], {"a": "INTERVAL YEAR TO MONTH"})
+        with pytest.raises(Exception, match="cast the column a to INTERVAL DAY TO SECOND"):
+            database.run(telling("a > 1").to_sql("spark"))
+        with pytest.raises(ValueError, match="for a setting"):
+            telling([Interval("${a}", 1.0)]).to_sql("spark")

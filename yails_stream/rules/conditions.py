@@ -134,7 +134,8 @@ class ValueSet(_OnFeature):
     """`feature in values` or, when negated, `feature not in values`: any other known value.
 
     True and 1 are one value, as are False and 0; the text "1" is another. A `Moment` or a
-    `Duration` stands for every spelling of itself. The order of the values matters only in print.
+    `Duration` stands for every spelling of itself, and for its number of seconds. The order of the
+    values matters only in print.
     """
 
     values: tuple[Category, ...] = field(compare=False)
@@ -144,7 +145,7 @@ class ValueSet(_OnFeature):
     def __post_init__(self) -> None:
         values = tuple(v if isinstance(v, str | Time) else as_category(v) for v in self.values)
         object.__setattr__(self, "values", values)
-        object.__setattr__(self, "keys", frozenset(map(_key, values)))
+        object.__setattr__(self, "keys", frozenset((*values, *map(_key, values))))
 
     @staticmethod
     def keys_of(value: Category) -> list[object]:
@@ -283,5 +284,5 @@ def _less(or_equal: bool) -> str:
 
 
 def _key(value: Category) -> object:
-    """Return a key that keeps a time apart from its number of seconds, as a set would not."""
+    """A time is found only by a listed time, and a set would take its seconds for that."""
     return (type(value), value) if isinstance(value, Time) else value

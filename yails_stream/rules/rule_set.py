@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from yails_stream.data.frames import NO_LABEL, Frame, Indices, Series
-from yails_stream.data.values import Features, Label, flatten
+from yails_stream.data.values import Features, Label, check_label, flatten
 from yails_stream.errors import ModelFileError
 from yails_stream.rules import printing, sql, validation
 from yails_stream.rules.batches import Batch
@@ -336,8 +336,8 @@ class RuleSet:
         json_format: int,
     ) -> None:
         self.rules = list(rules)
-        self.classes = list(classes)
-        self.costs = {label: float(cost) for label, cost in (costs or {}).items()}
+        self.classes = list(map(check_label, classes))
+        self.costs = {check_label(label): float(cost) for label, cost in (costs or {}).items()}
         self._format = json_format
         self._columns = {label: column for column, label in enumerate(self.classes)}
         self._matcher = Matcher(self.rules)
