@@ -176,7 +176,8 @@ def test_score_equals_the_library_on_batches_and_streams(spark, df, folder, even
 
 
 def test_an_untrained_model_scores_null(df):
-    assert score(df, YAILSClassifier()).select("prediction").distinct().collect() == [(None,)]
+    for model in YAILSClassifier(), YAILSClassifier().freeze():
+        assert {row["prediction"] for row in collected(score(df, model))} == {None}
 
 
 def test_other_columns_come_back_unchanged_and_ties_keep_the_source_order(spark):
@@ -309,8 +310,6 @@ def test_score_takes_a_scorecard(df, events, models):
     assert len({e["prediction"] for e in expected}) > 1
     assert collected(score(df, rules)) == expected
     assert collected(df.withColumn("prediction", sf.expr(rules.to_sql("spark")))) == expected
-    empty = YAILSClassifier().freeze()
-    assert score(df, empty).select("prediction").distinct().collect() == [(None,)]
 
 
 class TestSQL:
