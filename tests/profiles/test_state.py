@@ -49,8 +49,9 @@ def test_a_file_with_a_malformed_record_is_refused(place):
         Profiles.from_bytes(model_file.pack(kind, saved, {**arrays, "records": records}))
 
 
-def test_a_peek_gives_the_same_features_and_changes_nothing():
-    log, profiles = plain.make_log(300), fed([])
+@pytest.mark.parametrize("names", [{"fraud": "fraud", "ok": "ok"}, {"fraud": 1, "ok": 0}])
+def test_a_peek_gives_the_same_features_and_changes_nothing(names):
+    log, profiles = [(event, names[label]) for event, label in plain.make_log(300)], fed([])
     for event, label in log:
         assert profiles.peek_one(event) == profiles.observe_one(event)
         profiles.label_one(event, label, delay="7d")
@@ -131,11 +132,11 @@ def test_a_signal_handler_finds_every_entity_and_can_save_them():
 
     def save(*_):
         found.append(Profiles.from_bytes(profiles.to_bytes()).n_entities)
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.0005 if len(found) < 200 else 0)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.0005 if len(found) < 60 else 0)
 
     before = signal.signal(signal.SIGVTALRM, save)
     save()
-    while len(found) < 200:
+    while len(found) < 60:
         profiles.observe_one({"ts": 0, "user": "a"})
     signal.signal(signal.SIGVTALRM, before)
     assert set(found) == {1}

@@ -9,6 +9,7 @@ from typing import Any
 
 from yails_stream.data import text
 from yails_stream.data.times import parse_time
+from yails_stream.data.values import COUNT as COUNT
 from yails_stream.data.values import (
     DURATION,
     MOMENT,
@@ -29,7 +30,6 @@ from yails_stream.rules.literals import (
     quote,
 )
 
-COUNT = "count"
 UNITS = (NUMBER, MOMENT, DURATION, COUNT)
 _FORMAT_OF_UNIT = {MOMENT: format_date, DURATION: format_duration}
 _MOST_VALUES_IN_SUMMARY = 6
@@ -134,7 +134,8 @@ class ValueSet(_OnFeature):
     """`feature in values` or, when negated, `feature not in values`: any other known value.
 
     True and 1 are one value, as are False and 0; the text "1" is another. A `Moment` or a
-    `Duration` stands for every spelling of itself. The order of the values matters only in print.
+    `Duration` stands for every spelling of itself, and for its number of seconds. The order of the
+    values matters only in print.
     """
 
     values: tuple[Category, ...] = field(compare=False)
@@ -144,14 +145,15 @@ class ValueSet(_OnFeature):
     def __post_init__(self) -> None:
         values = tuple(v if isinstance(v, str | Time) else as_category(v) for v in self.values)
         object.__setattr__(self, "values", values)
-        object.__setattr__(self, "keys", frozenset(map(_key, values)))
+        object.__setattr__(self, "keys", frozenset((*values, *map(_key, values))))
 
     @staticmethod
     def keys_of(value: Category) -> list[object]:
         """Return the keys by which a list may hold this plain value."""
-        time = parse_time(value) if isinstance(value, str) else value
-        category = as_category(value)
-        return [category, _key(time)] if isinstance(time, Time) else [category]
+        if isinstance(value, str):
+            time = parse_time(value)
+            return [value] if time is None else [value, _key(time)]
+        return [as_category(value), _key(value)] if isinstance(value, Time) else [value]
 
     @property
     def operator(self) -> str:
@@ -218,9 +220,9 @@ class Contains(_OnFeature):
 
     def allows(self, value: object) -> bool | None:
         known = plain(self.feature, value)
-        return None if known is None else self._is_in(known) != self.negated
+        return None if known is None else self.is_in(known) != self.negated
 
-    def _is_in(self, value: Category) -> bool:
+    def is_in(self, value: Category) -> bool:
         return bool(text.phrases_in(text_of(value), [self.word]))
 
     def __str__(self) -> str:
@@ -240,7 +242,7 @@ class FormerContains(Contains):
     def keys_of(value: Category) -> list[str]:
         return text.former_words(text_of(value))
 
-    def _is_in(self, value: Category) -> bool:
+    def is_in(self, value: Category) -> bool:
         return self.word in self.keys_of(value)
 
 
@@ -282,5 +284,5 @@ def _less(or_equal: bool) -> str:
 
 
 def _key(value: Category) -> object:
-    """Return a key that keeps a time apart from its number of seconds, as a set would not."""
+    """A time is found only by a listed time, and a set would take its seconds for that."""
     return (type(value), value) if isinstance(value, Time) else value
