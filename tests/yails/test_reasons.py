@@ -173,3 +173,17 @@ def test_a_static_explanation_has_the_very_probabilities_of_the_prediction():
     model = trained(weather(1000, noise=0.3), YAILSClassifier(redundancy="static"))
     for x, _ in weather(200, seed=1):
         assert model.explain_one(x).probabilities == model.predict_proba_one(x)
+
+
+def test_overlapping_pieces_of_chinese_are_one_reason():
+    texts = {
+        "我要退款申请": "claim",
+        "退款申请在哪": "claim",
+        "我要查包裹": "post",
+        "包裹在哪": "post",
+    }
+    examples = [({"note": text}, label) for text, label in texts.items()] * 50
+    model = trained(examples, YAILSClassifier(text_attributes=["note"]))
+    explanation = model.explain_one({"note": "请问退款申请"})
+    assert explanation.reasons[0].value == "退款申请"
+    assert_adds_up(explanation)

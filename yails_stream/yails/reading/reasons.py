@@ -11,7 +11,7 @@ import numpy as np
 from yails_stream.data.values import NUMBER, Features
 from yails_stream.rules.conditions import COUNT, Interval
 from yails_stream.rules.literals import format_name
-from yails_stream.rules.reasons import Odds, Reason, reason_for, reason_for_word, strongest_first
+from yails_stream.rules.reasons import Odds, Reason, reason_for, reasons_for_words, strongest_first
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.calls import calls
 from yails_stream.yails.kernels.records import RANKED, WORD, Reasons, Shares
@@ -53,6 +53,7 @@ class ReasonReader:
     def _of_tokens(self, x: Features, found: Reasons, points: Any) -> list[Reason]:
         """A word is its own reason, unless it is too rare to be shown."""
         engine, reasons, rare = self._engine, [], dict[Any, float]()
+        words: dict[Any, dict[str, float]] = {}
         columns, kinds = engine.schema.vocabulary.columns, engine.state.values.entries["kind"]
         for place, own, may_show in found.tokens[: found.n_tokens].tolist():
             name, value = engine.spelled_at(int(place))
@@ -61,9 +62,11 @@ class ReasonReader:
             elif kinds.item(int(place)) != WORD:
                 reasons.append(reason_for(name, x, own))
             elif may_show:
-                reasons.append(reason_for_word(name, value, own))
+                words.setdefault(name, {})[str(value)] = own
             else:
                 rare[name] = rare.get(name, 0.0) + own
+        for name, own_points in words.items():
+            reasons += reasons_for_words(name, x, own_points)
         for name, own in rare.items():
             reasons.append(Reason(name, None, own, f"{format_name(name)} contains rare words"))
         return reasons
