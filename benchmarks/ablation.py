@@ -55,17 +55,17 @@ ABLATIONS = [
     Ablation("More replays of late examples", "rare", {"rare_recency": 0}),
     Ablation("Replays that come with rare labels", "one-file", {"prompt_replays": 0}),
     Ablation("Following a rare class's rate", "rare", {"rate_horizon": NEVER}),
-    Ablation("Keeping what looks rare", "profiles", {"suspicion": 0}),
-    Ablation("Copying the scorecard's rules", "profiles", {"twin_points": NEVER}),
+    Ablation("Keeping what looks rare", "profiles", {"lift_sampling": 0}),
+    Ablation("Copying the scorecard's rules", "profiles", {"copied_points": NEVER}),
     Ablation("Hiding an id's burst", "bursts", {"most_hidden": 0}),
     Ablation("An id's lift", "rare", {"first_factor": 0, "lift_step": 0}),
     Ablation("An id's shares and novelty", "rare", {"other_step": 0}),
     Ablation("Pairs of categories", "rare", {"max_paired": 0}),
     Ablation("The margin for words", "text", {"word_margin": 0}),
     Ablation("Dropping some words in replay", "text", {"word_dropout": 0}),
-    Ablation("Earlier reviews after a drift", "frozen", {"haste": 0}),
+    Ablation("Earlier reviews after a drift", "frozen", {"urgency": 0}),
     Ablation("A higher cost for naming an id", "noisy-ids", {"id_cost": 0}),
-    Ablation("Fewer points for weak rules", "frozen-rare", {"flattery": 0}),
+    Ablation("Fewer points for weak rules", "frozen-rare", {"optimism": 0}),
 ]
 
 load, load_field = functools.cache(datasets.load), functools.cache(datasets.load_field)

@@ -8,7 +8,13 @@ import numpy as np
 import pytest
 
 from tests.yails.streams import accuracy, as_frame, full_model, tickets, trained, weather
-from yails_stream import BEXAClassifier, ModelFileError, YAILSClassifier
+from yails_stream import (
+    BEXAClassifier,
+    ModelFileError,
+    ProfiledClassifier,
+    RuleSet,
+    YAILSClassifier,
+)
 from yails_stream.storage import model_file
 from yails_stream.yails.storing import refitting
 
@@ -54,12 +60,24 @@ def test_a_stored_file_opens_whole(name):
     assert YAILSClassifier.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
 
 
-def test_a_file_of_this_format_opens_and_is_written_as_it_was():
-    model, expected = stored("format-3")
-    assert [str(rule) for rule in model.foreground] == expected["foreground"]
-    for x, probabilities in expected["answers"]:
-        assert model.predict_proba_one(x) == pytest.approx(probabilities)
-    assert model.to_bytes() == (STORED / "format-3.yails").read_bytes()
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("format-3", YAILSClassifier),
+        ("format-3-paper", YAILSClassifier),
+        ("format-3-profiles", ProfiledClassifier),
+    ],
+)
+def test_files_of_this_format_open_and_are_written_as_they_were(name, kind):
+    path = STORED / f"{name}.yails"
+    model, expected = kind.load(path), json.loads(path.with_suffix(".json").read_text())
+    assert model.to_bytes() == path.read_bytes()
+    rules = RuleSet.from_json(json.dumps(expected["export"]))
+    assert [str(rule) for rule in rules.rules] == expected["foreground"]
+    assert list(map(str, getattr(model, "classifier", model).foreground)) == expected["foreground"]
+    for (x, own), exported in zip(expected["answers"], expected["exported_answers"], strict=True):
+        assert model.predict_proba_one(x) == pytest.approx(own)
+        assert rules.predict_proba_one(x) == pytest.approx(exported)
 
 
 def test_an_old_file_keeps_its_experts_bans_and_examples():

@@ -55,7 +55,7 @@ class _KernelCode(JITCodeLibrary):  # type: ignore[misc]
 
 def _link(kernels: list[_KernelCode], linkage: Any, exported: Collection[str]) -> Any:
     """Return one module with some kernels and all that they lead to."""
-    kernels, of_numba = list(kernels), []
+    kernels, of_numba = list(kernels), list[Any]()
     for code in kernels:
         for callee in code._linking_libraries:
             found = kernels if isinstance(callee, _KernelCode) else of_numba

@@ -192,13 +192,13 @@ class Struct:
 
     def _hold(self, name: str, field: Array, held: NDArray[Any], address: int) -> NDArray[Any]:
         vars(self)[name] = held
-        field.layout.pack_into(self.table, 8 * field.slot, address, *held.shape)
+        field.layout.pack_into(self.numbers["i"], 8 * field.slot, address, *held.shape)
         return held
 
 
 def _address(array: NDArray[Any]) -> int:
     if array.size and array.flags.writeable:  # several times quicker than asking NumPy
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
     return int(array.ctypes.data)
 
 

@@ -11,7 +11,7 @@ from yails_stream.paper import learning, matching, redundancy
 from yails_stream.paper.quality import rule_quality
 from yails_stream.paper.theory import Theory, cover, index_window
 from yails_stream.yails.kernels import chance, rows
-from yails_stream.yails.kernels.calls import CHORES_DUE, DONE, NOT_READ, UNREAD, UNREADY
+from yails_stream.yails.kernels.calls import DONE, NOT_READ, TASKS_DUE, UNREAD, UNREADY
 from yails_stream.yails.kernels.memory import row_at
 from yails_stream.yails.kernels.records import Batch, Doubles, Longs, Query
 from yails_stream.yails.kernels.stream import is_ready
@@ -36,7 +36,7 @@ def _learn_one(
     if detail:
         redundancy.answer(theory, query, False)
     learning.learn(theory, query, spare, label, weight)
-    return CHORES_DUE if theory.state.chores else DONE
+    return TASKS_DUE if theory.state.tasks else DONE
 
 
 def _take_rows(
@@ -67,7 +67,7 @@ def _take_rows(
             probabilities[row, label] = query.probabilities[label]
         if is_learned:
             learning.learn(theory, query, spare, labels[row], weights[row])
-            if state.chores:
+            if state.tasks:
                 return row + 1
     return len(answers)
 

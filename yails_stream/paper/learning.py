@@ -47,7 +47,7 @@ def learn(theory: Theory, query: Query, spare: Query, label: int, weight: float)
         conditions.record(state.pool, slot, label)
         theory.hits[slot] = theory.hits[slot] * FADING + (state.pool.label[slot] == label)
         theory.tries[slot] = theory.tries[slot] * FADING + 1
-    if not state.chores & REBIN:  # or else Python revises, on the new bins
+    if not state.tasks & REBIN:  # or else Python revises, on the new bins
         revise(theory)
 
 
@@ -140,7 +140,7 @@ def _remember(theory: Theory, query: Query, spare: Query, label: int, weight: fl
     count_row(theory, row, 1, spare)
     period = max(memory.row_limit // REBINS_PER_WINDOW, MIN_REBIN_PERIOD)
     if has_new_category or memory.n_added % period == 0:
-        state.chores |= REBIN
+        state.tasks |= REBIN
 
 
 @small_kernel

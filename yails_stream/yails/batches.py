@@ -13,12 +13,12 @@ from yails_stream.data.frames import NO_LABEL, Table
 from yails_stream.data.ordering import learning_order
 from yails_stream.data.values import Label
 from yails_stream.yails import columns, learning
-from yails_stream.yails.chores import do_chores
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.feed import TableFeed
 from yails_stream.yails.guards import in_parallel, uninterrupted
 from yails_stream.yails.kernels.answer import LABEL, NOTHING
 from yails_stream.yails.kernels.records import Doubles
+from yails_stream.yails.maintenance import run_tasks
 from yails_stream.yails.reading.answers import AnsweredMany
 
 MIN_ROWS_PER_THREAD = 1000
@@ -119,7 +119,7 @@ def learn_table(
     # After the check, whose errors name the caller's rows; and never where rows are answered.
     if detail == NOTHING and (order := learning_order(labels)) is not None:
         table, labels, weights = table.take(order), labels[order], weights[order]
-    do_chores(engine)
+    run_tasks(engine)
     feed, found = TableFeed(engine, table), _Answers(engine, table.n_rows, detail > LABEL, names)
     for rows in feed.chunks(0, table.n_rows):
         row, n_rows, revision, n_known = 0, rows.stop - rows.start, None, None
@@ -136,8 +136,8 @@ def learn_table(
                 )
             inputs = batch.address, row, own_labels, weights[rows]
             row = engine.calls.take_rows(*engine.addresses, *inputs, *outputs, detail, is_query)
-            if engine.state.chores:
-                do_chores(engine)
+            if engine.state.tasks:
+                run_tasks(engine)
             elif row < n_rows:
                 at = rows.start + row
                 x = table.row(at)

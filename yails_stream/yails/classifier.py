@@ -36,14 +36,14 @@ from yails_stream.yails import (
     screening,
     with_bexa,
 )
-from yails_stream.yails.chores import do_chores
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.forgetting import Forgotten
 from yails_stream.yails.guards import uninterrupted
 from yails_stream.yails.kernels.answer import LABEL, LEADER, NOTHING, PROBABILITIES, SOURCE
-from yails_stream.yails.kernels.calls import CHORES_DUE, DONE, NOT_READ
+from yails_stream.yails.kernels.calls import DONE, NOT_READ, TASKS_DUE
 from yails_stream.yails.kernels.records import NONE
 from yails_stream.yails.learning import DICTS
+from yails_stream.yails.maintenance import run_tasks
 from yails_stream.yails.reading import drift, features, showing
 from yails_stream.yails.reading.answers import Answer, Answered, AnsweredMany, AnswerReader, Score
 from yails_stream.yails.reading.explanations import Explainer
@@ -159,9 +159,9 @@ class YAILSClassifier(Storable, base.Classifier):
             with engine.lock:
                 label = engine.class_index.get(y, NONE)
                 outcome = engine.calls.learn_one(state, query, spare, id(x), label, w, NOTHING)
-            if outcome == CHORES_DUE:
-                uninterrupted(engine.lock, lambda: do_chores(engine))
-            if outcome in (DONE, CHORES_DUE):
+            if outcome == TASKS_DUE:
+                uninterrupted(engine.lock, lambda: run_tasks(engine))
+            if outcome in (DONE, TASKS_DUE):
                 return
         self._learn(x, y, w, NOTHING, int)
 
@@ -602,9 +602,9 @@ class YAILSClassifier(Storable, base.Classifier):
 
     def _change(self, change: Callable[..., Result], *arguments: Any) -> Result:
         def run() -> Result:
-            do_chores(self._engine)
+            run_tasks(self._engine)
             result = change(self._engine, *arguments)
-            do_chores(self._engine)
+            run_tasks(self._engine)
             return result
 
         return uninterrupted(self._engine.lock, run)
@@ -613,7 +613,7 @@ class YAILSClassifier(Storable, base.Classifier):
     def _and_read(change: Callable[[Engine, int, bool], None]) -> Callable[..., Rule]:
         def run(engine: Engine, rule_id: int, dry_run: bool) -> Rule:
             change(engine, rule_id, dry_run)
-            do_chores(engine)  # which may give it its points
+            run_tasks(engine)  # which may give it its points
             reader = reader_of(engine)
             return reader.rule(*reader.find(rule_id))
 

@@ -14,12 +14,12 @@ from yails_stream.yails import binning, exact_form, removal, sizes, storage, tab
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.records import (
     CATEGORY,
+    EQUALS,
     MIN_SIGHTINGS,
     NEGATIVE,
     NONE,
     OF_LIFT,
     POSITIVE,
-    STRAY,
     TEXT,
 )
 from yails_stream.yails.kernels.scorecard.card import PINNED
@@ -30,7 +30,7 @@ from yails_stream.yails.kernels.tuning import TUNING
 # as many of the commonest others. One that has a column counts double.
 FREELY_ADMITTED, DENSE, SPARSE = 64, 0.1, 0.005
 PRESENCE_SPAN = 2048  # examples that those shares are of
-STRAY_LIFE = 8192  # examples after which a name that came once is forgotten
+SPARSE_LIFE = 8192  # examples after which a name that came once is forgotten
 
 
 def admit(engine: Engine, values: Mapping[Any, Value]) -> None:
@@ -97,9 +97,9 @@ def add(engine: Engine, names: list[Any], first_counts: Iterable[float] = ()) ->
         schema.invited.discard(name)
         state.columns[column]["name_code"] = engine.name_code(name)
         if state.is_wide and state.n_learned:  # it came as tokens
-            n_distinct = (state.values.entries["kind"][engine.entries_of(name)] == STRAY).sum()
+            n_distinct = (state.values.entries["kind"][engine.entries_of(name)] == EQUALS).sum()
             state.columns[column]["is_many_valued"] = n_distinct > MANY_VALUES
-            _drop_values_of(engine, name, STRAY)
+            _drop_values_of(engine, name, EQUALS)
     if names:
         binning.reindex(engine, edges)
 
@@ -150,7 +150,7 @@ def reread_as_numbers(engine: Engine, column: int) -> None:
 
 
 def sweep(engine: Engine) -> None:
-    """Among very many features, let the commonest have the columns, and forget stray names."""
+    """Among very many features, let the commonest have the columns, and forget the rarest."""
     state, schema = engine.state, engine.schema
     infos, names = state.columns[: state.n_columns], schema.vocabulary.names
     # A column that is too new to judge stays.
@@ -171,7 +171,7 @@ def sweep(engine: Engine) -> None:
     fading = np.minimum(PRESENCE_SPAN / 4 / np.maximum(infos["n_seen"], 1), 1)
     infos["n_seen"] *= fading
     infos["n_present"] *= fading
-    _forget_strays(engine)
+    _forget_rare_names(engine)
 
 
 def _presence_of_tokens(engine: Engine) -> dict[Any, float]:
@@ -180,28 +180,30 @@ def _presence_of_tokens(engine: Engine) -> dict[Any, float]:
     codes, counts = np.unique(rows["tokens"], return_counts=True)
     places = engine.find_values(codes)[0]
     entries = engine.state.values.entries[places]
-    is_stray = (places != NONE) & np.isin(entries["kind"], (POSITIVE, NEGATIVE, STRAY))
-    _, first, owners = np.unique(entries["owner"][is_stray], return_index=True, return_inverse=True)
+    is_sparse = (places != NONE) & np.isin(entries["kind"], (POSITIVE, NEGATIVE, EQUALS))
+    _, first, owners = np.unique(
+        entries["owner"][is_sparse], return_index=True, return_inverse=True
+    )
     totals: Counter[Any] = Counter()
     for place, total in zip(
-        places[is_stray][first], np.bincount(owners, counts[is_stray]), strict=True
+        places[is_sparse][first], np.bincount(owners, counts[is_sparse]), strict=True
     ):
         if total >= max(MIN_SIGHTINGS, SPARSE * len(rows["labels"])):
             totals[engine.spelled_at(place)[0]] += total
     return {name: total / len(rows["labels"]) for name, total in totals.items()}
 
 
-def _forget_strays(engine: Engine) -> None:
+def _forget_rare_names(engine: Engine) -> None:
     state = engine.state
     entries = state.values.entries[: state.values.n_entries]
     owners = state.columns["name_code"][: state.n_columns].astype(np.int32)
-    is_token = np.isin(entries["kind"], (POSITIVE, NEGATIVE, STRAY))
-    is_stray = is_token & ~np.isin(entries["owner"], owners)
-    is_idle = entries["last_seen"] < state.n_learned - STRAY_LIFE
-    is_quiet = state.n_learned > STRAY_LIFE and not (is_stray & ~is_idle).any()
+    is_token = np.isin(entries["kind"], (POSITIVE, NEGATIVE, EQUALS))
+    is_sparse = is_token & ~np.isin(entries["owner"], owners)
+    is_idle = entries["last_seen"] < state.n_learned - SPARSE_LIFE
+    is_quiet = state.n_learned > SPARSE_LIFE and not (is_sparse & ~is_idle).any()
     state.is_wide = not is_quiet or state.n_columns > FREELY_ADMITTED
     gone = np.flatnonzero(
-        is_stray & is_idle & (entries["n_seen"] == 1) if state.is_wide else is_token
+        is_sparse & is_idle & (entries["n_seen"] == 1) if state.is_wide else is_token
     )
     if len(gone):
         storage.drop_values(engine, gone, spare_named=True)

@@ -57,7 +57,7 @@ def try_concepts(engine: Engine) -> None:
         return
     elif nats_saved(concepts[-1], TUNING.change_loss) < -TUNING.change_loss:  # it is a new concept
         state.is_concept_kept = False
-        state.chores |= REVIEW
+        state.tasks |= REVIEW
         _forget_before(engine, n_rows)
     state.alarm, state.concept_start = 0.0, state.memory.n_added
     state.calm_at = state.memory.n_added

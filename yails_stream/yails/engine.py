@@ -13,7 +13,7 @@ from yails_stream.compiled.structs import Struct
 from yails_stream.data.values import Label
 from yails_stream.rules.rule import Rule
 from yails_stream.yails import guards, parameters, sizes, spelling, tables
-from yails_stream.yails.kernels import atoms
+from yails_stream.yails.kernels import scalars
 from yails_stream.yails.kernels.calls import calls, shared
 from yails_stream.yails.kernels.records import (
     BASE,
@@ -82,7 +82,7 @@ class Engine:
         """Return one for a row, and a spare one for the work that it brings."""
         own = self.state.sizes | sizes.of_pool(len(self.state.pool.label)) | {"tokens": n_tokens}
         query, spare = Query(own), Query(own)
-        query.object_types[:] = spare.object_types[:] = list(map(id, atoms.TYPES))
+        query.object_types[:] = spare.object_types[:] = list(map(id, scalars.TYPES))
         return query, spare
 
     def set_params(self, params: Params) -> None:
@@ -217,7 +217,7 @@ class Engine:
 
     def recount(self) -> None:
         """Judge the foreground anew, after someone has moved rules or taken examples away."""
-        self.state.chores |= RECOUNT
+        self.state.tasks |= RECOUNT
 
     # The value table
 

@@ -15,13 +15,13 @@ from yails_stream.errors import InputError
 from yails_stream.rules.conditions import Condition, Contains, Interval, Known, ValueSet
 from yails_stream.rules.rule import Rule
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.atoms import Settled
 from yails_stream.yails.kernels.calls import shared
 from yails_stream.yails.kernels.records import (
     AMONG,
     BETWEEN,
     CATEGORY,
     CONDITION,
+    EQUALS,
     HAS_TOKEN,
     KNOWN,
     LACKS_TOKEN,
@@ -31,12 +31,12 @@ from yails_stream.yails.kernels.records import (
     NUMERIC,
     OPEN,
     POSITIVE,
-    STRAY,
     UNKNOWN,
     WORD,
     Records,
     Rules,
 )
+from yails_stream.yails.kernels.scalars import Settled
 from yails_stream.yails.spelling import spell
 
 Compiled = tuple[Records, list[int]]  # conditions, and their codes
@@ -47,7 +47,7 @@ def compile_conditions(engine: Engine, conditions: Sequence[Condition]) -> Compi
     for record, condition in zip(compiled, conditions, strict=True):
         column = engine.schema.vocabulary.columns.get(condition.feature, NONE)
         test, own = (
-            _on_stray(engine, condition) if column == NONE else _on_column(engine, condition)
+            _on_sparse(engine, condition) if column == NONE else _on_column(engine, condition)
         )
         record["column"], record["test"] = NONE if test == HAS_TOKEN else column, test
         record["first"], record["stop"] = len(codes), len(codes) + len(own)
@@ -72,7 +72,7 @@ def _on_column(engine: Engine, condition: Condition) -> tuple[int, set[int]]:
     return NOT_AMONG if condition.negated else AMONG, codes
 
 
-def _on_stray(engine: Engine, condition: Condition) -> tuple[int, set[int]]:
+def _on_sparse(engine: Engine, condition: Condition) -> tuple[int, set[int]]:
     """Of a feature with no column, rows keep only a token: its sign or its category."""
     name = condition.feature
     if isinstance(condition, Interval) and not condition.spans(0.0):
@@ -80,7 +80,7 @@ def _on_stray(engine: Engine, condition: Condition) -> tuple[int, set[int]]:
         if condition == sign_condition(name, sign):
             return HAS_TOKEN, {engine.code_of(name, sign, True)}
     elif isinstance(condition, ValueSet) and condition.operator == "=":
-        return HAS_TOKEN, {engine.code_of(name, STRAY, spell(condition.values[0]))}
+        return HAS_TOKEN, {engine.code_of(name, EQUALS, spell(condition.values[0]))}
     return HAS_TOKEN, {0}  # no remembered row is known to meet it
 
 

@@ -10,24 +10,24 @@ import numpy as np
 from yails_stream.data.columns import Coded, Indices, read_column
 from yails_stream.data.frames import Table
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels import atoms
+from yails_stream.yails.kernels import scalars
 from yails_stream.yails.kernels.calls import NAMES, shared
 from yails_stream.yails.kernels.records import NONE, Batch, Longs
 from yails_stream.yails.spelling import spell_name
 
 CHUNK_ITEMS, MIN_CHUNK_ROWS = 1 << 16, 256
-_NO_ATOMS = np.empty((0, 3), np.int64)
+_NO_SCALARS = np.empty((0, 3), np.int64)
 
 
 class TableFeed:
-    """The atoms of a table's names and distinct values. They point into objects that it keeps."""
+    """The scalars of a table's names and distinct values. They point into objects that it keeps."""
 
     def __init__(self, engine: Engine, table: Table) -> None:
         self._engine, self.table = engine, table
         used, self._sparse_names = _renumbered(table.sparse.columns)
         self._names = [*table.columns, *(table.sparse.names[at] for at in used.tolist())]
         self._spelled_names = [spell_name(name) for name in self._names]
-        self._name_atoms = self._read(NAMES, self._spelled_names)
+        self._name_scalars = self._read(NAMES, self._spelled_names)
         self._columns = dict(table.columns)
         self._settled: dict[Any, tuple[Any, list[Any], Longs]] = {}
         self.revision = NONE
@@ -40,18 +40,19 @@ class TableFeed:
             return
         self.revision = schema.revision
         self._roles = np.array([schema.roles.get(name, NONE) for name in self._names], np.int64)
-        found, n_atoms, first_atoms = [_NO_ATOMS], 0, []
+        found, n_scalars, first_scalars = [_NO_SCALARS], 0, []
         exact = schema.exact
         for name, column in self._columns.items():
             if not isinstance(column, Coded) and name in exact:
                 column = self._columns[name] = read_column(name, column.numbers, nominal=True)
-            first_atoms.append(n_atoms if isinstance(column, Coded) else NONE)
+            first_scalars.append(n_scalars if isinstance(column, Coded) else NONE)
             if isinstance(column, Coded):
-                found.append(self._atoms_of(name, column))
-                n_atoms += len(found[-1])
-        self._atoms, self._first_atoms = np.concatenate(found), np.array(first_atoms, np.int64)
+                found.append(self._scalars_of(name, column))
+                n_scalars += len(found[-1])
+        self._scalars = np.concatenate(found)
+        self._first_scalars = np.array(first_scalars, np.int64)
 
-    def _atoms_of(self, name: Any, column: Coded) -> Longs:
+    def _scalars_of(self, name: Any, column: Coded) -> Longs:
         schema = self._engine.schema
         role = schema.roles.get(name, NONE)
         manner = schema.reading(name), role >= 0 and schema.has_words(name)
@@ -63,7 +64,7 @@ class TableFeed:
         schema = self._engine.schema
         found = self._read(role, column.values)
         # A declared feature that has no column yet would be read as an open one.
-        is_refused = (found[:, 0] == atoms.REFUSED) | (role < 0 and name in schema.exact)
+        is_refused = (found[:, 0] == scalars.REFUSED) | (role < 0 and name in schema.exact)
         settled = [
             schema.settle(name, column.values[at]) for at in np.flatnonzero(is_refused).tolist()
         ]
@@ -74,7 +75,7 @@ class TableFeed:
         addresses = np.fromiter(map(id, objects), np.int64, len(objects))
         found = np.empty((len(objects), 3), np.int64)
         engine = self._engine
-        shared.read_atoms(engine.state.address, engine.query.address, column, addresses, found)
+        shared.read_scalars(engine.state.address, engine.query.address, column, addresses, found)
         return found
 
     def chunks(self, start: int, stop: int) -> list[slice]:
@@ -90,10 +91,10 @@ class TableFeed:
         ]
         return Batch.of(
             columns=self._roles,
-            name_atoms=self._name_atoms,
+            name_scalars=self._name_scalars,
             dense=np.array(dense, np.float64).reshape(len(dense), rows.stop - rows.start),
-            first_atoms=self._first_atoms,
-            atoms=self._atoms,
+            first_scalars=self._first_scalars,
+            scalars=self._scalars,
             starts=self.table.sparse.starts[rows.start : rows.stop + 1],
             names=self._sparse_names,
             amounts=self.table.sparse.numbers,

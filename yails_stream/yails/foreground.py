@@ -37,14 +37,14 @@ def review(engine: Engine) -> None:
             n_tries -= n_tries and not fitter.propose()
         fitter.relist()
         fitter.finish()
-        for slot, twin in fitter.from_pool.items():
-            _take_id(engine, slot, twin)
-    if state.n_searchable and calls.add_twins(state.address, engine.spare.address):
+        for slot, original in fitter.from_pool.items():
+            _take_id(engine, slot, original)
+    if state.n_searchable and calls.copy_from_scorecard(state.address, engine.spare.address):
         binning.reindex(engine)
     age = min(state.memory.n_added - state.concept_start, OLDEST * fitter.n_examples)
     wait = max(fitter.n_examples / TUNING.reviews_per_sample, age * TUNING.steady_wait)
     state.foreground.wait = max(wait, SHORTEST_WAIT)
-    state.chores &= ~RECOUNT
+    state.tasks &= ~RECOUNT
 
 
 def recount(engine: Engine) -> None:
@@ -75,11 +75,11 @@ def searched_columns(engine: Engine) -> Longs:
     return np.flatnonzero(engine.state.columns["reading"][: engine.state.n_columns] != TEXT)
 
 
-def _take_id(engine: Engine, slot: int, twin: int) -> None:
-    """A rule that was adapted from the pool takes its id. Its twin there gets another."""
+def _take_id(engine: Engine, slot: int, original: int) -> None:
+    """A rule that was adapted from the pool takes its id. The original gets another."""
     state, rules, pool = engine.state, engine.state.foreground.rules, engine.state.pool
-    rules.rule_id[slot], rules.version[slot] = pool.rule_id[twin], pool.version[twin] + 1
-    pool.rule_id[twin] = state.last_id = state.last_id + 1
+    rules.rule_id[slot], rules.version[slot] = pool.rule_id[original], pool.version[original] + 1
+    pool.rule_id[original] = state.last_id = state.last_id + 1
 
 
 def give_ids(card: Scorecard, last_id: int) -> int:
@@ -195,4 +195,4 @@ def bring_back(engine: Engine, dormant: Scorecard) -> None:
         add_copies(card, dormant, 0)
     card.base[:] = dormant.base
     card.wait = float(TUNING.concept_span)  # until the memory has enough of the concept again
-    state.chores &= ~REVIEW
+    state.tasks &= ~REVIEW

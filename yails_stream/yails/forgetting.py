@@ -20,9 +20,9 @@ from yails_stream.yails.kernels.records import (
     BETWEEN,
     CATEGORY,
     DATED,
+    EQUALS,
     NONE,
     NUMERIC,
-    STRAY,
     WORD,
     Doubles,
     Longs,
@@ -55,16 +55,19 @@ def forget(engine: Engine, feature: Any, value: object) -> Forgotten:
     trace = trace_of(engine, feature, value)
     name = trace.feature
     column = engine.schema.vocabulary.columns.get(name, NONE)
-    spellings = [*trace.spellings, *filter(trace.is_in_value, _held(engine, name, CATEGORY, STRAY))]
+    spellings = [
+        *trace.spellings,
+        *filter(trace.is_in_value, _held(engine, name, CATEGORY, EQUALS)),
+    ]
     cells = [code for each in spellings for code in exact_form.cell_codes(engine, name, each)]
-    strays = [engine.code_of(name, STRAY, spell(each)) for each in spellings]
+    as_tokens = [engine.code_of(name, EQUALS, spell(each)) for each in spellings]
     needed = _word_codes(engine, name, _needed_words(engine, trace))
     others = [word for word in _held(engine, name, WORD) if not word.isascii()]
     enough = _word_codes(engine, name, filter(trace.is_in_value, others))
-    n_examples = _forget_examples(engine, column, cells, strays + enough, needed)
+    n_examples = _forget_examples(engine, column, cells, as_tokens + enough, needed)
 
     words = needed + _word_codes(engine, name, _showing(engine, trace, others))
-    codes = np.array([*cells, *strays, *words], np.int64)
+    codes = np.array([*cells, *as_tokens, *words], np.int64)
     codes = codes[is_category(codes.view(np.float64))]
     n_rules = removal.unname(engine, codes)
     numbers = np.empty(0)

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from yails_stream.data.values import Features, Label, check_features, check_label
 from yails_stream.yails import columns, storage
-from yails_stream.yails.chores import do_chores
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.guards import uninterrupted
-from yails_stream.yails.kernels.calls import CHORES_DUE, DONE, NOT_READ, UNREAD, UNREADY
+from yails_stream.yails.kernels.calls import DONE, NOT_READ, TASKS_DUE, UNREAD, UNREADY
 from yails_stream.yails.kernels.records import NONE
+from yails_stream.yails.maintenance import run_tasks
 
 Result = TypeVar("Result")
 Read = Callable[[], Result]  # makes the result from the answer that the query holds, under the lock
@@ -60,11 +60,11 @@ def learn(
                 break
         if outcome == DONE:
             return read()
-        if outcome == CHORES_DUE:
+        if outcome == TASKS_DUE:
             result = read()
-    if outcome != CHORES_DUE:
+    if outcome != TASKS_DUE:
         return uninterrupted(engine.lock, lambda: learn_anyhow(engine, x, y, weight, detail, read))
-    uninterrupted(engine.lock, lambda: do_chores(engine))
+    uninterrupted(engine.lock, lambda: run_tasks(engine))
     return result
 
 
@@ -73,7 +73,7 @@ def learn_anyhow(
 ) -> Result:
     """Admit what is new first. The caller holds the lock, and cannot be interrupted."""
     y = check_label(y)
-    do_chores(engine)
+    run_tasks(engine)
     row = x if type(x) in DICTS and _is_familiar(engine, x) else _admit(engine, x)
     if y not in engine.class_index:
         engine.add_classes([y])
@@ -84,7 +84,7 @@ def learn_anyhow(
         else:
             engine.reserve_tokens(engine.query.n_tokens)
     result = read()
-    do_chores(engine)
+    run_tasks(engine)
     return result
 
 

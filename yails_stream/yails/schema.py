@@ -21,7 +21,7 @@ from yails_stream.data.values import (
 from yails_stream.data.vocabulary import Vocabulary
 from yails_stream.rules.conditions import Contains, FormerContains, text_of
 from yails_stream.yails.kernels import records
-from yails_stream.yails.kernels.atoms import Settled
+from yails_stream.yails.kernels.scalars import Settled
 from yails_stream.yails.spelling import spell, spell_as_json, spell_name, spell_text
 
 

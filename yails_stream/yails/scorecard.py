@@ -43,7 +43,8 @@ class Fitter:
     ) -> None:
         state = engine.state
         self._engine, self._state, self._card, self._max_rules = engine, state, card, max_rules
-        self._fit, scales = fit, _ = sampling.new_fit(engine, card, n_latest, columns)
+        fit, scales = sampling.new_fit(engine, card, n_latest, columns)
+        self._fit = fit
         self._offsets = np.array([math.log(scale or 1) for scale in scales.tolist()])
         self.n_examples = len(fit.labels)
         self.random = random.Random(state.seed ^ state.n_learned << 20)
@@ -53,9 +54,9 @@ class Fitter:
         log_shares = np.array([math.log(each / totals.sum() or 1) for each in totals.tolist()])
         self._is_seen, self._entropy = totals > 0, -float((totals * log_shares).sum())
         self._set_costs(is_new=card is not state.foreground)
-        # A stand-in keeps the points that it was promoted with, for as long as it is safe.
-        is_stand_in = (card.safe_until > state.memory.n_added) & (card.safe_until != PINNED)
-        fit.least_points[:] = card.points * is_stand_in * (card.rules.n_conditions > 0)
+        # A fallback rule keeps the points that it was promoted with, for as long as it is safe.
+        is_fallback = (card.safe_until > state.memory.n_added) & (card.safe_until != PINNED)
+        fit.least_points[:] = card.points * is_fallback * (card.rules.n_conditions > 0)
         steps.begin(state.address, fit.address)
         base = card.base[: state.n_classes]
         base = np.where(base == UNSEEN, log_shares, base - self._offsets)
@@ -64,9 +65,9 @@ class Fitter:
 
     def _set_costs(self, *, is_new: bool) -> None:
         fit, is_lopsided = self._fit, self._state.classes.n_common < 2
-        thrift = min(self._entropy / FEW_NATS + 0.01, READ_RULES / self._max_rules, 1.0)
-        fit.condition_cost = thrift * TUNING.condition_cost
-        fit.ridge = TUNING.ridge * max(thrift, TUNING.least_ridge)
+        scale = min(self._entropy / FEW_NATS + 0.01, READ_RULES / self._max_rules, 1.0)
+        fit.condition_cost = scale * TUNING.condition_cost
+        fit.ridge = TUNING.ridge * max(scale, TUNING.least_ridge)
         self._is_read = self._max_rules <= READ_RULES
         # A rule is for one class, so it is set beside that class's part of the whole.
         self._class_part = self._is_read * 2 / max(int(self._is_seen.sum()), 2)
@@ -224,7 +225,7 @@ class Fitter:
         points = fit.points.copy()
         for slot in np.flatnonzero(fit.is_counted).tolist():
             cost = self._cost(slot)
-            points[slot] *= 1 - TUNING.flattery * cost / (max(worths[slot], 0) + cost)
+            points[slot] *= 1 - TUNING.optimism * cost / (max(worths[slot], 0) + cost)
             total += cost
         steps.set_points(fit.address, np.maximum(points, fit.least_points), fit.base)
         self._loss = steps.settle(fit.address, 0, 0, self._state.n_classes)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from yails_stream.compiled.bits import n_words
 from yails_stream.compiled.lanes import WIDTH
 from yails_stream.yails.kernels.alarm import TRIED_ROWS
-from yails_stream.yails.kernels.atoms import TYPES
 from yails_stream.yails.kernels.records import (
     ENTRY,
     MAX_LEARNED_TOKENS,
@@ -16,6 +15,7 @@ from yails_stream.yails.kernels.records import (
     N_WEIGHTS,
     TOKEN_FIELDS,
 )
+from yails_stream.yails.kernels.scalars import TYPES
 from yails_stream.yails.kernels.search import SAMPLE_SIZE
 from yails_stream.yails.kernels.tuning import TUNING
 from yails_stream.yails.kernels.unknowns import N_DONORS

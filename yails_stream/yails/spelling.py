@@ -7,12 +7,12 @@ from typing import Any
 
 from yails_stream.data.values import Category
 from yails_stream.storage.model_file import with_tuples
-from yails_stream.yails.kernels import atoms
-from yails_stream.yails.kernels.atoms import Spelled
+from yails_stream.yails.kernels import scalars
+from yails_stream.yails.kernels.scalars import Spelled
 from yails_stream.yails.kernels.values import SPELLING_HEAD
 
 _STRING, _JSON, _SPLIT_TEXT = (
-    bytes([kind]) for kind in (atoms.STRING, atoms.JSON, atoms.SPLIT_TEXT)
+    bytes([kind]) for kind in (scalars.STRING, scalars.JSON, scalars.SPLIT_TEXT)
 )
 
 
@@ -38,7 +38,7 @@ def spell_name(name: Any) -> Any:
 
 def spell_text(text: str, words: list[str]) -> Spelled:
     distinct = " ".join(dict.fromkeys(words))
-    return Spelled(_SPLIT_TEXT + _utf8(text) + bytes([atoms.WORD_MARK]) + _utf8(distinct))
+    return Spelled(_SPLIT_TEXT + _utf8(text) + bytes([scalars.WORD_MARK]) + _utf8(distinct))
 
 
 def _utf8(text: str) -> bytes:
@@ -55,7 +55,7 @@ def write_entry(name: Any, value: Any) -> bytes:
 def _parts(settled: Any) -> tuple[int, bytes]:
     if isinstance(settled, Spelled):
         return settled[0], settled[1:]
-    kind = atoms.BOOLEAN if isinstance(settled, bool) else atoms.INTEGER
+    kind = scalars.BOOLEAN if isinstance(settled, bool) else scalars.INTEGER
     return kind, int(settled).to_bytes(8, "little", signed=True)
 
 
@@ -67,9 +67,9 @@ def read_entry(spelling: bytes) -> tuple[Any, Any]:
 
 
 def _read(kind: int, data: bytes) -> Any:
-    if kind == atoms.STRING:
+    if kind == scalars.STRING:
         return data.decode(errors="surrogatepass")
-    if kind == atoms.JSON:
+    if kind == scalars.JSON:
         return with_tuples(json.loads(data))
     whole = int.from_bytes(data, "little", signed=True)
-    return bool(whole) if kind == atoms.BOOLEAN else whole
+    return bool(whole) if kind == scalars.BOOLEAN else whole

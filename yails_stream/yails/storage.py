@@ -22,7 +22,7 @@ from yails_stream.yails.kernels.values import MAX_SPELLING
 
 Rows = dict[str, Any]  # arrays by row, oldest first, but for the tokens of all rows together
 
-_BY_ROW = ("labels", "weights", "stands_for", "suspicions", "counted", "losses", "token_counts")
+_BY_ROW = ("labels", "weights", "stands_for", "oversampling", "counted", "losses", "token_counts")
 KEPT_SHARE = 0.75  # of a full value table
 IDLE_SPAN = 20_000  # examples after which an entry's worth is halved
 

@@ -31,14 +31,14 @@ LONGEST_TRIAL, TRIED_ROWS = 256, 64  # the latter are the bits of one word
 
 @kernel
 def watch(state: State, row: int, is_wrong: bool, chance: float) -> None:
-    """Run a CUSUM test on the model's errors, and call for the chores that follow from it."""
+    """Run a CUSUM test on the model's errors, and call for the tasks that follow from it."""
     now, tuning = state.memory.n_added, state.tuning
     state.memory.losses[row] = -math.log(max(chance, MIN_CHANCE))
     usual, was_ringing = min(max(state.error_rate, 0.01), 0.99), state.alarm > tuning.alarm_level
     state.error_rate += (is_wrong - state.error_rate) / min(state.n_learned, ERROR_SPAN)
     if was_ringing:  # until the trials end, which come at ever longer intervals
         n_since = now - state.calm_at
-        state.chores |= TRY_CONCEPTS * (n_since & (n_since - 1) == 0 or n_since > LONGEST_TRIAL)
+        state.tasks |= TRY_CONCEPTS * (n_since & (n_since - 1) == 0 or n_since > LONGEST_TRIAL)
         return
     evidence = math.log(1 + JUMP * (1 - usual) / usual) if is_wrong else math.log(1 - JUMP)
     state.alarm = max(state.alarm + evidence, 0.0)
@@ -46,11 +46,11 @@ def watch(state: State, row: int, is_wrong: bool, chance: float) -> None:
     if not state.alarm:
         state.calm_at = now
     if state.alarm > tuning.alarm_level and state.is_concept_kept:
-        state.chores |= TRY_CONCEPTS
+        state.tasks |= TRY_CONCEPTS
     elif state.alarm > tuning.alarm_level:  # nothing steady has ended
         state.alarm, state.concept_start, state.calm_at = 0.0, now, now
     elif age >= tuning.concept_span and (age & (age - 1) == 0 or age % LONGEST_KEEP_PERIOD == 0):
-        state.chores |= KEEP_CONCEPT * (state.alarm < tuning.alarm_level * 2 / 3)
+        state.tasks |= KEEP_CONCEPT * (state.alarm < tuning.alarm_level * 2 / 3)
 
 
 @kernel

@@ -14,7 +14,6 @@ from yails_stream.compiled.compiling import Entries, Entry
 from yails_stream.yails.kernels import (
     alarm,
     answer,
-    atoms,
     bans,
     bins,
     chance,
@@ -26,6 +25,7 @@ from yails_stream.yails.kernels import (
     pool,
     reasons,
     rows,
+    scalars,
     sightings,
     stream,
     training,
@@ -52,7 +52,7 @@ from yails_stream.yails.kernels.scorecard.card import PINNED
 from yails_stream.yails.kernels.softmax import softmax
 
 # What came of a call. Python must first settle a value that is UNREAD, and make room if UNREADY.
-DONE, CHORES_DUE, UNREAD, UNREADY = range(4)
+DONE, TASKS_DUE, UNREAD, UNREADY = range(4)
 NOT_READ = -2  # in place of an answer's label
 NAMES = -9  # in place of a column
 
@@ -76,7 +76,7 @@ def _learn_one(
     if detail:
         stream.predict(state, query, spare, detail, False)
     stream.learn(state, query, spare, label, weight)
-    return CHORES_DUE if state.chores else DONE
+    return TASKS_DUE if state.tasks else DONE
 
 
 def _take_rows(
@@ -106,7 +106,7 @@ def _take_rows(
             probabilities[row, label] = query.probabilities[label]
         if is_learned:
             stream.learn(state, query, spare, labels[row], weights[row])
-            if state.chores:
+            if state.tasks:
                 return row + 1
     return len(answers)
 
@@ -189,8 +189,8 @@ def _relabel(state: State, spare: Query) -> None:
     pool.relabel(state, spare)
 
 
-def _add_twins(state: State, spare: Query) -> bool:
-    return pool.add_twins(state, spare)
+def _copy_from_scorecard(state: State, spare: Query) -> bool:
+    return pool.copy_from_scorecard(state, spare)
 
 
 def _find_example(state: State, query: Query, label: int) -> int:
@@ -204,7 +204,7 @@ def _correct(
     if replays:
         corrections.rehearse(state, query, spare, new)
     else:
-        state.chores &= ~REVIEW
+        state.tasks &= ~REVIEW
 
 
 def _retrain(state: State, spare: Query) -> None:
@@ -214,20 +214,22 @@ def _retrain(state: State, spare: Query) -> None:
     stream.rehearse(state, spare, 2 * state.memory.n_rows)
 
 
-def _read_atoms(state: State, query: Query, column: int, addresses: Longs, found: Longs) -> None:
+def _read_scalars(state: State, query: Query, column: int, addresses: Longs, found: Longs) -> None:
     """Read Python's objects as values of a column, or as NAMES."""
     for index in range(len(addresses)):
         if column == NAMES:
-            atom = atoms.read_atom(query, addresses[index])
+            scalar = scalars.read_scalar(query, addresses[index])
         else:
-            atom = rows.read_value(state, query, column, addresses[index])
-        rows.put_atom(found[index], 0, atom)
+            scalar = rows.read_value(state, query, column, addresses[index])
+        rows.put_scalar(found[index], 0, scalar)
 
 
 def _code_of(query: Query, name: int, kind: int, value: int) -> int:
     """Return the code of a name and a value, both settled; with no value, the name's own."""
-    name_code = atoms.hash_atom(0, atoms.read_atom(query, name))
-    return atoms.code_of(name_code, kind, atoms.read_atom(query, value)) if value else name_code
+    name_code = scalars.hash_scalar(0, scalars.read_scalar(query, name))
+    if not value:
+        return name_code
+    return scalars.code_of(name_code, kind, scalars.read_scalar(query, value))
 
 
 def _pair_code(first: int, second: int) -> int:
@@ -312,14 +314,14 @@ class _Calls(Entries):
     loss_when_swapped = Entry(_loss_when_swapped, _STATE, _QUERY, _INT, _LONGS, nogil=True)
     try_concept = Entry(_try_concept, _STATE, _QUERY, _RULES, Points.numba_type, _INT, _FLOAT)
     relabel = Entry(_relabel, _STATE, _QUERY)
-    add_twins = Entry(_add_twins, _STATE, _QUERY)
+    copy_from_scorecard = Entry(_copy_from_scorecard, _STATE, _QUERY)
     find_example = Entry(_find_example, _STATE, _QUERY, _INT)
     correct = Entry(_correct, *_ASKED, _INT, _INT, _INT, _FLAG)
     retrain = Entry(_retrain, _STATE, _QUERY, nogil=True)
 
 
 class _Shared(Entries):
-    read_atoms = Entry(_read_atoms, _STATE, _QUERY, _INT, _LONGS, _LONG_MATRIX)
+    read_scalars = Entry(_read_scalars, _STATE, _QUERY, _INT, _LONGS, _LONG_MATRIX)
     code_of = Entry(_code_of, _QUERY, _INT, _INT, _INT)
     pair_code = Entry(_pair_code, _INT, _INT)
     find_values = Entry(_find_values, _STATE, _LONGS, _LONG_MATRIX)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from yails_stream.compiled.compiling import small_kernel
-from yails_stream.yails.kernels.atoms import scramble
 from yails_stream.yails.kernels.records import State
+from yails_stream.yails.kernels.scalars import scramble
 
 
 @small_kernel

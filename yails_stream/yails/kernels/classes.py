@@ -101,7 +101,7 @@ def refresh(state: State) -> None:
     boost = max(1.0, min(tuning.rare_mix / (classes.rare_share + 1e-9), MAX_BOOST))
     # A value's counts start from half an example of the classes that are not the largest.
     smoothing = classes.smoothing = tuning.count_smoothing / max(1 - largest / total, 1e-4)
-    doubt = tuning.rate_horizon / 5 + classes.file_size**2
+    pseudo_count = tuning.rate_horizon / 5 + classes.file_size**2
     replayed = 0.0
     for label in range(state.n_classes):
         share = classes.shares[label]
@@ -112,7 +112,7 @@ def refresh(state: State) -> None:
         classes.replay_shares[label], classes.replay_prior[label] = replayed, own
         classes.prior[label] = classes.weights[label] / weight
         classes.count_scales[label] = 1 / (smoothing * max(share, 1e-6))
-        ratio = (classes.observed[label] + doubt) / (classes.expected[label] + doubt)
+        ratio = (classes.observed[label] + pseudo_count) / (classes.expected[label] + pseudo_count)
         classes.correction[label] = ratio if is_rare(state, label) else 1.0
     for block in range(n_blocks(state)):
         is_class = load(classes.is_class, block)
@@ -164,6 +164,6 @@ def draw_example(state: State) -> int:
         if classes.n_common < 2 and random_fraction(state) < state.tuning.rare_recency:
             age = age * age * age
         row = row_of_class(memory, label, int(age * memory.class_size[label]))
-        if memory.suspicions[row] == 1 or random_fraction(state) * memory.suspicions[row] < 1:
+        if memory.oversampling[row] == 1 or random_fraction(state) * memory.oversampling[row] < 1:
             break
     return row

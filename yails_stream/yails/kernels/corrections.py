@@ -48,7 +48,7 @@ def relabel(state: State, query: Query, row: int, old: int, new: int) -> None:
         number = kept.n_added - 1 - memory.age_of(kept, row)
         kept.class_size[old] -= 1
         kept.class_size[new] += 1
-        kept.labels[row], kept.stands_for[row], kept.suspicions[row] = new, 1.0, 1.0
+        kept.labels[row], kept.stands_for[row], kept.oversampling[row] = new, 1.0, 1.0
         memory.sort_by_class(kept)
     # Counts fade, and a class that has had an example never ceases to be one.
     left = max(1 - 1 / counts.counts[old], 1e-3)

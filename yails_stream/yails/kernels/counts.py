@@ -68,17 +68,19 @@ def has_points(state: State, query: Query, index: int) -> bool:
 
 
 @kernel
-def add_all(state: State, query: Query, label: int, own: float, luck: float, sums: Floats) -> None:
+def add_all(
+    state: State, query: Query, label: int, own: float, hiding: float, sums: Floats
+) -> None:
     """Add every listed value's weights, with `own` taken off its count for a class.
 
-    Where a column's burstiness is above `luck`, the whole count is: the example stands for the
+    Where a column's burstiness is above `hiding`, the whole count is: the example stands for the
     first of a burst, which had no warning.
     """
     for index in range(query.n_counted):
         query.has_figures[index] = has_points(state, query, index)
         if query.has_figures[index]:
             one, other = query.counted_columns[index, 0], query.counted_columns[index, 1]
-            is_first = luck < max(state.columns[one].burstiness, state.columns[other].burstiness)
+            is_first = hiding < max(state.columns[one].burstiness, state.columns[other].burstiness)
             _find_figures(state, query, index, label, ALL if is_first else own)
             add_one(state, query, index, sums)
 

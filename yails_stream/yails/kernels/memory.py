@@ -66,7 +66,7 @@ def remember(state: State, query: Query, label: int, weight: float, stands_for: 
             query.bins[column],
         )
     memory.labels[row], memory.weights[row], memory.stands_for[row] = label, weight, stands_for
-    memory.suspicions[row] = memory.counted[row] = 1.0
+    memory.oversampling[row] = memory.counted[row] = 1.0
     memory.losses[row], memory.is_binned[row] = 0.0, True
     if memory.next_token + n_tokens > len(memory.tokens):  # a row's tokens stay together
         memory.next_token = 0

@@ -106,10 +106,10 @@ def find_words(state: State, query: Query, tokens: Longs) -> None:
 
 
 @kernel
-def add_up_values(state: State, query: Query, label: int, own: float, luck: float) -> None:
+def add_up_values(state: State, query: Query, label: int, own: float, hiding: float) -> None:
     """Add up the values' weights. An example that is replayed leaves its `own` count out."""
     for block in range(n_blocks(state)):
         store(query.from_values, block, zeros())
     for place in query.words[: query.n_words]:
         add_scaled(state, query.from_values, state.values.by_class[place], 1.0)
-    counts.add_all(state, query, label, own, luck, query.from_values)
+    counts.add_all(state, query, label, own, hiding, query.from_values)

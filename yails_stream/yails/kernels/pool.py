@@ -103,29 +103,29 @@ def search_hard(state: State, row: int, spare: Query) -> None:
 @kernel
 def _add_rule(state: State, row: int, by_residual: bool, spare: Query) -> int:
     """Search the sample. Return the new rule's slot, or NONE if it is not new or is banned."""
-    pool, terms, tuning = state.pool, state.search, state.tuning
+    pool, draft, tuning = state.pool, state.search.draft, state.tuning
     is_balanced = state.classes.n_common > 1
-    terms.by_residual = by_residual
-    terms.smoothing = tuning.residual_m if is_balanced else tuning.rare_residual_m
+    state.search.by_residual = by_residual
+    state.search.smoothing = tuning.residual_m if is_balanced else tuning.rare_residual_m
     if not by_residual:
-        terms.smoothing = tuning.max_m ** random_fraction(state)
+        state.search.smoothing = tuning.max_m ** random_fraction(state)
     if not search.grow(state, row):
         return NONE
     match(state, bins_of(state, row), spare)
     for slot in spare.rules[: spare.n_rules]:
-        if are_alike(pool, slot, terms.draft, search.FOUND):
+        if are_alike(pool, slot, draft, search.FOUND):
             return NONE
-    return _enter(state, terms.draft, search.FOUND, spare)
+    return _enter(state, draft, search.FOUND, spare)
 
 
 @kernel
-def add_twins(state: State, spare: Query) -> bool:
+def copy_from_scorecard(state: State, spare: Query) -> bool:
     """Copy the scorecard's rules for rare classes, which are fitted more closely than a search on
     so few examples can. Tell whether any was new: the caller must then give it its bins."""
     card, is_changed = state.foreground, False
     spare.n_rules = 0
     for member in range(len(card.points)):
-        is_wanted = card.points[member] >= state.tuning.twin_points
+        is_wanted = card.points[member] >= state.tuning.copied_points
         if is_wanted and classes.is_rare(state, card.rules.label[member]):
             is_new = _fits_pool(state, card.rules, member)
             for slot in range(len(state.pool.label)):

@@ -108,7 +108,7 @@ class Memory(Struct):
     labels: Ints = array(np.int32, "rows")
     weights: Doubles = array(np.float64, "rows")
     stands_for: Floats = array(np.float32, "rows")  # 1 / the chance that it had to be kept
-    suspicions: Floats = array(np.float32, "rows")  # that chance, beside its class's usual one
+    oversampling: Floats = array(np.float32, "rows")  # that chance, beside its class's usual one
     counted: Floats = array(np.float32, "rows")  # what is left of it in its values' counts
     losses: Floats = array(np.float32, "rows")  # the model's log-loss on it, when it came
     is_binned: Bytes = array(np.uint8, "rows")
@@ -131,7 +131,7 @@ class Memory(Struct):
 # What an entry of the value table stands for. A category of a column and a pair of those have
 # counts. The others are tokens, which have weights: `feature contains word` and, of a feature with
 # no column, `feature > 0`, `feature < 0` and `feature = value`.
-CATEGORY, WORD, POSITIVE, NEGATIVE, PAIR, STRAY = range(6)
+CATEGORY, WORD, POSITIVE, NEGATIVE, PAIR, EQUALS = range(6)
 MIN_SIGHTINGS = 5  # before a token or an id is ever shown
 
 ENTRY = np.dtype(
@@ -326,7 +326,7 @@ class Fit(Struct):
 
 DYNAMIC, STATIC, FULL = range(3)  # redundancy
 ON_PREDICT, ON_LABEL = range(2)  # promote_on
-# Chores: rare work that needs memory, which a kernel leaves to Python
+# Maintenance tasks: rare work that needs memory, which a kernel leaves to Python
 REBIN, HIDE_RARE, PRUNE, KEEP_CONCEPT, TRY_CONCEPTS, REVIEW, RECOUNT = (
     1 << bit for bit in range(7)
 )
@@ -383,14 +383,14 @@ class State(Struct):
     foreground_version: int = number()
     last_id: int = number()
     random_state: int = number()
-    chores: int = number()
+    tasks: int = number()
     revision: int = number()  # moves on with every change, so that a score is known to be stale
 
 
 PRIOR, FOREGROUND, BACKGROUND, EXPERT = range(4)  # the source of an answer
 IN_POOL, IN_VALUES, IN_FOREGROUND, IN_EXPERTS = range(4)  # where a rule is kept
 
-# The fields of a token: its code and kind, then its name and its value, each as an atom
+# The fields of a token: its code and kind, then its name and its value, each as a scalar
 CODE, KIND, NAME, VALUE = 0, 1, 2, 5
 TOKEN_FIELDS = 8
 
@@ -410,7 +410,7 @@ class Query(Struct):
     has_first_number: int = number()
     digest: int = number()
     cursor: Longs = array(np.int64, "token fields")  # for the C API to write to
-    object_types: Longs = array(np.int64, "object types")  # the addresses of `atoms.TYPES`
+    object_types: Longs = array(np.int64, "object types")  # the addresses of `scalars.TYPES`
 
     # The rules that it matches
     scored_digest: int = number()
@@ -508,12 +508,12 @@ class Batch(Struct):
     """Some rows of a table. Its features are numbered with the dense ones first."""
 
     columns: Longs = array(np.int64, "names")
-    name_atoms: Longs = array(np.int64, "names", "atom fields")
+    name_scalars: Longs = array(np.int64, "names", "scalar fields")
 
-    # A dense feature has numbers or, from its first atom on, the indices of its values.
+    # A dense feature has numbers or, from its first scalar on, the indices of its values.
     dense: Doubles = array(np.float64, "dense names", "rows")
-    first_atoms: Longs = array(np.int64, "dense names")
-    atoms: Longs = array(np.int64, "atoms", "atom fields")
+    first_scalars: Longs = array(np.int64, "dense names")
+    scalars: Longs = array(np.int64, "scalars", "scalar fields")
 
     # Entry i gives the sparse feature `names[i]` the number `amounts[i]`.
     starts: Longs = array(np.int64, "rows and end")

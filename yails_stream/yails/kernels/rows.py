@@ -8,13 +8,13 @@ from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.compiled.lanes import load, store
 from yails_stream.data.cells import ABSENT_CODE, QUIET_NAN
 from yails_stream.data.values import MAX_FEATURES
-from yails_stream.yails.kernels import atoms, values
-from yails_stream.yails.kernels.atoms import Atom, code_of, read_atom, scramble, settle
+from yails_stream.yails.kernels import scalars, values
 from yails_stream.yails.kernels.records import (
     BANNED,
     CATEGORY,
     CODE,
     DECLARED,
+    EQUALS,
     INVITED,
     KIND,
     NAME,
@@ -22,7 +22,6 @@ from yails_stream.yails.kernels.records import (
     NONE,
     OPEN,
     POSITIVE,
-    STRAY,
     VALUE,
     WORD,
     Batch,
@@ -30,8 +29,9 @@ from yails_stream.yails.kernels.records import (
     Query,
     State,
 )
+from yails_stream.yails.kernels.scalars import Scalar, code_of, read_scalar, scramble, settle
 
-_NO_VALUE = (atoms.BOOLEAN, 1, 0)  # of a token that is only a name and a sign
+_NO_VALUE = (scalars.BOOLEAN, 1, 0)  # of a token that is only a name and a sign
 
 
 @kernel
@@ -42,9 +42,9 @@ def read_dict(state: State, query: Query, x: int) -> bool:
     query.cursor[0] = 0
     while objects.dict_next(x, cursor, cursor + 8, cursor + 16):
         key, given = query.cursor[1], query.cursor[2]
-        name = read_atom(query, key)
+        name = read_scalar(query, key)
         n_items += 1
-        if name[0] < atoms.INTEGER or name[0] == atoms.BOOLEAN or n_items > MAX_FEATURES:
+        if name[0] < scalars.INTEGER or name[0] == scalars.BOOLEAN or n_items > MAX_FEATURES:
             return False
         role = objects.dict_get(state.roles, key)
         column = objects.as_long(role, cursor + 24) if role else NONE
@@ -54,12 +54,13 @@ def read_dict(state: State, query: Query, x: int) -> bool:
 
 
 @small_kernel
-def read_value(state: State, query: Query, column: int, address: int) -> Atom:
-    atom = read_atom(query, address)
-    is_spelled = atom[0] >= atoms.STRING and query.cursor[3] == atoms.SPELLED
+def read_value(state: State, query: Query, column: int, address: int) -> Scalar:
+    scalar = read_scalar(query, address)
+    is_spelled = scalar[0] >= scalars.STRING and query.cursor[3] == scalars.SPELLED
     if column < 0:
-        return settle(OPEN, False, atom, is_spelled)
-    return settle(state.columns[column].reading, state.columns[column].has_words, atom, is_spelled)
+        return settle(OPEN, False, scalar, is_spelled)
+    info = state.columns[column]
+    return settle(info.reading, info.has_words, scalar, is_spelled)
 
 
 @kernel
@@ -70,24 +71,24 @@ def read_row(state: State, query: Query, batch: Batch, row: int) -> bool:
         is_dense, entry = item < n_dense, first + item - n_dense
         feature = item if is_dense else n_dense + batch.names[entry]
         number = batch.dense[item, row] if is_dense else batch.amounts[entry]
-        if is_dense and batch.first_atoms[item] != NONE:
-            value = atom_at(batch.atoms[batch.first_atoms[item] + int(number)], 0)
+        if is_dense and batch.first_scalars[item] != NONE:
+            value = scalar_at(batch.scalars[batch.first_scalars[item] + int(number)], 0)
         else:
-            value = (atoms.NUMBER if number == number else atoms.NULL), float_bits(number), 0
-        name = atom_at(batch.name_atoms[feature], 0)
+            value = (scalars.NUMBER if number == number else scalars.NULL), float_bits(number), 0
+        name = scalar_at(batch.name_scalars[feature], 0)
         if not _take(state, query, batch.columns[feature], name, value):
             return False
     return _finish(state, query)
 
 
 @small_kernel
-def atom_at(fields: Longs, first: int) -> Atom:
+def scalar_at(fields: Longs, first: int) -> Scalar:
     return fields[first], fields[first + 1], fields[first + 2]
 
 
 @small_kernel
-def put_atom(fields: Longs, first: int, atom: Atom) -> None:
-    fields[first], fields[first + 1], fields[first + 2] = atom
+def put_scalar(fields: Longs, first: int, scalar: Scalar) -> None:
+    fields[first], fields[first + 1], fields[first + 2] = scalar
 
 
 @small_kernel
@@ -98,17 +99,17 @@ def _start(state: State, query: Query) -> None:
 
 
 @small_kernel
-def _take(state: State, query: Query, column: int, name: Atom, value: Atom) -> bool:
+def _take(state: State, query: Query, column: int, name: Scalar, value: Scalar) -> bool:
     kind = value[0]
-    if kind == atoms.REFUSED:
+    if kind == scalars.REFUSED:
         return False
     if column < 0:
-        _take_stray(state, query, column, name, value)
-    elif kind == atoms.NULL:
+        _take_sparse(state, query, column, name, value)
+    elif kind == scalars.NULL:
         query.given[column] = bits_float(QUIET_NAN)
-    elif kind == atoms.NUMBER and _is_boolean(state, column, bits_float(value[1])):
-        _take_category(state, query, column, name, (atoms.BOOLEAN, int(bits_float(value[1])), 0))
-    elif kind == atoms.NUMBER:
+    elif kind == scalars.NUMBER and _is_boolean(state, column, bits_float(value[1])):
+        _take_category(state, query, column, name, (scalars.BOOLEAN, int(bits_float(value[1])), 0))
+    elif kind == scalars.NUMBER:
         number, info = bits_float(value[1]), state.columns[column]
         query.given[column] = number + 0.0  # -0.0 is 0.0
         query.has_first_number |= info.reading == OPEN
@@ -129,37 +130,37 @@ def _is_boolean(state: State, column: int, number: float) -> bool:
 @kernel
 def has_booleans(state: State, column: int) -> bool:
     for truth in range(2):
-        code = code_of(state.columns[column].name_code, CATEGORY, (atoms.BOOLEAN, truth, 0))
+        code = code_of(state.columns[column].name_code, CATEGORY, (scalars.BOOLEAN, truth, 0))
         if values.find(state.values, code) != NONE:
             return True
     return False
 
 
 @kernel
-def _take_category(state: State, query: Query, column: int, name: Atom, value: Atom) -> None:
+def _take_category(state: State, query: Query, column: int, name: Scalar, value: Scalar) -> None:
     info = state.columns[column]
     kind, start, length = value
     words_start, stop = start, start + length
-    if kind == atoms.SPLIT_TEXT:
-        while objects.byte_at(words_start) != atoms.WORD_MARK:
+    if kind == scalars.SPLIT_TEXT:
+        while objects.byte_at(words_start) != scalars.WORD_MARK:
             words_start += 1
-        value = atoms.STRING, start, words_start - start
+        value = scalars.STRING, start, words_start - start
         words_start += 1
     if info.has_words:
         _take_words(query, info.name_code, name, words_start, stop)
     query.given[column] = bits_float(code_of(info.name_code, CATEGORY, value))
-    put_atom(query.spelled_cells[column], NAME, name)
-    put_atom(query.spelled_cells[column], VALUE, value)
+    put_scalar(query.spelled_cells[column], NAME, name)
+    put_scalar(query.spelled_cells[column], VALUE, value)
 
 
 @kernel
-def _take_words(query: Query, name_code: int, name: Atom, start: int, stop: int) -> None:
+def _take_words(query: Query, name_code: int, name: Scalar, start: int, stop: int) -> None:
     """Split as `data.text.words` does. Text that is not ASCII has been through that already."""
     first = start
     for address in range(start, stop + 1):
         if address == stop or not _is_word_byte(objects.byte_at(address)):
             if address > first:
-                word = atoms.WORD_STRING, first, address - first
+                word = scalars.WORD_STRING, first, address - first
                 _add_token(query, name_code, WORD, name, word)
             first = address + 1
 
@@ -171,32 +172,32 @@ def _is_word_byte(byte: int) -> bool:
 
 
 @kernel
-def _take_stray(state: State, query: Query, role: int, name: Atom, value: Atom) -> None:
+def _take_sparse(state: State, query: Query, role: int, name: Scalar, value: Scalar) -> None:
     """A feature with no column asks for one or, once there are too many, is only a token."""
     kind, number = value[0], bits_float(value[1])
-    is_zero = kind == atoms.NUMBER and number == 0 and (state.reads_counts | state.is_wide) > 0
+    is_zero = kind == scalars.NUMBER and number == 0 and (state.reads_counts | state.is_wide) > 0
     if role == DECLARED:
         query.has_new_names = 1
     elif role == BANNED or is_zero:
         return
     elif not state.is_wide:
         query.has_new_names = 1
-    elif kind == atoms.NUMBER:
+    elif kind == scalars.NUMBER:
         query.has_new_names |= role == INVITED
         sign = POSITIVE if number >= 0 else NEGATIVE
-        _add_token(query, atoms.hash_atom(0, name), sign, name, _NO_VALUE)
-    elif kind != atoms.NULL:
+        _add_token(query, scalars.hash_scalar(0, name), sign, name, _NO_VALUE)
+    elif kind != scalars.NULL:
         query.has_new_names |= role == INVITED
-        _add_token(query, atoms.hash_atom(0, name), STRAY, name, value)
+        _add_token(query, scalars.hash_scalar(0, name), EQUALS, name, value)
 
 
 @kernel
-def _add_token(query: Query, name_code: int, kind: int, name: Atom, value: Atom) -> None:
+def _add_token(query: Query, name_code: int, kind: int, name: Scalar, value: Scalar) -> None:
     if query.n_tokens < len(query.tokens):
         token = query.spelled_tokens[query.n_tokens]
         token[CODE], token[KIND] = code_of(name_code, kind, value), kind
-        put_atom(token, NAME, name)
-        put_atom(token, VALUE, value)
+        put_scalar(token, NAME, name)
+        put_scalar(token, VALUE, value)
     query.n_tokens += 1
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel
-from yails_stream.yails.kernels import atoms, values
+from yails_stream.yails.kernels import scalars, values
 from yails_stream.yails.kernels.conditions import is_absent, is_category, is_known, start_record
 from yails_stream.yails.kernels.records import (
     CATEGORY,
@@ -22,7 +22,7 @@ from yails_stream.yails.kernels.records import (
     Rules,
     State,
 )
-from yails_stream.yails.kernels.rows import atom_at
+from yails_stream.yails.kernels.rows import scalar_at
 
 # A feature has many values past this many, or once so many have come with hardly a repeat.
 MANY_VALUES, MANY_UNREPEATED = 60, 12
@@ -47,7 +47,7 @@ def room_needed(state: State, query: Query) -> tuple[int, int]:
 
 @small_kernel
 def _size(token: Longs) -> int:
-    size = values.spelling_size(atom_at(token, NAME), atom_at(token, VALUE))
+    size = values.spelling_size(scalar_at(token, NAME), scalar_at(token, VALUE))
     return min(size, values.MAX_SPELLING)
 
 
@@ -68,7 +68,7 @@ def note_values(state: State, query: Query, label: int) -> None:
     for token in query.spelled_tokens[: min(query.n_tokens, MAX_LEARNED_TOKENS)]:
         place = values.find(table, token[CODE])
         if place == NONE:
-            name, value = atom_at(token, NAME), atom_at(token, VALUE)
+            name, value = scalar_at(token, NAME), scalar_at(token, VALUE)
             place = values.add(state, token[CODE], token[KIND], name, value)
         if place != NONE:
             query.words[query.n_words] = place
@@ -76,7 +76,7 @@ def note_values(state: State, query: Query, label: int) -> None:
             weights = table.by_class[place]
             _note(state, place, label, weights[label] > weights[table.entries[place].label])
     if table.n_entries > table.entry_limit or table.n_bytes > table.byte_limit:
-        state.chores |= PRUNE
+        state.tasks |= PRUNE
 
 
 @kernel
@@ -86,15 +86,15 @@ def _add_counted(state: State, query: Query, index: int) -> int:
     if column != other:
         if min(values.find(state.values, code), values.find(state.values, other_code)) == NONE:
             return NONE
-        first, second = (atoms.INTEGER, code, 0), (atoms.INTEGER, other_code, 0)
+        first, second = (scalars.INTEGER, code, 0), (scalars.INTEGER, other_code, 0)
         return values.add(state, values.pair_code(code, other_code), PAIR, first, second)
     info, token = state.columns[column], query.spelled_cells[column]
     info.n_distinct += 1
     unrepeated = info.n_distinct >= MANY_UNREPEATED and info.n_distinct > 0.9 * info.n_present
     if not info.is_many_valued and (info.n_distinct > MANY_VALUES or unrepeated):
         info.is_many_valued = True
-        state.chores |= HIDE_RARE
-    return values.add(state, code, CATEGORY, atom_at(token, NAME), atom_at(token, VALUE))
+        state.tasks |= HIDE_RARE
+    return values.add(state, code, CATEGORY, scalar_at(token, NAME), scalar_at(token, VALUE))
 
 
 @small_kernel

@@ -42,13 +42,13 @@ def predict(state: State, query: Query, spare: Query, detail: int, is_query: boo
     answer.answer(state, query, spare, max(detail, answer.SOURCE * promotes))
     if promotes and query.source == BACKGROUND and card.is_blind(state, query):
         answer.find_leader(state, query, spare, answer.likeliest_rival(state, query))
-        card.promote_stand_in(state, query)
+        card.promote_fallback(state, query)
 
 
 @small_kernel
 def is_ready(state: State, query: Query, label: int) -> bool:
     """Tell whether an example can be learned with no help from Python."""
-    if label == NONE or query.has_new_names or query.has_first_number or state.chores:
+    if label == NONE or query.has_new_names or query.has_first_number or state.tasks:
         return False
     n_entries, n_bytes = sightings.room_needed(state, query)
     has_room = n_entries <= len(state.values.entries) and n_bytes <= len(state.values.spellings)
@@ -63,21 +63,21 @@ def learn(state: State, query: Query, spare: Query, label: int, weight: float) -
         state.revision += 1
         classes.refresh(state)
     points.score(state, query)
-    _promote_stand_in(state, query, spare, label)
+    _promote_fallback(state, query, spare, label)
     chance.restart(state)
-    thinning, suspicion = classes.thinning(state, label), 1.0
+    thinning, oversampling = classes.thinning(state, label), 1.0
     if state.classes.rare_share > 0 and state.n_learned:
         softmax(state, query.scores, state.classes.is_class, query.chances)
         classes.follow_rates(state, query.chances, label, weight)
         # The few common examples that look like rare ones show where the line between them is.
         lift = (1 - query.chances[label]) / state.classes.rare_share
-        suspicion = min(max(state.tuning.suspicion * lift, 1.0), thinning)
+        oversampling = min(max(state.tuning.lift_sampling * lift, 1.0), thinning)
     for slot in query.rules[: query.n_rules]:
         conditions.record(state.pool, slot, label)
-    is_kept = random_fraction(state) * thinning < suspicion
-    row = take_in(state, query, label, weight, thinning / suspicion if is_kept else 0.0)
+    is_kept = random_fraction(state) * thinning < oversampling
+    row = take_in(state, query, label, weight, thinning / oversampling if is_kept else 0.0)
     if is_kept:
-        state.memory.suspicions[row] = suspicion
+        state.memory.oversampling[row] = oversampling
     card.observe(state, query, label, is_kept)
     if row != NONE and classes.trains_on_arrival(state, label):
         _learn_on_arrival(state, query, spare, row)
@@ -106,12 +106,12 @@ def remember(state: State, query: Query, label: int, weight: float, stands_for: 
     row = memory.remember(state, query, label, weight, stands_for)
     n_added = state.memory.n_added
     period = (1 << 63 - bits.leading_zeros(n_added)) // REBINS_PER_DOUBLING
-    state.chores |= REBIN * (n_added % min(max(period, 1), LONGEST_REBIN_PERIOD) == 0)
+    state.tasks |= REBIN * (n_added % min(max(period, 1), LONGEST_REBIN_PERIOD) == 0)
     return row
 
 
 @small_kernel
-def _promote_stand_in(state: State, query: Query, spare: Query, label: int) -> None:
+def _promote_fallback(state: State, query: Query, spare: Query, label: int) -> None:
     """Promote a background rule that was needed, once the label shows that it was right."""
     if state.promote_on != ON_LABEL or state.redundancy != DYNAMIC:
         return
@@ -125,7 +125,7 @@ def _promote_stand_in(state: State, query: Query, spare: Query, label: int) -> N
         given = query.label, query.source, query.decider_in, query.decider, query.n_filled
         query.label, query.n_filled = label, 0
         answer.find_leader(state, query, spare, argmax(state, query.scores, label))
-        card.promote_stand_in(state, query)
+        card.promote_fallback(state, query)
         query.label, query.source, query.decider_in, query.decider, query.n_filled = given
 
 

@@ -102,8 +102,8 @@ def replay(state: State, row: int, query: Query) -> float:
         counts.find(state, query, memory.cells[row])
     points.find_words(state, query, tokens_of(memory, row))
     _drop_some_words(state, query)
-    luck = _luck(state) if query.n_counted and classes.is_rare(state, label) else 1.0
-    points.add_up_values(state, query, label, memory.counted[row], luck)
+    hiding = _draw_hiding(state) if query.n_counted and classes.is_rare(state, label) else 1.0
+    points.add_up_values(state, query, label, memory.counted[row], hiding)
     is_blended = has_rare and state.classes.n_common > 1
     points.add_up(state, state.points, query, state.classes.replay_prior, is_blended)
     if is_blended:
@@ -112,8 +112,11 @@ def replay(state: State, row: int, query: Query) -> float:
 
 
 @small_kernel
-def _luck(state: State) -> float:
-    """Ids do warn of the rest of a long burst, so however bursty they are, some replays see it."""
+def _draw_hiding(state: State) -> float:
+    """Draw the burstiness above which a replay does not see its id's other rare examples.
+
+    Ids do warn of the rest of a long burst, so however bursty they are, some replays see it.
+    """
     drawn = random_fraction(state)
     return drawn / state.tuning.burst_hiding if drawn < state.tuning.most_hidden else 1.0
 

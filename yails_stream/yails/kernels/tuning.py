@@ -19,7 +19,7 @@ class Tuning(Struct):
     # Classes
     rare_share: float = number(0.25)  # of the usual class's share, below which a class is rare
     rare_mix: float = number(0.28)  # the rare classes' share of the replays
-    suspicion: float = number(0.5)  # a common example is kept this much more, per unit of lift
+    lift_sampling: float = number(0.5)  # a common example is kept this much more, per unit of lift
     rate_horizon: float = number(40.0)  # examples of a rare class that its current rate rests on
 
     # Weights that train on arrival
@@ -76,7 +76,7 @@ class Tuning(Struct):
     column_share: float = number(0.35)  # that each step sees
     n_steps: int = number(5)
     crowd: int = number(128)  # rules that an example meets, past which a new one evicts one of them
-    twin_points: float = number(0.5)  # from which the pool copies a rare class's scorecard rule
+    copied_points: float = number(0.5)  # from which the pool copies a rare class's scorecard rule
     grace: int = number(500)  # examples for which a new rule is safe from eviction
     early_recent: float = number(0.4)
 
@@ -101,7 +101,7 @@ class Tuning(Struct):
     staying_share: float = number(0.8)  # of those two, that a rule must go on saving
     change_share: float = number(0.002)  # of the labels' entropy, that a change must save
     rare_rewording: float = number(0.1)  # the share of a new wording's usual margin
-    flattery: float = number(0.7)  # the share of its points that a rule loses if it only just pays
+    optimism: float = number(0.7)  # the share of its points that a rule loses if it only just pays
     rounding_loss: float = number(1.2)  # that a rounder threshold may cost
     broadest: float = number(0.6)  # a rule matches no more, where the rest can have their own
     bursty: float = number(0.1)  # the burstiness past which an id is judged only by its band
@@ -113,9 +113,9 @@ class Tuning(Struct):
     per_class: int = number(128)  # or so many for each class, if that is more
     reviews_per_sample: float = number(2.0)
     steady_wait: float = number(0.25)  # of a concept's age, which is the least wait for a review
-    haste: float = number(20.0)  # more examples that one counts for, for each nat of excess loss
-    most_haste: float = number(7.0)
-    rare_haste: float = number(2.0)  # what all the rare examples count for, beside all the others
+    urgency: float = number(20.0)  # more examples that one counts for, for each nat of excess loss
+    max_urgency: float = number(7.0)
+    rare_urgency: float = number(2.0)  # what all the rare examples count for, beside all the others
     revisions: int = number(1)  # failures, after which a review searches no more rules anew
     proposals: int = number(4)  # and tries no more new ones
 

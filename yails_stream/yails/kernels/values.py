@@ -5,8 +5,7 @@ from __future__ import annotations
 from yails_stream.compiled import bits
 from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.compiled.lanes import WIDTH, load, prefetch, store
-from yails_stream.yails.kernels import atoms
-from yails_stream.yails.kernels.atoms import Atom
+from yails_stream.yails.kernels import scalars
 from yails_stream.yails.kernels.conditions import is_among, new_id
 from yails_stream.yails.kernels.records import (
     CATEGORY,
@@ -18,6 +17,7 @@ from yails_stream.yails.kernels.records import (
     State,
     Values,
 )
+from yails_stream.yails.kernels.scalars import Scalar
 
 MAX_SPELLING = 4096  # bytes of a name and a value. One that is longer gets no entry.
 SPELLING_HEAD = 4  # the name's kind, its length in two bytes, and the value's kind
@@ -48,33 +48,33 @@ def find_all(values: Values, codes: Longs, places: Ints) -> None:
 
 @small_kernel
 def pair_code(first: int, second: int) -> int:
-    return atoms.to_code(atoms.scramble(min(first, second) * 31, max(first, second)))
+    return scalars.to_code(scalars.scramble(min(first, second) * 31, max(first, second)))
 
 
 @small_kernel
-def spelling_size(name: Atom, value: Atom) -> int:
-    return SPELLING_HEAD + atoms.spelled_length(name) + atoms.spelled_length(value)
+def spelling_size(name: Scalar, value: Scalar) -> int:
+    return SPELLING_HEAD + scalars.spelled_length(name) + scalars.spelled_length(value)
 
 
 @kernel
-def add(state: State, code: int, kind: int, name: Atom, value: Atom) -> int:
+def add(state: State, code: int, kind: int, name: Scalar, value: Scalar) -> int:
     """Return a new entry, or NONE if it is too long to spell. A pair is spelled as two codes."""
     values, size = state.values, spelling_size(name, value)
     if size > MAX_SPELLING:
         return NONE
-    place, start, n_name = values.n_entries, values.n_bytes, atoms.spelled_length(name)
+    place, start, n_name = values.n_entries, values.n_bytes, scalars.spelled_length(name)
     values.n_entries, values.n_bytes = place + 1, start + size
     entry, spelling = values.entries[place], values.spellings[start : start + size]
     entry.code, entry.kind, entry.start, entry.length = code, kind, start, size
-    entry.owner = 0 if kind == PAIR else atoms.hash_atom(0, name)
+    entry.owner = 0 if kind == PAIR else scalars.hash_scalar(0, name)
     entry.rule_id, entry.version = new_id(state), 1
     entry.is_banned = is_among(values.banned_codes, code)
     spelling[0], spelling[1], spelling[2] = name[0], n_name & 255, n_name >> 8
-    spelling[3] = atoms.STRING if value[0] == atoms.WORD_STRING else value[0]
+    spelling[3] = scalars.STRING if value[0] == scalars.WORD_STRING else value[0]
     for offset in range(n_name):
-        spelling[SPELLING_HEAD + offset] = atoms.spelled_byte(name, offset)
-    for offset in range(atoms.spelled_length(value)):
-        spelling[SPELLING_HEAD + n_name + offset] = atoms.spelled_byte(value, offset)
+        spelling[SPELLING_HEAD + offset] = scalars.spelled_byte(name, offset)
+    for offset in range(scalars.spelled_length(value)):
+        spelling[SPELLING_HEAD + n_name + offset] = scalars.spelled_byte(value, offset)
     _index(values, place)
     return place
 

@@ -12,11 +12,11 @@ from yails_stream.yails.exact_form import sign_condition
 from yails_stream.yails.kernels.records import (
     BETWEEN,
     CATEGORY,
+    EQUALS,
     HAS_TOKEN,
     KNOWN,
     NOT_AMONG,
     PAIR,
-    STRAY,
     UNKNOWN,
     WORD,
     Rules,
@@ -57,9 +57,8 @@ class ConditionReader:
             return tuple(condition for part in parts for condition in self.of_entry(part))
         if kind == WORD:
             return (self._engine.schema.contains(name)(name, value),)
-        return (
-            ValueSet(name, (value,)) if kind in (CATEGORY, STRAY) else sign_condition(name, kind),
-        )
+        is_value = kind in (CATEGORY, EQUALS)
+        return (ValueSet(name, (value,)) if is_value else sign_condition(name, kind),)
 
     def _range(
         self, column: int, lower: float | None, upper: float | None, is_count: bool

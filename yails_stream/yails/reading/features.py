@@ -122,9 +122,9 @@ def _token_shares(engine: Engine) -> dict[Any, float]:
     places = places[places != records.NONE]
     entries = values.entries[places]
     shown = entries["n_seen"] >= records.MIN_SIGHTINGS
-    pulls = entries["n_seen"] * np.abs(values.by_class[places, entries["label"]]) * shown
+    masses = entries["n_seen"] * np.abs(values.by_class[places, entries["label"]]) * shown
     _, first, owners = np.unique(entries["owner"], return_index=True, return_inverse=True)
-    totals = np.bincount(owners, pulls)
+    totals = np.bincount(owners, masses)
     strongest = [at for at in np.argsort(-totals, kind="stable")[:MAX_TOKEN_FEATURES] if totals[at]]
     return {engine.spelled_at(places[first[at]])[0]: totals[at] / totals.sum() for at in strongest}
 

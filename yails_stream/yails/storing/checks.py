@@ -18,13 +18,13 @@ from yails_stream.yails.kernels.records import (
     BASE,
     BETWEEN,
     CATEGORY,
+    EQUALS,
     HAS_TOKEN,
     KNOWN,
     MAX_LEARNED_TOKENS,
     NONE,
     NOT_AMONG,
     PAIR,
-    STRAY,
     UNKNOWN,
 )
 from yails_stream.yails.kernels.values import SPELLING_HEAD
@@ -104,16 +104,8 @@ def checked_part(
         if each not in _UNBOUNDED and np.size(value):
             limit = _MAX_MAGNITUDE if np.asarray(value).dtype.kind == "f" else _MAX_COUNT
             lowest, highest = float(np.min(value)), float(np.max(value))
-            require(
-                highest <= limit
-                and lowest
-                >= (
-                    -limit
-                    if each in _SIGNED or (part is layout.POINTS and each == "weights")
-                    else 0
-                ),
-                f"{name}: {each}",
-            )
+            is_signed = each in _SIGNED or (part is layout.POINTS and each == "weights")
+            require(-limit * is_signed <= lowest <= highest <= limit, f"{name}: {each}")
     return content
 
 
@@ -147,7 +139,7 @@ def _check_pool(rules: Content, points: Content) -> None:
 def _check_values(values: Content) -> None:
     lengths = values["length"].astype(np.int64)
     require(lengths.sum() == len(values["spellings"]), "spellings")
-    require((lengths >= SPELLING_HEAD) & (values["kind"] <= STRAY), "values")
+    require((lengths >= SPELLING_HEAD) & (values["kind"] <= EQUALS), "values")
     require((values["kind"] != PAIR) | (lengths == SPELLING_HEAD + 16), "pairs")
     require(is_category(values["code"].view(np.float64)), "codes")
     pair_starts = (np.cumsum(lengths) - lengths)[values["kind"] == PAIR]
@@ -163,7 +155,7 @@ def _check_memory(memory: Content, classes: Content) -> None:
     require(
         len(counts) <= memory["n_added"] and (len(classes["counts"]) or not len(counts)), "memory"
     )
-    require((memory["stands_for"] >= 1) & (memory["suspicions"] >= 1), "memory")
+    require((memory["stands_for"] >= 1) & (memory["oversampling"] >= 1), "memory")
     require(classes["counts"][memory["labels"]] > 0, "counts")
 
 

@@ -28,17 +28,17 @@ from yails_stream.yails import (
     tables,
 )
 from yails_stream.yails.engine import Concept, Engine
-from yails_stream.yails.kernels import atoms
+from yails_stream.yails.kernels import scalars
 from yails_stream.yails.kernels.calls import shared
 from yails_stream.yails.kernels.records import (
     AMONG,
     BETWEEN,
     CATEGORY,
+    EQUALS,
     HAS_TOKEN,
     KNOWN,
     NONE,
     PAIR,
-    STRAY,
     Longs,
     Points,
     Rules,
@@ -136,8 +136,8 @@ class _Step:
         old, kinds, spellings = values["code"].copy(), values["kind"], values["spellings"]
         stops = np.cumsum(values["length"], dtype=np.int64)
         starts, owners = stops - values["length"], named.state.columns["name_code"].astype(np.int32)
-        kinds[(kinds == CATEGORY) & ~np.isin(values["owner"], owners)] = STRAY
-        for place in np.flatnonzero((kinds == STRAY) | (spellings[starts + 3] == atoms.BOOLEAN)):
+        kinds[(kinds == CATEGORY) & ~np.isin(values["owner"], owners)] = EQUALS
+        for place in np.flatnonzero((kinds == EQUALS) | (spellings[starts + 3] == scalars.BOOLEAN)):
             name, value = spelling.read_entry(spellings[starts[place] : stops[place]].tobytes())
             values["code"][place] = named.code_of(name, int(kinds[place]), spelling.spell(value))
         places = np.flatnonzero(kinds == PAIR)
@@ -253,7 +253,7 @@ class _Step:
             members.append(self.old.recent[rule])
             for name in _RECORD:
                 records[name].append(recent[name][rule])
-            self.parts["model"]["last_id"] += 1  # the twin that gives the points takes a new id
+            self.parts["model"]["last_id"] += 1  # the copy that gives the points takes a new id
             pool.rule_id[rule + 1] = self.parts["model"]["last_id"]
         contents = self._contents(pool)
         contents["foreground rules"] = dumping.content_of_rules(self._table(members, records))
@@ -327,7 +327,7 @@ class _Step:
             "cells": memory["cells"][:, self.columns != NONE],
             "weights": memory["weights"] * np.float64(self.parts["model"]["mean_weight"]),
             "tokens": tokens[np.lexsort((tokens, rows))],
-            "suspicions": np.ones(n_rows),
+            "oversampling": np.ones(n_rows),
             "counted": np.zeros(n_rows),  # as the ids' counts are made to stand for their votes
             "losses": np.zeros(n_rows),
         }

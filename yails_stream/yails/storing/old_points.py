@@ -10,12 +10,12 @@ from yails_stream.yails import binning, removal, sizes, storage, tables
 from yails_stream.yails.engine import Engine
 from yails_stream.yails.kernels.records import (
     BASE,
+    EQUALS,
     NEGATIVE,
     OF_LIFT,
     PAIR,
     POSITIVE,
     REPLAYED,
-    STRAY,
     Floats,
     Longs,
     Rules,
@@ -67,7 +67,7 @@ def give_points(engine: Engine, old: OldModel, columns: Longs) -> None:
     state.factors[: state.n_columns, :, OF_LIFT] = FACTOR, PAIR_FACTOR / 2
     state.factor_squares[: state.n_columns] = min(state.n_learned, MAX_SQUARES)
     entries = values.entries[: values.n_entries]
-    is_sparse = np.isin(entries["kind"], (POSITIVE, NEGATIVE, STRAY))
+    is_sparse = np.isin(entries["kind"], (POSITIVE, NEGATIVE, EQUALS))
     entries["squares"][is_sparse] = np.minimum(entries["squares"][is_sparse] * 10 + 10, MAX_SQUARES)
     removal.remove_banned(engine)
     binning.rebin(engine)

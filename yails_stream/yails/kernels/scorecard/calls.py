@@ -81,7 +81,7 @@ def _search(
 
 
 def _reads_well(fit: Fit, slot: int) -> bool:
-    return sample.stands_out(fit, slot) and not sample.has_twin(fit, slot)
+    return sample.stands_out(fit, slot) and not sample.has_near_copy(fit, slot)
 
 
 def _cost_of(fit: Fit, slot: int) -> float:

@@ -1,4 +1,4 @@
-"""The scorecard as each event meets it: its answer, its counts, and a stand-in's promotion."""
+"""The scorecard as each event meets it: its answer, its counts, and a fallback rule's promotion."""
 
 from __future__ import annotations
 
@@ -102,15 +102,15 @@ def observe(state: State, query: Query, label: int, is_kept: bool) -> None:
             odds += math.exp(min(query.totals[other] - query.totals[label], 10.0))
         card.excess += (math.log(odds) - card.fitted_loss - card.excess) / LOSS_SPAN
         excess = card.excess / max(card.fitted_loss, 1.0)  # a large loss is a noisy one
-        card.wait -= 1 + min(max(tuning.haste * excess, 0.0), tuning.most_haste)
-    state.chores |= REVIEW * (card.wait <= 0)
+        card.wait -= 1 + min(max(tuning.urgency * excess, 0.0), tuning.max_urgency)
+    state.tasks |= REVIEW * (card.wait <= 0)
 
 
 @small_kernel
 def _news_in_rare(state: State) -> float:
     """A rare example counts for many, so that a file of them is reviewed as it comes."""
     n_rare = max(state.classes.rare_share * state.n_learned, 1.0)
-    return max(state.tuning.rare_haste * state.memory.n_rows / n_rare, 1.0)
+    return max(state.tuning.rare_urgency * state.memory.n_rows / n_rare, 1.0)
 
 
 @kernel
@@ -123,7 +123,7 @@ def correct(state: State, query: Query, old: int, new: int) -> None:
         card.n_agreeing[slot] = corrected(n_agreeing, card.support[slot], label, old, new)
     is_rare = classes.is_rare(state, old) or classes.is_rare(state, new)
     card.wait -= _news_in_rare(state) if is_rare else 1.0
-    state.chores |= REVIEW * (card.wait <= 0)
+    state.tasks |= REVIEW * (card.wait <= 0)
 
 
 @small_kernel
@@ -151,7 +151,7 @@ def is_blind(state: State, query: Query) -> bool:
 
 
 @kernel
-def promote_stand_in(state: State, query: Query) -> None:
+def promote_fallback(state: State, query: Query) -> None:
     """Promote the rule that led an answer, with the points that the scorecard lacked for it."""
     pool, card, rule, label = state.pool, state.foreground, query.decider, query.label
     if rule == NONE or query.decider_in != IN_POOL or pool.label[rule] != label:
@@ -175,7 +175,7 @@ def promote_stand_in(state: State, query: Query) -> None:
     card.n_agreeing[slot] = rules.n_right[slot] = pool.n_right[rule]
     lacking = _with_cost(state, query, rival) - _with_cost(state, query, label)
     card.points[slot], card.safe_until[slot] = np.floor(lacking) + 1, state.memory.n_added + GRACE
-    # The scorecard takes the id. The twin that goes on giving points takes a new one.
+    # The scorecard takes the id. The copy that goes on giving points takes a new one.
     rules.rule_id[slot], pool.rule_id[rule] = pool.rule_id[rule], conditions.new_id(state)
     card.wait = 0.0  # the next example brings a review, which fits all the points
     state.n_promotions += 1

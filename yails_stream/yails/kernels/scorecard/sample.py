@@ -25,7 +25,7 @@ from yails_stream.yails.kernels.scorecard.fitting import among, n_blocks
 from yails_stream.yails.kernels.softmax import zeros
 
 MIN_ODDS_RATIO = 1.2
-TWINS = 0.7  # of the examples that either of two rules matches, the share that both do
+NEAR_COPY = 0.7  # of the examples that either of two rules matches, the share that both do
 
 
 @kernel
@@ -133,13 +133,13 @@ def stands_out(fit: Fit, slot: int) -> bool:
 
 
 @kernel
-def has_twin(fit: Fit, slot: int) -> bool:
+def has_near_copy(fit: Fit, slot: int) -> bool:
     """Tell whether another rule for the same class matches much the same examples."""
     own, labels = fit.covered[slot], fit.card.rules.label
     for other in range(len(labels)):
         if other != slot and fit.is_counted[other] and labels[other] == labels[slot]:
             n_both = bits.count_both(own, fit.covered[other])
-            if n_both > TWINS * (bits.count(own) + bits.count(fit.covered[other]) - n_both):
+            if n_both > NEAR_COPY * (bits.count(own) + bits.count(fit.covered[other]) - n_both):
                 return True
     return False
 

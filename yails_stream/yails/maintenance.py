@@ -34,7 +34,7 @@ def _refit(engine: Engine) -> None:
         engine.after_refit()
 
 
-_CHORES: dict[int, Callable[[Engine], None]] = {
+_TASKS: dict[int, Callable[[Engine], None]] = {
     records.HIDE_RARE: removal.hide_rare,
     records.REBIN: _refit,
     records.PRUNE: storage.prune_values,
@@ -45,9 +45,9 @@ _CHORES: dict[int, Callable[[Engine], None]] = {
 }
 
 
-def do_chores(engine: Engine) -> None:
-    """One chore may call for a later one, or call it off."""
-    for chore, do in _CHORES.items() if engine.state.chores else ():
-        if engine.state.chores & chore:
-            engine.state.chores &= ~chore
+def run_tasks(engine: Engine) -> None:
+    """One task may call for a later one, or call it off."""
+    for task, do in _TASKS.items() if engine.state.tasks else ():
+        if engine.state.tasks & task:
+            engine.state.tasks &= ~task
             do(engine)

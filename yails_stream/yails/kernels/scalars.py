@@ -1,4 +1,4 @@
-"""A name or a value as kernels hold it: its kind, its bits or address, and its length in bytes.
+"""A scalar is a name or a value as kernels hold it: its kind, its bits or address, and its length.
 
 Kernels take only what needs no thought, such as a float on a numeric feature. They refuse the rest,
 which `schema` then settles by the rules of `data.values`.
@@ -14,7 +14,7 @@ from yails_stream.compiled.compiling import kernel, small_kernel
 from yails_stream.data.cells import CATEGORY_TAG
 from yails_stream.yails.kernels.records import NOMINAL, NUMERIC, OPEN, Query
 
-Atom = tuple[int, int, int]
+Scalar = tuple[int, int, int]
 
 # NUMBER is settled, and FLOAT is as it came. A category is of the kinds from INTEGER on. JSON
 # spells whatever no other kind can. SPLIT_TEXT is text, then WORD_MARK, then its words.
@@ -39,7 +39,7 @@ TYPES = (float, str, int, bool, type(None), np.float64, np.int64, np.str_, Settl
 
 
 @small_kernel
-def read_atom(query: Query, address: int) -> Atom:
+def read_scalar(query: Query, address: int) -> Scalar:
     own, types = objects.new_type_reference(address), query.object_types
     objects.release(own)
     if own == types[0] or own == types[5] or own == types[8]:
@@ -66,38 +66,38 @@ def read_atom(query: Query, address: int) -> Atom:
 
 
 @small_kernel
-def settle(reading: int, has_words: bool, atom: Atom, is_spelled: bool) -> Atom:
+def settle(reading: int, has_words: bool, scalar: Scalar, is_spelled: bool) -> Scalar:
     """Return what a value means to a column, or refuse it."""
-    kind, bits, _ = atom
+    kind, bits, _ = scalar
     if kind <= NUMBER or is_spelled:
-        return atom
+        return scalar
     if has_words and kind == STRING:
-        return atom if _is_ascii(atom) else (REFUSED, 0, 0)
+        return scalar if _is_ascii(scalar) else (REFUSED, 0, 0)
     if kind <= INTEGER:
         number = bits_float(bits) if kind == FLOAT else float(bits)
         if reading <= NUMERIC:
             return NUMBER, float_bits(number), 0
         if reading == NOMINAL and kind == INTEGER:
-            return atom
+            return scalar
         if reading == NOMINAL and abs(number) < 1e18 and number == int(number):
             return INTEGER, int(number), 0
-    elif reading == NOMINAL or (reading == OPEN and not _may_be_time(atom)):
-        return atom
+    elif reading == NOMINAL or (reading == OPEN and not _may_be_time(scalar)):
+        return scalar
     return REFUSED, 0, 0
 
 
 @kernel
-def _is_ascii(atom: Atom) -> bool:
+def _is_ascii(scalar: Scalar) -> bool:
     seen = 0
-    for offset in range(atom[2]):
-        seen |= objects.byte_at(atom[1] + offset)
+    for offset in range(scalar[2]):
+        seen |= objects.byte_at(scalar[1] + offset)
     return seen < 128
 
 
 @small_kernel
-def _may_be_time(atom: Atom) -> bool:
+def _may_be_time(scalar: Scalar) -> bool:
     """Tell whether text starts as 08:30, 2024-02-25 and 2024/2/25 do."""
-    _, start, length = atom
+    _, start, length = scalar
     if length < 5 or not ord("0") <= objects.byte_at(start) <= ord("9"):
         return False
     fifth = objects.byte_at(start + 4)
@@ -105,9 +105,9 @@ def _may_be_time(atom: Atom) -> bool:
 
 
 @small_kernel
-def spelled_byte(atom: Atom, offset: int) -> int:
-    """Return one byte of an atom's spelling, which has `spelled_length` of them."""
-    kind, bits, _ = atom
+def spelled_byte(scalar: Scalar, offset: int) -> int:
+    """Return one byte of a scalar's spelling, which has `spelled_length` of them."""
+    kind, bits, _ = scalar
     if kind < STRING:
         return bits >> 8 * offset & 255
     byte = objects.byte_at(bits + offset)
@@ -115,8 +115,8 @@ def spelled_byte(atom: Atom, offset: int) -> int:
 
 
 @small_kernel
-def spelled_length(atom: Atom) -> int:
-    return 8 if atom[0] < STRING else atom[2]
+def spelled_length(scalar: Scalar) -> int:
+    return 8 if scalar[0] < STRING else scalar[2]
 
 
 @small_kernel
@@ -127,14 +127,14 @@ def scramble(hashed: int, word: int) -> int:
 
 
 @small_kernel
-def hash_atom(seed: int, atom: Atom) -> int:
-    kind, bits, length = atom
+def hash_scalar(seed: int, scalar: Scalar) -> int:
+    kind, bits, length = scalar
     # True is 1, as in Python and in SQL.
     hashed = seed + (STRING if kind == WORD_STRING else INTEGER if kind == BOOLEAN else kind)
     if kind < STRING:
         return scramble(scramble(hashed, 0), bits)
     for offset in range(length):
-        hashed = (hashed * 0x100000001B3) ^ spelled_byte(atom, offset)
+        hashed = (hashed * 0x100000001B3) ^ spelled_byte(scalar, offset)
     return scramble(hashed, length << 56)
 
 
@@ -145,5 +145,5 @@ def to_code(hashed: int) -> int:
 
 
 @small_kernel
-def code_of(name_code: int, kind: int, value: Atom) -> int:
-    return to_code(hash_atom(name_code + (kind << 8), value))
+def code_of(name_code: int, kind: int, value: Scalar) -> int:
+    return to_code(hash_scalar(name_code + (kind << 8), value))
