@@ -154,7 +154,7 @@ def read_column(name: Any, values: Any, *, nominal: bool = False, read: Read = p
 def is_from(package: str, value: object, *classes: str) -> bool:
     """Test a value's class without importing its package, which is slow to do for nothing."""
     module = sys.modules.get(package)
-    return module is not None and any(isinstance(value, getattr(module, c)) for c in classes)
+    return module is not None and isinstance(value, tuple([getattr(module, c) for c in classes]))
 
 
 def to_cells(numbers: NDArray[Any]) -> cells.Cells:
@@ -203,7 +203,7 @@ def _from_pandas(name: Any, series: Any, nominal: bool, read: Read) -> Column:
         categories = _from_pandas(name, dtype.categories, True, read)
         return _from_categorical(categories, codes, bool(dtype.ordered), nominal)
     if isinstance(dtype, np.dtype | pandas.SparseDtype):
-        return _from_numpy(name, np.asarray(series), nominal, read)
+        return _from_numpy(name, series.to_numpy(), nominal, read)
     in_python = isinstance(dtype, pandas.StringDtype) and dtype.storage == "python"
     if in_python or isinstance(dtype, pandas.IntervalDtype | pandas.PeriodDtype):
         return _from_objects(name, series.tolist(), nominal, read)

@@ -18,11 +18,14 @@ def flat_columns(columns: Iterable[tuple[Any, Any]]) -> Mapping[Any, Any]:
 def fields(name: Any, values: Any) -> Any:
     """Return a nested column as a dict of columns, and any other as it is."""
     dtype = getattr(values, "dtype", None)
+    if getattr(dtype, "kind", "O") in "biufmM":  # NumPy's and pandas's numbers and times
+        return values
     if is_from("polars", dtype, "Struct"):
         return fields(name, values.to_arrow())
     if is_from("pyarrow", getattr(dtype, "pyarrow_dtype", None), "StructType"):
         return fields(name, values.array.__arrow_array__())
-    if is_from("pyarrow", getattr(values, "type", None), "StructType"):
+    is_arrow = is_from("pyarrow", values, "Array", "ChunkedArray")
+    if is_arrow and is_from("pyarrow", values.type, "StructType"):
         own = zip(values.type.names, values.flatten(), strict=True)
         return {key: fields(f"{name}.{key}", field) for key, field in own}
     holds_objects = isinstance(values, list | tuple) or str(dtype).lower() == "object"
