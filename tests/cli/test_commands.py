@@ -121,6 +121,9 @@ def test_parameters_and_nominal_columns_reach_the_model(evaluate, write, trips):
         (("--save", "nowhere/model"), "cannot save to nowhere"),
         (("--encoding", "klingon"), "--encoding 'klingon' is unknown"),
         (("--separator", "ab"), "is not one character"),
+        (("--date-format", "dd/MM/yyyy"), "is not in strptime's terms"),
+        (("--date-format", "%d/%d/%Y"), "is not in strptime's terms"),
+        (("--delay", 10**12), "--delay"),
     ],
 )
 def test_a_bad_option_is_named(yails, write, trips, options, message):
@@ -192,6 +195,40 @@ def test_predict_reads_cells_as_the_model_learned_them(yails, write, values):
     rows = [({"a": values[0]}, 10), ({"a": values[1]}, 5)]
     learned(rows * 50)[0].save("model")
     assert predictions(yails("predict", "model", write(rows))) == ["10", "5"]
+
+
+def test_ids_too_rare_to_be_listed_stay_the_text_that_the_model_learned(yails, write):
+    rows = [({"card": str(7000 + n)}, "ok" if n % 10 else "fraud") for n in range(500)]
+    model, _ = learned(rows * 3)
+    model.save("model")
+    result = yails("predict", "model", write(rows[:20]))
+    assert predictions(result) == [model.predict_one(x) for x, _ in rows[:20]]
+    assert "fraud" in predictions(result) and not result.stderr
+
+
+@pytest.mark.parametrize(
+    ("classes", "spellings"), [((False, True), ("FALSE", "TRUE")), ((0, 1), ("0.0", "1.0"))]
+)
+def test_a_label_as_a_spreadsheet_or_pandas_writes_it_is_the_models(
+    evaluate, write, classes, spellings
+):
+    learned([({"a": a}, label) for a, label in enumerate(classes)] * 50)[0].save("start")
+    path = write([({"a": a}, label) for a, label in enumerate(spellings)])
+    assert evaluate(path, "--from", "start")["accuracy"] == 1
+
+
+def test_predict_copies_any_value_and_says_which_rows_get_no_answer(yails):
+    learned([({"a": 1}, "p")])[0].save("model")
+    path = write_lines([{"id": 2**70, "tags": {"new": None}, "a": 1}])
+    keep = ("--keep", "id", "--keep", "tags", "--keep", "ID")
+    (row,) = table(yails("predict", "model", path, *keep))
+    assert row == {"id": str(2**70), "tags": '{"new":null}', "prediction": "p"}
+    assert json.loads(yails("predict", "model", path, *keep, "--json").stdout)["id"] == 2**70
+
+    pd.DataFrame({"id": [], "a": []}).to_parquet("none.parquet")
+    assert yails("predict", "model", "none.parquet", "--keep", "id").stdout == "id,prediction\n"
+    pd.DataFrame({"a": [1, None]}).to_csv("gap.csv", index=False)
+    assert "get no answer" in yails("predict", "model", "gap.csv").stderr
 
 
 def test_labels_come_out_as_written_and_stay_text(yails, evaluate, write):

@@ -55,10 +55,12 @@ def test_the_scores_are_those_of_rivers_loop_with_late_labels(evaluate, write):
     assert ProfiledClassifier.load("model").classifier.to_bytes() == model.classifier.to_bytes()
 
 
-@pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])
+@pytest.mark.parametrize("name", ["log.csv", "log.parquet", "log.jsonl"])
 def test_new_events_get_the_librarys_scores(yails, evaluate, write, name):
     past = [(x, None if at % 10 == 0 else y) for at, (x, y) in enumerate(PAST)]
-    write(past, "log.csv")
+    pd.read_csv(write(past, "log.csv"), dtype={"card": str}, parse_dates=["ts"]).to_parquet(
+        "log.parquet"
+    )
     Path("log.jsonl").write_text("\n".join(json.dumps(x | {"class": y}) for x, y in past))
     options = ("--delay", "24h", "--profile", "spans=1d,7d", "--profile", "timezone=Asia/Tokyo")
     assert evaluate(name, *LOG, *options)["unlabelled"] == 120

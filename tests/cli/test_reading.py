@@ -30,6 +30,7 @@ ROWS = [
 HEADER, _, BODY = CLEAN.partition("\n")
 SEMICOLONS = CLEAN.replace(",", ";")
 JSON_LINES = "".join(json.dumps(x | {"play": y}) + "\n" for x, y in ROWS)
+UUIDS = pa.array([b"\xff" * 16], pa.binary(16))
 ARFF = """% as Weka writes it
 @relation 'the weather'
 @ATTRIBUTE\toutlook {sunny, rain, 'café'}
@@ -249,6 +250,15 @@ def test_other_dates_are_read_once_their_format_is_named(read):
     assert column(read, "01/02/2024", date_format="%d/%m/%Y") == ["2024-02-01T00:00:00"]
 
 
+def test_dates_of_digits_are_told_from_amounts_by_their_column(read):
+    text = "day,n,play\n20240201,20240201,yes\n?,31415926,no\n20241130,2024111,no\n"
+    assert [x for x, _ in read(text, date_format="%Y%m%d")] == [
+        {"day": "2024-02-01T00:00:00", "n": 20240201},
+        {"day": None, "n": 31415926},
+        {"day": "2024-11-30T00:00:00", "n": 2024111},
+    ]
+
+
 def test_rows_lost_to_a_stray_quote_are_pointed_out(read):
     read('a,b,play\n1,"x,yes\n2,y,no\n3,"z",no\n')
     assert "column 'b' seems to hold whole rows" in read.reader.notes[0]
@@ -271,6 +281,18 @@ def test_parquet_keeps_its_types(read):
         ({"kind": "x", "price": 1.5}, 7),
         ({"kind": "y", "price": None}, 8),
     ]
+
+
+def test_parquet_views_categorical_dates_and_nanoseconds(read):
+    columns = {
+        "city": pa.array(["Oslo", "Rome"], pa.string_view()),
+        "day": pa.array(["01/02/2024", None]).dictionary_encode(),
+        "time_key": pa.array([10**9 + 1, None], pa.timestamp("ns")),
+    }
+    content = parquet(pa.table(columns | {"play": ["yes", None]}))
+    ((x, _),) = read(content, "a.parquet", date_format="%d/%m/%Y")
+    assert (x["city"], x["day"]) == ("Oslo", "2024-02-01T00:00:00")
+    assert x["time_key"].startswith("1970-01-01T00:00:01")
 
 
 @pytest.mark.parametrize(
@@ -301,6 +323,9 @@ def test_parquet_keeps_its_types(read):
         ("a.zip", "PK", "Unpack it"),
         ("a.parquet", CLEAN, "not a parquet file"),
         ("a.parquet", parquet(pa.table({"days": [[21]], "play": [1]})), "'days' holds list"),
+        ("a.parquet", parquet(pa.table({"id": UUIDS, "play": [1]})), "'id' holds fixed_size"),
+        ("a.parquet", parquet(pa.table({"a": [1], "play": UUIDS})), "A label is text"),
+        ("a.csv", "id,a,play\n#1,1,yes\n#2,2,no\n#3,no\n", "row 3 has 2 cells"),
         ("a.xlsx", "PK", "cannot read"),
     ],
     ids=lambda value: value[-25:] if isinstance(value, str) else "bytes",
@@ -392,6 +417,8 @@ def test_sparse_arff_leaves_out_zeros_and_first_values(read):
         ({"outlook": "sunny"}, "yes"),
         ({"outlook": "rain", "temp": None}, "yes"),
     ]
+    (batch,) = Reader(Source(read.reader.source.path, label="play", weight="temp"))
+    assert batch.weights == [2, 0, None]
 
 
 def test_the_sheet_that_has_the_label_is_read(read):
@@ -490,7 +517,7 @@ def test_amounts_in_several_units_are_pointed_out(read, cells, notes):
 
 def test_amounts_stay_text_where_they_are_categories(read):
     assert column(read, "5%", "7%", nominal=["a"]) == ["5%", "7%"]
-    assert column(read, "5%", "7%", known_texts={"a": frozenset(["5%"])}) == ["5%", "7%"]
+    assert column(read, "5%", "7%", verbatim=["a"]) == ["5%", "7%"]
 
 
 @pytest.mark.parametrize("mark", ["-200", "-200.0", "-200,0"])

@@ -3,19 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import typer
-
-from yails_service.cli.terminal import say
-
 
 class CommandError(Exception):
     """Something the user can put right. The message names the cause."""
 
 
 @contextmanager
-def reported() -> Iterator[None]:
+def bad_arguments(prefix: str = "") -> Iterator[None]:
+    """The library refuses an argument with one of these, and its message names the cause."""
     try:
         yield
-    except CommandError as error:
-        say(f"Error: {error}")
-        raise typer.Exit(1) from None
+    except (ValueError, TypeError) as error:
+        raise CommandError(f"{prefix}{error}") from None

@@ -8,16 +8,29 @@ from enum import StrEnum
 from functools import partial
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperGroup
 
 from yails_service.cli import editing, options
-from yails_service.cli.errors import CommandError, reported
+from yails_service.cli.errors import CommandError
 from yails_service.cli.reading.source import Source
+from yails_service.cli.terminal import say
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CommandError as error:
+            say(f"Error: {error}")
+            raise typer.Exit(1) from None
+
 
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -78,10 +91,9 @@ def serve(
 
     Every setting is also a `YAILS_*` environment variable, such as `YAILS_API_KEY`.
     """
-    with reported():
-        from yails_service.cli.commands.serve import run
+    from yails_service.cli.commands.serve import run
 
-        run(host=host, port=port, database=database, demo=demo or None)
+    run(host=host, port=port, database=database, demo=demo or None)
 
 
 @app.command()
@@ -131,22 +143,21 @@ def evaluate(
     encoding: options.FileEncoding = "utf-8",
 ) -> None:
     """Score a model on a file: predict each row, then learn it."""
-    with reported():
-        from yails_service.cli.commands.evaluate import run
+    from yails_service.cli.commands.evaluate import run
 
-        source = Source.from_options(locals())
-        run(
-            source,
-            param or (),
-            cost or (),
-            compare or (),
-            profile or (),
-            paper=paper,
-            delay=delay,
-            start=start,
-            save=save,
-            as_json=as_json,
-        )
+    source = Source.from_options(locals())
+    run(
+        source,
+        param or (),
+        cost or (),
+        compare or (),
+        profile or (),
+        paper=paper,
+        delay=delay,
+        start=start,
+        save=save,
+        as_json=as_json,
+    )
 
 
 @app.command()
@@ -189,22 +200,21 @@ def send(
     encoding: options.FileEncoding = "utf-8",
 ) -> None:
     """Teach a file to a running service. Running it again learns nothing twice."""
-    with reported():
-        from yails_service.cli.commands.send import run
+    from yails_service.cli.commands.send import run
 
-        source = Source.from_options(locals())
-        run(
-            source,
-            url,
-            model,
-            cost or (),
-            profile or (),
-            delay=delay,
-            create=create,
-            run_name=run_name,
-            skip=skip,
-            as_json=as_json,
-        )
+    source = Source.from_options(locals())
+    run(
+        source,
+        url,
+        model,
+        cost or (),
+        profile or (),
+        delay=delay,
+        create=create,
+        run_name=run_name,
+        skip=skip,
+        as_json=as_json,
+    )
 
 
 @app.command()
@@ -240,13 +250,12 @@ def predict(
     encoding: options.FileEncoding = "utf-8",
 ) -> None:
     """Print a saved model's answer to each row of a file, as CSV."""
-    with reported():
-        if target is not None and reasons is None:
-            raise CommandError("--target goes with --reasons")
-        from yails_service.cli.commands.predict import run
+    if target is not None and reasons is None:
+        raise CommandError("--target goes with --reasons")
+    from yails_service.cli.commands.predict import run
 
-        source = Source.from_options(locals())
-        run(model, source, explain=explain, n_reasons=reasons, target=target, as_json=as_json)
+    source = Source.from_options(locals())
+    run(model, source, explain=explain, n_reasons=reasons, target=target, as_json=as_json)
 
 
 @app.command()
@@ -301,41 +310,39 @@ def rules(
     encoding: options.FileEncoding = "utf-8",
 ) -> None:
     """List a saved model's rules, fit its scorecard anew, validate the rules or export them."""
-    with reported():
-        if not sql and (dialect is not None or probability_of is not None):
-            raise CommandError("a dialect and --probability-of go with --sql")
-        if (sql and (frozen or as_json)) or ((sql or frozen) and (background or path)):
-            raise CommandError(
-                "--sql and --frozen each print one thing; leave the other options out"
-            )
-        if (path is None) != (label is None):
-            raise CommandError("--validate FILE and --label COLUMN go together")
-        is_fitted = max_rules is not None or bool(monotone)
-        if is_fitted and distill:
-            raise CommandError("--max-rules and --monotone fit a scorecard, and --distill a list")
-        if background and (is_fitted or path):
-            raise CommandError("--all does not go with --max-rules, --monotone or --validate")
-        source = Source.from_options(locals()) if path else None
-        from yails_service.cli.commands import rules as command
-        from yails_service.cli.commands import validation
-        from yails_service.cli.commands.models import load_model
+    if not sql and (dialect is not None or probability_of is not None):
+        raise CommandError("a dialect and --probability-of go with --sql")
+    if (sql and (frozen or as_json)) or ((sql or frozen) and (background or path)):
+        raise CommandError("--sql and --frozen each print one thing; leave the other options out")
+    if (path is None) != (label is None):
+        raise CommandError("--validate FILE and --label COLUMN go together")
+    is_fitted = max_rules is not None or bool(monotone)
+    if is_fitted and distill:
+        raise CommandError("--max-rules and --monotone fit a scorecard, and --distill a list")
+    if background and (is_fitted or path):
+        raise CommandError("--all does not go with --max-rules, --monotone or --validate")
+    source = Source.from_options(locals()) if path else None
+    from yails_service.cli.commands import rules as command
+    from yails_service.cli.commands.models import load_model
 
-        saved = load_model(model)
-        loaded = saved.model
-        freeze = partial(
-            command.freeze, loaded, distill=distill, max_rules=max_rules, monotone=monotone or ()
-        )
-        if source:
-            validation.run(saved, freeze(), source, as_json=as_json)
-        elif sql or frozen:
-            dialect = (dialect or "sqlite") if sql else None
-            command.export(saved, freeze(), dialect=dialect, probability_of=probability_of)
-        elif is_fitted:
-            command.show_fitted(saved, freeze(), as_json=as_json)
-        elif distill:
-            command.show_distilled(loaded.distill(), as_json=as_json)
-        else:
-            command.show_model(saved, background=background, as_json=as_json)
+    saved = load_model(model)
+    loaded = saved.model
+    freeze = partial(
+        command.freeze, loaded, distill=distill, max_rules=max_rules, monotone=monotone or ()
+    )
+    if source:
+        from yails_service.cli.commands import validation
+
+        validation.run(saved, freeze(), source, as_json=as_json)
+    elif sql or frozen:
+        dialect = (dialect or "sqlite") if sql else None
+        command.export(saved, freeze(), dialect=dialect, probability_of=probability_of)
+    elif is_fitted:
+        command.show_fitted(saved, freeze(), as_json=as_json)
+    elif distill:
+        command.show_distilled(loaded.distill(), as_json=as_json)
+    else:
+        command.show_model(saved, background=background, as_json=as_json)
 
 
 app.add_typer(editing.rule, name="rule")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import orjson
+from pydantic_core import to_json
 
 
 def printable(text: str) -> str:
@@ -22,8 +22,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def json_bytes(value: Any) -> bytes:
+    """Whole numbers may be of any size. NaN and the infinities are null."""
+    return to_json(value, inf_nan_mode="null", bytes_mode="hex", fallback=str)
+
+
 def print_json(value: Any) -> None:
-    sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.write(json_bytes(value) + b"\n")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], *, text_column: int) -> None:

@@ -10,18 +10,20 @@ from typing import Any
 import pyarrow as pa
 
 from yails_service.cli.commands import models
+from yails_service.cli.commands.columns import read_for
 from yails_service.cli.commands.event_logs import as_events
 from yails_service.cli.commands.parameters import read_costs, read_params, read_profiles
-from yails_service.cli.commands.prequential import Trial, Yails
+from yails_service.cli.commands.prequential import Evaluation, Yails
 from yails_service.cli.commands.report import Report, print_report
 from yails_service.cli.commands.rows import nothing_to_learn, reading
-from yails_service.cli.errors import CommandError
+from yails_service.cli.errors import CommandError, bad_arguments
 from yails_service.cli.reading.batches import Batch, distinct
 from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.roles import listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import print_json, say
 from yails_stream import ProfiledClassifier, Profiles, YAILSClassifier
+from yails_stream.profiles import read_span
 
 MAX_CLASSES = 4096  # an id or an amount would fill the memory with classes
 _FIGURES = ("accuracy", "kappa", "macro_f1", "log_loss", "per_class")
@@ -46,17 +48,18 @@ def run(
         raise CommandError("--from keeps the model's parameters. `yails configure` changes them.")
     saved = models.load_model(start) if start else models.Saved(_new_model(params, paper=paper))
     wait = _read_delay(delay, source, saved.profiled)
-    reader = Reader(models.read_for(saved, source))
+    reader = Reader(read_for(saved, source))
     batches = iter(reader)
     first = next(batches, None)  # a fault in the file's head shows before any compiling
     if first is None:
         raise nothing_to_learn(reader)
     model, profiled = saved
-    of_profiles = read_profiles(reader, profile)
+    of_profiles = read_profiles(source, reader.roles, profile)
     if start is None:
         nominal, text = list(reader.roles.nominal) or None, list(reader.roles.text) or None
         model = model.clone({"nominal_attributes": nominal, "text_attributes": text})
-        profiled = _with_profiles(model, of_profiles) if of_profiles else None
+        with bad_arguments("the profiles: "):
+            profiled = ProfiledClassifier(Profiles(**of_profiles), model) if of_profiles else None
     if profiled:
         profiled.label_delay = wait or None
     batches = as_events(chain([first], batches), reader, profiled)
@@ -66,14 +69,14 @@ def run(
         model.mutate({"costs": (model.params["costs"] or {}) | given_costs})
     models.compile_if_needed()
 
-    ours, others = Trial(Yails(model), reader, wait), {}
+    ours, others = Evaluation(Yails(model), reader, wait), {}
     for peer in map(str, peers):
         from yails_service.cli.commands.peers import RiverModel
 
-        others[peer] = Trial(RiverModel(peer, reader.roles.nominal, first), reader, wait)
+        others[peer] = Evaluation(RiverModel(peer, reader.roles.nominal, first), reader, wait)
 
     # A kernel loads at its first call, which should not count against the model's speed.
-    Trial(Yails(type(model)()), reader, 0).take(Batch([1], pa.array([0]), {"x": [0.0]}), 1)
+    Evaluation(Yails(type(model)()), reader, 0).take(Batch([1], pa.array([0]), {"x": [0.0]}), 1)
 
     labels: set[Any] = set()
     with reading(reader, "Learning") as done:
@@ -84,8 +87,8 @@ def run(
                     f"there are more than {MAX_CLASSES:,} different labels. "
                     "--label must name a column of classes."
                 )
-            for trial in (ours, *others.values()):
-                trial.take(batch, len(labels) + len(model.classes))
+            for evaluation in (ours, *others.values()):
+                evaluation.take(batch, len(labels) + len(model.classes))
             done(batch.numbers[-1])
         ours.finish()
     if not ours.board.n:
@@ -109,17 +112,8 @@ def _new_model(params: Sequence[str], *, paper: bool) -> YAILSClassifier:
     of_paper = YAILSClassifier.paper().params
     start = of_paper if paper else {}
     given = read_params(params, start or YAILSClassifier().params | of_paper)
-    try:
+    with bad_arguments("--param: "):
         return YAILSClassifier.from_params(start | given)
-    except (ValueError, TypeError) as error:
-        raise CommandError(f"--param: {error}") from None
-
-
-def _with_profiles(model: YAILSClassifier, params: dict[str, Any]) -> ProfiledClassifier:
-    try:
-        return ProfiledClassifier(Profiles(**params), model)
-    except (ValueError, TypeError) as error:
-        raise CommandError(f"the profiles: {error}.") from None
 
 
 def _read_delay(
@@ -137,6 +131,8 @@ def _read_delay(
         raise CommandError(f"--delay {delay} needs --time, the column of each row's time.")
     if isinstance(delay, int) and (delay if has_profiles else source.time):
         raise CommandError("with --time, give --delay as a span of time, such as 7d.")
+    with bad_arguments():
+        read_span("--delay", delay)
     return delay
 
 
@@ -150,7 +146,7 @@ def _check_target(path: Path, source: Source) -> None:
         )
 
 
-def _report(model: YAILSClassifier, ours: Trial, others: dict[str, Trial]) -> Report:
+def _report(model: YAILSClassifier, ours: Evaluation, others: dict[str, Evaluation]) -> Report:
     report = _figures(ours, *_FIGURES, "majority_accuracy", "last_label_accuracy")
     sizes = Counter(ours.unscored) + Counter({c["label"]: c["n"] for c in report["per_class"]})
     return {
@@ -160,10 +156,10 @@ def _report(model: YAILSClassifier, ours: Trial, others: dict[str, Trial]) -> Re
         "features": {feature.name: feature.kind for feature in model.features},
         "foreground_rules": len(model.foreground),
         "background_rules": len(model.background),
-        "compared": {name: _figures(trial, *_FIGURES) for name, trial in others.items()},
+        "compared": {name: _figures(evaluation, *_FIGURES) for name, evaluation in others.items()},
     }
 
 
-def _figures(trial: Trial, *names: str) -> Report:
-    scores: Report = dict(trial.board.scores("lifetime"))
-    return {name: scores[name] for name in names} | {"seconds": trial.seconds}
+def _figures(evaluation: Evaluation, *names: str) -> Report:
+    scores: Report = dict(evaluation.board.scores("lifetime"))
+    return {name: scores[name] for name in names} | {"seconds": evaluation.seconds}

@@ -3,11 +3,11 @@
 import math
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from yails_service.cli.commands.answers import each_row, placed_errors
+import pyarrow as pa
+
+from yails_service.cli.commands.answers import placed_errors
 from yails_service.cli.errors import CommandError
 from yails_service.cli.reading.batches import Batch, as_list
 from yails_service.cli.reading.reader import Reader
@@ -28,17 +28,15 @@ def as_events(
         if name is None:
             yield batch
             continue
-        times = each_row(partial(_time_of, name), batch, reader)
+        times: list[float] = []
+        with placed_errors(reader, batch.numbers, times):
+            times.extend(read_time(name, value) for value in batch.column(name))
         if profiled and not earlier:
             _check_start(profiled, reader, times)
         _check_order(name, earlier + times)
         batch.times = earlier = times
         if events := (_derived(batch, reader, profiled) if profiled else batch):
             yield events
-
-
-def _time_of(name: str, event: dict[str, Any]) -> float:
-    return read_time(name, event.get(name))
 
 
 def _check_start(profiled: ProfiledClassifier, reader: Reader, times: list[float]) -> None:
@@ -64,21 +62,21 @@ def _check_order(name: str, times: list[float]) -> None:
 
 def _derived(batch: Batch, reader: Reader, profiled: ProfiledClassifier) -> Batch:
     """Every row counts in the profiles. Where labels are wanted, only those with one go on."""
-    profiles, has_labels = profiled.profiles, reader.roles.label is not None
-    labels = as_list(batch.labels) if has_labels else [None] * len(batch)
+    profiles, delay = profiled.profiles, profiled.label_delay
+    labels = as_list(batch.labels) or [None] * len(batch)
     rows: list[dict[str, Any]] = []
     with placed_errors(reader, batch.numbers, rows):
-        for event, label in zip(batch.rows(), labels, strict=True):
-            x = profiles.observe_one(event)
-            if label is not None:
-                profiles.label_one(event, label, delay=profiled.label_delay)
-            rows.append(x)
-    if not has_labels:
-        return replace(batch, columns={}, objects=rows)
-
-    def labelled(values: Iterable[Any]) -> list[Any]:
-        return [each for each, label in zip(values, labels, strict=True) if label is not None]
-
-    weights = None if batch.weights is None else labelled(as_list(batch.weights))
-    numbers, times = labelled(batch.numbers), labelled(batch.times)
-    return Batch(numbers, labelled(labels), {}, labelled(rows), weights, times=times)
+        if batch.objects is None:
+            with warnings.catch_warnings(action="ignore"):  # the order is checked across batches
+                columns = profiles.observe_many(batch.columns, labels, delay)
+            batch.columns = columns | {n: pa.array(columns[n]) for n in profiles.definitions}
+        else:
+            for event, label in zip(batch.objects, labels, strict=True):
+                x = profiles.observe_one(event)
+                if label is not None:
+                    profiles.label_one(event, label, delay=delay)
+                rows.append(x)
+            batch.objects = rows
+    if reader.roles.label is not None and None in labels:
+        return batch.take([row for row, label in enumerate(labels) if label is not None])
+    return batch

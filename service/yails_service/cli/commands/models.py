@@ -1,14 +1,10 @@
-"""What the commands that hold a model share."""
+"""Load and save a model's file."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, cast
 
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.reader import Reader
-from yails_service.cli.reading.roles import listed
-from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import say
 from yails_stream import (
     InputError,
@@ -65,40 +61,6 @@ def load_model(path: Path) -> Saved:
     if isinstance(found, YAILSClassifier):
         return Saved(found)
     return Saved(cast(YAILSClassifier, found.classifier), found)
-
-
-def read_for(saved: Saved, source: Source) -> Source:
-    """Read a file's columns and labels as the model has learned them."""
-    model, entities = saved.model, saved.profiled.profiles.entities if saved.profiled else []
-    nominal, text = (model.params[f"{kind}_attributes"] or () for kind in ("nominal", "text"))
-    features = model.features
-    coded = (f.name for f in features if f.kind == "nominal" and int in map(type, f.categories))
-    known = {f.name: frozenset(c for c in f.categories if isinstance(c, str)) for f in features}
-    return replace(
-        source,
-        declared_nominal=[*nominal, *coded, *entities],
-        keeps_unlabelled=bool(entities or source.entity),
-        declared_text=text,
-        classes=model.classes,
-        known_texts=known,
-    )
-
-
-def reader_of_features(saved: Saved, source: Source) -> Reader:
-    """Read no other features than the model's own."""
-    features = dict.fromkeys(name for name in saved.own_features if isinstance(name, str))
-    return Reader(replace(read_for(saved, source), vocabulary=features))
-
-
-def check_columns(reader: Reader, saved: Saved) -> None:
-    found = set(reader.roles.features.values())
-    missing = [str(name) for name in saved.own_features if name not in found]
-    if missing and not found:
-        raise CommandError(
-            f"{reader.source.path} has none of the model's features: {listed(missing)}."
-        )
-    if missing and reader.source.kind != "jsonl":
-        say(f"Note: the file has no column {listed(missing)}, so conditions on that fail.")
 
 
 def save_model(saved: Saved, path: Path) -> None:

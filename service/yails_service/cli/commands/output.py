@@ -5,13 +5,12 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from yails_service.cli.reading.batches import as_list
 from yails_service.cli.reading.cells import Values
-from yails_service.cli.terminal import printable
+from yails_service.cli.terminal import json_bytes, printable
 
 # What a spreadsheet would run. A number with a sign, or the label "+", is none of these.
 _FORMULA = re.compile(r"\s*([=@].|[+-].*[(|!])", re.DOTALL)
@@ -26,8 +25,7 @@ class JsonLines:
     def write(self, columns: Sequence[Values]) -> None:
         values = zip(*map(as_list, columns), strict=True)
         rows = (dict(zip(self._names, row, strict=True)) for row in values)
-        lines = (orjson.dumps(row, default=str, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
-        sys.stdout.buffer.write(b"".join(lines))
+        sys.stdout.buffer.writelines([b"\n".join(map(json_bytes, rows)), b"\n"])
 
 
 class Csv:
@@ -62,4 +60,8 @@ class Csv:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json_bytes(value).decode()
+    if isinstance(value, bytes):
+        return value.hex()
     return "" if value is None else str(value)

@@ -4,10 +4,11 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-import orjson
+from pydantic_core import from_json
 
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.reader import Reader
+from yails_service.cli.reading.roles import Roles
+from yails_service.cli.reading.source import Source
 
 _OF_PROFILES = ("spans", "positive", "timezone", "keep_ids", "max_megabytes")
 
@@ -27,16 +28,16 @@ def read_params(
     return found
 
 
-def read_profiles(reader: Reader, params: Sequence[str]) -> dict[str, Any] | None:
+def read_profiles(source: Source, roles: Roles, params: Sequence[str]) -> dict[str, Any] | None:
     """Return the arguments of `Profiles`, with the columns as the file spells them."""
-    roles, given = reader.roles, read_params(params, _OF_PROFILES, "--profile")
+    given = read_params(params, _OF_PROFILES, "--profile")
     if not roles.entities:
         if given:
             raise CommandError("--profile needs --time and --entity.")
         return None
     if isinstance(given.get("spans"), str):
         given["spans"] = given["spans"].split(",")
-    if "positive" in given and reader.source.is_text_table:  # whose labels are text, even 1
+    if "positive" in given and source.is_text_table:  # whose labels are text, even 1
         given["positive"] = dict(param.split("=", 1) for param in params)["positive"]
     return {"time": roles.time, "entities": roles.entities, "amounts": roles.amounts} | given
 
@@ -68,6 +69,6 @@ def read_signs(monotone: Sequence[str]) -> dict[str, int]:
 
 def _json_or_text(text: str) -> Any:
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError:
         return text

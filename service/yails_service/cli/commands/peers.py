@@ -7,7 +7,7 @@ from typing import Any
 
 from river import forest, tree
 
-from yails_service.cli.commands.prequential import Given, Row
+from yails_service.cli.commands.prequential import Prediction, Row
 from yails_service.cli.errors import CommandError
 from yails_service.cli.reading.batches import Batch
 from yails_stream.data.times import parse_time
@@ -34,12 +34,12 @@ class RiverModel:
     def classes(self) -> list[Any]:
         return list(self._classes)
 
-    def answer(self, x: Row) -> Given:
+    def answer(self, x: Row) -> Prediction:
         found = self._call(self._model.predict_proba_one, x)
         if not found:
-            return Given(None, [])
+            return Prediction(None, [])
         probabilities = [found.get(label, 0.0) for label in self._classes]
-        return Given(max(found, key=found.get), probabilities)
+        return Prediction(max(found, key=found.get), probabilities)
 
     def learn(self, x: Row, y: Any, w: Any) -> None:
         """Not all of River's models take weights, so none is given any."""

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from yails_service.cli.commands import answers
+from yails_service.cli.commands.columns import check_columns, reader_of_features
 from yails_service.cli.commands.event_logs import as_events
-from yails_service.cli.commands.models import check_columns, load_model, reader_of_features
+from yails_service.cli.commands.models import load_model
 from yails_service.cli.commands.output import Csv, JsonLines
 from yails_service.cli.commands.rows import reading
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.batches import Batch
+from yails_service.cli.reading.batches import Batch, as_list
+from yails_service.cli.reading.cells import read_label
 from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.roles import listed
 from yails_service.cli.reading.source import Source
@@ -41,7 +43,8 @@ def run(
         first = list(islice(batches, 1))
         if clash := set(names).intersection(reader.roles.kept):
             raise CommandError(f"--keep cannot copy {listed(clash)}: the output has such a column.")
-        check_columns(reader, saved)
+        if first:
+            check_columns(reader, saved)
         output = (JsonLines if as_json else Csv)([*reader.roles.kept, *names])
         for batch in chain(first, batches):
             given = (
@@ -49,7 +52,7 @@ def run(
                 if explain
                 else [answers.predict(model, batch, reader)]
             )
-            why = reasons.columns(batch, reader) if reasons else []
+            why = reasons.columns(batch, reader, as_list(given[0])) if reasons else []
             output.write([*batch.kept.values(), *given, *why])
             done(batch.numbers[-1])
     if isinstance(output, Csv) and output.guarded:
@@ -77,25 +80,21 @@ class _Reasons:
 
     def __init__(self, model: YAILSClassifier, n: int, target: str | None, as_json: bool) -> None:
         self._model, self._n, self._as_json = model, n, as_json
-        self._label = None if target is None else _find_class(model.classes, target)
+        self._target = model.freeze().rare if target is None else read_label(target, model.classes)
+        if target is not None and self._target not in model.classes:
+            classes = listed(map(str, model.classes))
+            raise CommandError(f"--target {target!r} is not one of {classes}.")
         cells = (f"{name}_{rank + 1}" for rank in range(n) for name in ("reason", "points"))
         self.names = ["target", *(["reasons"] if as_json else cells)]
 
-    def columns(self, batch: Batch, reader: Reader) -> list[list[Any]]:
+    def columns(self, batch: Batch, reader: Reader, predictions: list[Any]) -> list[list[Any]]:
+        targets = predictions if self._target is None else [self._target] * len(batch)
         rows = answers.each_row(self._row, batch, reader)
-        return [list(column) for column in zip(*rows, strict=True)]
+        return [targets, *map(list, zip(*rows, strict=True))]
 
     def _row(self, x: dict[str, Any]) -> list[Any]:
-        explanation = self._model.explain_one(x, self._label)
-        reasons = explanation.reasons[: self._n]
+        reasons = self._model.reasons_one(x, self._n, self._target)
         if self._as_json:
-            return [explanation.target, list(map(Reason._asdict, reasons))]
+            return [list(map(Reason._asdict, reasons))]
         cells = [cell for reason in reasons for cell in (reason.text, round(reason.points, 3))]
-        return [explanation.target, *cells, *[None] * (2 * self._n - len(cells))]
-
-
-def _find_class(classes: list[Any], spelling: str) -> Any:
-    spellings = {text: label for label in classes for text in (str(label).lower(), str(label))}
-    if spelling not in spellings:
-        raise CommandError(f"--target {spelling!r} is not one of {listed(map(str, classes))}.")
-    return spelling if spelling in classes else spellings[spelling]
+        return [*cells, *[None] * (2 * self._n - len(cells))]

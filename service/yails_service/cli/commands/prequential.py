@@ -22,7 +22,7 @@ Row = dict[str, Any]
 Event = tuple[int, Row, Any, Any]  # its number in the file, its features, label and weight
 
 
-class Given(NamedTuple):
+class Prediction(NamedTuple):
     """An answer. The probabilities are those of the first of the learner's classes."""
 
     label: Any
@@ -33,7 +33,7 @@ class Learner(Protocol):
     @property
     def classes(self) -> list[Any]: ...
 
-    def answer(self, x: Row) -> Given: ...
+    def answer(self, x: Row) -> Prediction: ...
 
     def learn(self, x: Row, y: Any, w: Any) -> None: ...
 
@@ -46,17 +46,17 @@ class Yails:
     def classes(self) -> list[Any]:
         return self.model.classes
 
-    def answer(self, x: Row) -> Given:
+    def answer(self, x: Row) -> Prediction:
         found = self.model.answer_one(x)
         if self.model.queries_promote:
             self.model.predict_one(x)
-        return Given(found.label, list(found.probabilities.values()))
+        return Prediction(found.label, list(found.probabilities.values()))
 
     def learn(self, x: Row, y: Any, w: Any) -> None:
         self.model.learn_one(x, y, w=w)
 
 
-class Trial:
+class Evaluation:
     """`delay` is a number of rows, or a span of time. The rows of the first are not scored.
 
     A row that is answered before anything is learned counts as wrong.

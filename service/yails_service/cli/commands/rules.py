@@ -1,13 +1,12 @@
 """`yails rules`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 from yails_service.cli.commands.models import Saved
 from yails_service.cli.commands.parameters import read_signs
 from yails_service.cli.commands.rule_tables import print_rules
-from yails_service.cli.errors import CommandError
+from yails_service.cli.errors import bad_arguments
 from yails_service.cli.terminal import counted, print_json, printable
 from yails_service.schemas.rules import base_of
 from yails_stream import BEXAClassifier, PaperClassifier, Rule, RuleSet, YAILSClassifier
@@ -21,7 +20,7 @@ def freeze(
 ) -> RuleSet:
     if distill:
         return model.distill().freeze()
-    with _refusing():
+    with bad_arguments():
         return model.freeze(max_rules, read_signs(monotone) or None)
 
 
@@ -32,7 +31,7 @@ def export(
     label: object = probability_of
     if probability_of is not None and probability_of not in rules.classes:
         label = read_bare(probability_of)
-    with _refusing():
+    with bad_arguments():
         text = rules.to_sql(dialect, probability_of=label) if dialect else rules.to_json()
     print(sql_comment(saved.definitions_in(rules.rules)) + text if dialect else text)
 
@@ -52,24 +51,24 @@ def show_model(saved: Saved, *, background: bool, as_json: bool) -> None:
         base = None if scorecard is None else base_of(scorecard)
         print_json({"base": base, **listed, "banned_features": model.banned_features})
         return
-    _print_tier("Foreground", model.foreground, whole=background)
+    _print_titled("Foreground", model.foreground, whole=background)
     if scorecard is not None and scorecard.classes:
         _print_how_to_read(scorecard)
     _print_derived(saved, model.foreground)
     print()
     if background:
-        _print_tier("Background", model.background, whole=True)
+        _print_titled("Background", model.background, whole=True)
         if scorecard is not None:
             print("These add points too, most for the label after THEN. None decides alone.")
     else:
         print(f"Background: {counted(model.n_background, 'rule')} (--all lists them)")
     if asleep:
         print()
-        _print_tier("Asleep until a ban is lifted", asleep, whole=background)
+        _print_titled("Asleep until a ban is lifted", asleep, whole=background)
     if model.banned_rules:
         print()
         banned = [replace(rule, points=None) for rule in model.banned_rules]  # they add none now
-        _print_tier("Banned", banned, whole=background)
+        _print_titled("Banned", banned, whole=background)
     if model.banned_features:
         print()
         print(printable(f"Banned features: {', '.join(map(str, model.banned_features))}"))
@@ -89,12 +88,12 @@ def show_distilled(bexa: BEXAClassifier, *, as_json: bool) -> None:
     if as_json:
         print_json({"rules": list(map(rule_to_json, rules)), "default_label": bexa.default_label})
     else:
-        _print_tier("Distilled", rules, whole=True)
+        _print_titled("Distilled", rules, whole=True)
         if bexa.default_label is not None:
             print(printable(f"The first rule that fits decides. Otherwise: {bexa.default_label}"))
 
 
-def _print_tier(title: str, rules: Sequence[Rule], *, whole: bool) -> None:
+def _print_titled(title: str, rules: Sequence[Rule], *, whole: bool) -> None:
     print(f"{title}: {counted(len(rules), 'rule')}")
     print_rules(rules, whole=whole)
 
@@ -112,11 +111,3 @@ def _print_derived(saved: Saved, rules: Sequence[Rule]) -> None:
         print("\nDerived from earlier events:")
         for name, definition in definitions.items():
             print(printable(f"  {name}: {definition}"))
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise CommandError(str(error)) from None

@@ -12,9 +12,9 @@ from pydantic_core import to_json
 from yails_service.cli.commands.parameters import read_costs, read_profiles
 from yails_service.cli.commands.rows import nothing_to_learn, reading
 from yails_service.cli.commands.send_batches import Batch, NumberedEvent, batches
-from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.ahead import one_ahead
+from yails_service.cli.errors import CommandError, bad_arguments
 from yails_service.cli.reading.batches import as_list
+from yails_service.cli.reading.prefetching import prefetched
 from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.roles import find_column, listed
 from yails_service.cli.reading.source import Source
@@ -71,7 +71,7 @@ def run(
     totals = {"n": 0, "learned": 0, "duplicates": 0, "unlabelled": 0, "seq": info["seq"]}
     with closing(Connection(url, model)) as service, reading(reader, "Sending") as done:
         try:
-            for batch in one_ahead(batches(events, run_name)):
+            for batch in prefetched(batches(events, run_name)):
                 # What a model has learned of a file is always its first rows.
                 n_known = 0 if totals["learned"] else _count_known(service, batch, info)
                 if n_known < len(batch.events):
@@ -154,7 +154,7 @@ def _new_options(
         "text_attributes": list(reader.roles.text) or None,
         "costs": read_costs(costs) or None,
     }
-    profiles = read_profiles(reader, profile)
+    profiles = read_profiles(source, reader.roles, profile)
     if profiles and delay:
         profiles["label_delay"] = delay
     return {"params": params} | ({"profiles": profiles} if profiles else {})
@@ -163,10 +163,8 @@ def _new_options(
 def _check_profiles(info: ModelInfo, wanted: dict[str, Any]) -> None:
     from yails_stream import Profiles  # which is slow to import, and spells each parameter one way
 
-    try:
+    with bad_arguments("the profiles: "):
         asked = wanted | Profiles(**{k: v for k, v in wanted.items() if k != "label_delay"}).params
-    except (ValueError, TypeError) as error:
-        raise CommandError(f"the profiles: {error}.") from None
     held = dict(info.get("profiles") or {})
     if others := [name for name in wanted if asked[name] != held.get(name)]:
         raise CommandError(

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from yails_service.cli.commands.answers import placed_errors
+from yails_service.cli.commands.columns import check_columns, reader_of_features
 from yails_service.cli.commands.event_logs import as_events
-from yails_service.cli.commands.models import Saved, check_columns, reader_of_features
+from yails_service.cli.commands.models import Saved
 from yails_service.cli.commands.rows import nothing_to_learn, reading
 from yails_service.cli.commands.rule_tables import print_beside_rules
 from yails_service.cli.errors import CommandError

@@ -34,20 +34,35 @@ class Batch:
         rows = zip(*values, strict=True) if values else [()] * len(self)
         return [dict(zip(self.columns, row, strict=False)) for row in rows]
 
+    def column(self, name: str) -> list[Any]:
+        """One feature of `rows`, with None where it is absent."""
+        if name in self.columns:
+            return _as_json(name, self.columns[name])
+        return [row.get(name) for row in self.rows()]
+
     def has_values(self) -> bool:
         values = (v for part in self.parts(100) for row in part.rows() for v in row.values())
         return any(value is not None and value == value for value in values)
 
     def parts(self, size: int) -> Iterator["Batch"]:
         """Cut the rows to learn into batches of at most this size."""
-        for start in range(0, len(self), size):
-            rows = slice(start, start + size)
-            columns = {name: column[rows] for name, column in self.columns.items()}
-            objects, weights = (
-                None if v is None else v[rows] for v in (self.objects, self.weights)
-            )
-            numbers, labels = self.numbers[rows], self.labels[rows]
-            yield Batch(numbers, labels, columns, objects, weights, times=self.times[rows])
+        return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
+
+    def take(self, rows: slice | list[int]) -> "Batch":
+        """Some of the rows to learn."""
+
+        def take(values: Any) -> Any:
+            if values is None or not len(values):
+                return values
+            if isinstance(rows, slice):
+                return values[rows]
+            if isinstance(values, pa.Array):
+                return values.take(pa.array(rows, pa.int64()))
+            return [values[row] for row in rows]
+
+        columns = {name: take(column) for name, column in self.columns.items()}
+        objects, weights, times = take(self.objects), take(self.weights), take(self.times)
+        return Batch(take(self.numbers), take(self.labels), columns, objects, weights, times=times)
 
 
 def distinct(values: Values) -> list[Any]:

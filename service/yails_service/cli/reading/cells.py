@@ -5,7 +5,7 @@ Any other cell stays text, and the library says what it means: a date, for one.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeAlias
@@ -54,21 +54,21 @@ class CellReader:
 
     def __init__(self, source: Source) -> None:
         self._unknown = source.unknown_marks
-        self._known_texts = source.known_texts
+        self._known_texts, self._verbatim = source.known_texts, source.verbatim
         self._mark = "." if source.kind == "xlsx" else source.decimal
         self._date_format = source.date_format
         self.signs: dict[str, set[str]] = {}  # that each column's numbers have; "" is for none
-        self.doubts: dict[str, str] = {}  # by column
+        self.notes: dict[str, str] = {}  # by column
 
-    def clean(self, cells: pa.Array, spared: frozenset[str] = frozenset()) -> pa.Array:
+    def clean(self, cells: pa.Array, known: frozenset[str] = frozenset()) -> pa.Array:
         """Trimmed text with accents in one form, and null for the marks of an unknown value."""
         cells = pc.utf8_trim_whitespace(cells)
         if pc.string_is_ascii(cells).false_count:
             coded = cells.dictionary_encode()
             texts = coded.dictionary.to_pylist()
-            composed = [text if text in spared else normalize("NFC", text) for text in texts]
+            composed = [text if text in known else normalize("NFC", text) for text in texts]
             cells = pa.array(composed, pa.string()).take(coded.indices)
-        unknown = pc.is_in(cells, pa.array(self._unknown - spared, pa.string()))
+        unknown = pc.is_in(cells, pa.array(self._unknown - known, pa.string()))
         return pc.if_else(unknown, None, cells) if unknown.true_count else cells
 
     def read(self, columns: Mapping[str, pa.Array], roles: Roles) -> dict[str, Values]:
@@ -84,12 +84,13 @@ class CellReader:
 
     def column(self, name: str, cells: pa.Array, *, nominal: bool = False) -> Values:
         known = self._known_texts.get(name, frozenset())
-        read = read_code if nominal else self._value
-        if any(is_number(text) and read(text) != text for text in known):  # learned as "7", not 7
-            return self.clean(cells, spared=known)
+        if name in self._verbatim:
+            return self.clean(cells, known)
+        if not nominal and self._holds_dates_of_digits(cells):
+            return respell_dates(self.clean(cells, known), self._date_format)
         if not nominal and self._mark != "," and (numbers := _as_numbers(cells)) is not None:
             return numbers
-        cells = self.clean(cells, spared=known)
+        cells = self.clean(cells, known)
         if not nominal and (numbers := self._as_marked_numbers(cells)) is not None:
             return numbers
 
@@ -97,6 +98,7 @@ class CellReader:
         to_read = pc.match_substring_regex(encoded.dictionary, _MAYBE_NO_TEXT)
         if not to_read.true_count and self._date_format is None:
             return cells
+        read = read_code if nominal else self._value
         values = [text if text in known else read(text) for text in encoded.dictionary.to_pylist()]
         amounts = encoded.dictionary.filter(
             [type(value) is float and value != 0 for value in values]
@@ -106,10 +108,19 @@ class CellReader:
         if self._mark == "," and (
             money := next(filter(_THOUSANDS_OF_MONEY.fullmatch, amounts.to_pylist()), None)
         ):
-            self.doubts[name] = f"holds {money!r}, whose comma is read as the file's decimal mark"
+            self.notes[name] = f"holds {money!r}, whose comma is read as the file's decimal mark"
         if len(set(map(type, values))) == 1:
             return pa.array(values).take(encoded.indices)
         return [None if index is None else values[index] for index in encoded.indices.to_pylist()]
+
+    def _holds_dates_of_digits(self, cells: pa.Array) -> bool:
+        """Under the format %Y%m%d, only its column tells the date 20240105 from an amount."""
+        if (form := self._date_format) is None:
+            return False
+        first = self.clean(cells[:1000]).drop_null()[:50].to_pylist()
+        dates = (text for text in first if is_number(text) and respell_date(text, form) != text)
+        n_exact = sum(datetime.strptime(text, form).strftime(form) == text for text in dates)
+        return 2 * n_exact > len(first)
 
     def _as_marked_numbers(self, cells: pa.Array) -> pa.Array | None:
         if self._mark != ",":
@@ -157,6 +168,12 @@ def respell_date(text: str, date_format: str | None) -> str:
     return text
 
 
+def respell_dates(cells: pa.Array, date_format: str | None) -> pa.Array:
+    coded = cells.dictionary_encode()
+    texts = [text and respell_date(text, date_format) for text in coded.dictionary.to_pylist()]
+    return pa.array(texts, pa.string()).take(coded.indices)
+
+
 def read_code(text: str) -> int | float | bool | str:
     """A nominal cell is a number only if that loses nothing: "007" stays text."""
     if re.fullmatch("0|-?[1-9][0-9]{0,17}", text):
@@ -164,6 +181,14 @@ def read_code(text: str) -> int | float | bool | str:
     if re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and repr(float(text)) == text:
         return float(text)
     return _BOOLEANS.get(text.lower(), text)
+
+
+def read_label(text: str, classes: Sequence[Any]) -> Any:
+    """Text cannot tell 1 from "1", so it means whichever of the two is a class."""
+    if text in classes or (code := read_code(text)) not in classes:
+        return text
+    label = classes[classes.index(code)]
+    return label if isinstance(label, bool) == isinstance(code, bool) else text
 
 
 def _as_numbers(cells: pa.Array) -> pa.Array | None:
@@ -194,7 +219,9 @@ def _decimal_mark(columns: Mapping[str, pa.Array]) -> DecimalMark | None:
     name, number = example
     texts = [number, *(text for cells in columns.values() for text in _sample(cells))]
     # Whoever writes these before an amount marks decimals with a point.
-    lead = lead_of_points(texts) or any(re.match(r"[-(]?[$£¥₹] *\(?\d+,", text) for text in texts)
+    lead = decimal_point_lead(texts) or any(
+        re.match(r"[-(]?[$£¥₹] *\(?\d+,", text) for text in texts
+    )
     if lead == 0:
         raise CommandError(
             f"in {number!r} (column {name!r}) the comma could mark decimals or thousands. "
@@ -203,7 +230,7 @@ def _decimal_mark(columns: Mapping[str, pa.Array]) -> DecimalMark | None:
     return "." if lead > 0 else ","
 
 
-def lead_of_points(texts: Iterable[str]) -> int:
+def decimal_point_lead(texts: Iterable[str]) -> int:
     """How many more texts are numbers only with a decimal point than only with a decimal comma."""
     return sum(("." in marks) - ("," in marks) for marks in map(_marks, texts))
 

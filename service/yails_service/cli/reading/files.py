@@ -14,7 +14,7 @@ import pyarrow as pa
 from pydantic_core import from_json
 
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading.cells import lead_of_points, with_decimal_point
+from yails_service.cli.reading.cells import decimal_point_lead, with_decimal_point
 from yails_service.cli.reading.header import SAMPLE_LINES, Header, Row
 from yails_service.cli.reading.roles import find_column, listed
 from yails_service.cli.reading.source import Source
@@ -22,7 +22,7 @@ from yails_service.cli.terminal import counted
 
 # About what a batch takes in a text file, and so the longest row of a narrow one.
 BATCH_BYTES = 2 << 20
-BATCH_BYTES_PER_COLUMN = 2 << 10
+BATCH_BYTES_PER_COLUMN = 16 << 10  # each column of a batch costs some calls, however short it is
 BATCH_CELLS = 400_000
 SEPARATORS = ",;\t|"
 
@@ -85,18 +85,18 @@ class Delimited:
                 if len(cells) == len(header.cells):
                     yield cells
                 elif not _is_no_data(text := header.layout.join(cells), header):
-                    raise _misfit(number, len(cells), text, header)
+                    raise _wrong_width(number, len(cells), text, header)
 
     def _read_quickly(self, header: Header) -> Iterator[pa.RecordBatch]:
         from pyarrow import csv
 
         source, names = self._source, _positions(len(header.cells))
-        misfits = []
+        invalid_rows = []
 
-        def on_misfit(row: Any) -> str:
+        def on_invalid_row(row: Any) -> str:
             if _is_no_data(row.text, header):
                 return "skip"
-            misfits.append(row)
+            invalid_rows.append(row)
             return "error"
 
         with _plain_errors(source):
@@ -107,22 +107,22 @@ class Delimited:
                         column_names=names,
                         skip_rows=header.line,
                         encoding=source.encoding,
-                        block_size=max(BATCH_BYTES, BATCH_BYTES_PER_COLUMN * min(len(names), 8192)),
+                        block_size=max(BATCH_BYTES, BATCH_BYTES_PER_COLUMN * min(len(names), 1024)),
                         use_threads=False,
                     ),
                     csv.ParseOptions(
                         delimiter=header.layout,
                         newlines_in_values=True,
-                        invalid_row_handler=on_misfit,
+                        invalid_row_handler=on_invalid_row,
                     ),
                     csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
                 )
             except pa.ArrowInvalid:
-                if not misfits:
+                if not invalid_rows:
                     raise
-                row = misfits[0]
+                row = invalid_rows[0]
                 number = row.number - header.line
-                raise _misfit(number, row.actual_columns, row.text, header) from None
+                raise _wrong_width(number, row.actual_columns, row.text, header) from None
 
 
 class Workbook:
@@ -164,7 +164,7 @@ class Workbook:
     def _values(self, sheet: Any) -> Iterable[list[Any]]:
         """Numbers that were typed as text may have decimal commas, unlike the sheet's own."""
         first = chain.from_iterable(islice(sheet.iter_rows(), SAMPLE_LINES))
-        lead = lead_of_points(value.strip() for value in first if isinstance(value, str))
+        lead = decimal_point_lead(value.strip() for value in first if isinstance(value, str))
         rows: Iterable[list[Any]] = sheet.iter_rows()
         if (self._decimal or ("," if lead < 0 else ".")) == ".":
             return rows
@@ -196,10 +196,17 @@ def read_parquet(source: Source) -> Iterator[pa.RecordBatch]:
 
     with _plain_errors(source), source.open() as file:
         parquet = ParquetFile(file, buffer_size=BATCH_BYTES, pre_buffer=False)
-        for chunk in parquet.iter_batches(_rows_per_batch(len(parquet.schema_arrow))):
-            # pandas stores a frame's unnamed index as a column.
-            names = enumerate(chunk.schema.names)
-            yield chunk.select([at for at, name in names if not name.startswith("__index_level_")])
+        schema = parquet.schema_arrow
+        # pandas stores a frame's unnamed index as a column.
+        named = [at for at, name in enumerate(schema.names) if "__index_level_" not in name]
+        views = [at for at in named if schema.types[at] == pa.string_view()]
+        chunks = parquet.iter_batches(_rows_per_batch(len(schema)))
+        if not parquet.metadata.num_rows:  # it still has names
+            chunks = [pa.RecordBatch.from_pylist([], schema)]
+        for chunk in chunks:
+            for at in views:  # few of Arrow's functions take them
+                chunk = chunk.set_column(at, schema.names[at], chunk[at].cast(pa.large_string()))
+            yield chunk.select(named)
 
 
 def is_json_array(source: Source) -> bool:
@@ -311,10 +318,11 @@ def _strptime_format(java_pattern: str) -> str:
 
 
 def _is_no_data(text: str, header: Header) -> bool:
-    return text.startswith(("#", "```")) or not text.replace(header.layout, "").strip()
+    comments = ("# " if header.has_hashes else "#", "```")
+    return text.startswith(comments) or not text.replace(header.layout, "").strip()
 
 
-def _misfit(number: int, n_cells: int, text: str, header: Header) -> CommandError:
+def _wrong_width(number: int, n_cells: int, text: str, header: Header) -> CommandError:
     advice = "Look for a missing or extra separator, or an unclosed quote."
     if all(len(row.cells) == len(header.cells) + 1 for row in header.below):
         advice = (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from yails_service.cli.errors import CommandError
 from yails_service.cli.reading.cells import is_number
@@ -39,6 +40,12 @@ class Header:
     below: Sequence[Row]  # the first rows of data
     skipped: Sequence[Row] = ()  # between the names and the data
     coded: Sequence[int] = ()  # the columns of numbers that those rows declare to be categories
+
+    @cached_property
+    def has_hashes(self) -> bool:
+        """Whether most rows of data begin with "#", as a ticket's number or a colour does."""
+        firsts = [row.cells[0] for row in self.below if len(row.cells) == len(self.cells)]
+        return 2 * sum(cell.startswith("#") for cell in firsts) > len(firsts)
 
 
 def is_numeric(cell: str) -> bool:
@@ -162,9 +169,9 @@ def _describes(row: Row, below: Sequence[Row], source: Source) -> bool:
     if not below or any(is_numeric(cell) or cell in cells for cell, cells in columns):
         return False
     typed = [cell for cell, _ in columns if _DESCRIPTION.fullmatch(cell)]
-    misfits = [cell for cell, cells in columns if _is_text_over_numbers(cell, cells, source)]
-    if misfits:
-        return len(misfits) > 1 or bool(typed) or 2 * len(columns) < len(row.cells)
+    over_numbers = [cell for cell, cells in columns if _is_text_over_numbers(cell, cells, source)]
+    if over_numbers:
+        return len(over_numbers) > 1 or bool(typed) or 2 * len(columns) < len(row.cells)
     return 2 * len(typed) > len(columns)
 
 

@@ -9,22 +9,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from yails_service.cli.errors import CommandError
-from yails_service.cli.reading import doubts, files
-from yails_service.cli.reading.ahead import one_ahead
-from yails_service.cli.reading.batches import Batch, as_list
-from yails_service.cli.reading.cells import CellReader, Values, is_number, read_code, respell_date
+from yails_service.cli.reading import files, notes
+from yails_service.cli.reading.batches import Batch, as_list, distinct
+from yails_service.cli.reading.cells import (
+    CellReader,
+    Values,
+    is_number,
+    read_code,
+    read_label,
+    respell_date,
+    respell_dates,
+)
+from yails_service.cli.reading.prefetching import prefetched
 from yails_service.cli.reading.roles import Roles, assign_roles, find_column
 from yails_service.cli.reading.source import Source
-from yails_service.cli.reading.start_up import spare_pandas
+from yails_service.cli.reading.start_up import skip_pandas_import
 from yails_service.cli.reading.table import CODES, Notes, read_table
-from yails_service.cli.reading.unknown import Marks
+from yails_service.cli.reading.unknown import UnknownMarks
 
 
 class Reader:
     """Reads a file once. With a label column, rows that have no label are counted and left out."""
 
     def __init__(self, source: Source) -> None:
-        spare_pandas()
+        skip_pandas_import()
         self.source = source
         self.unlabelled = 0
         self.roles = Roles()  # known with the first batch
@@ -32,19 +40,19 @@ class Reader:
         self._ones_and_zeros: dict[Any, Any] = {}
         self._labels: dict[Any, None] = {}
         self._cells = CellReader(source)
-        self._marks = Marks(source)
+        self._marks = UnknownMarks(source)
         self._notes: Notes = {}
-        self._doubts: dict[str, str] = {}  # one for each column
+        self._column_notes: dict[str, str] = {}  # one for each column
 
     def __iter__(self) -> Iterator[Batch]:
         read = {"jsonl": self._json, "arff": self._arff}.get(self.source.kind, self._tables)
-        return one_ahead(map(self._with_known_labels, self._checked(filter(len, read()))))
+        return prefetched(map(self._with_known_labels, self._checked(filter(len, read()))))
 
     @property
     def notes(self) -> list[str]:
         """What the user should know about how the file has been read so far."""
-        found = self._doubts.copy()  # the reading thread may be adding one
-        return [*self._notes, *(f"column {name!r} {doubt}." for name, doubt in found.items())]
+        found = self._column_notes.copy()  # the reading thread may be adding one
+        return [*self._notes, *(f"column {name!r} {note}." for name, note in found.items())]
 
     def place(self, number: int) -> str:
         return f"{self._unit} {number}"
@@ -59,26 +67,28 @@ class Reader:
             raise CommandError(f"{self.source.path} has no feature with a known value.")
 
     def _inspect(self, batch: Batch) -> None:
-        declared = {*self.roles.nominal, *self.roles.text, *self._doubts}
-        for name, values in (batch.columns or doubts.first_columns(batch.objects or [])).items():
-            if name in declared:
+        declared = {*self.roles.nominal, *self.roles.text, *self.source.verbatim}
+        for name, values in (batch.columns or notes.first_columns(batch.objects or [])).items():
+            if name in declared or name in self._column_notes:
                 continue
             is_settled = name in self.source.known_texts  # by a saved model, whatever the options
-            if doubt := (
-                doubts.doubt_values(name, values)
-                or self._cells.doubts.get(name)
-                or doubts.doubt_signs(self._cells.signs.get(name, set()))
-                or (not is_settled and doubts.doubt_ids(name, values))
+            if note := (
+                notes.on_values(name, values)
+                or self._cells.notes.get(name)
+                or notes.on_signs(self._cells.signs.get(name, set()))
+                or (not is_settled and notes.on_ids(name, values))
             ):
-                self._doubts[name] = doubt
-        if self.roles.label is not None and len(self._labels) < doubts.SAMPLE:
-            self._labels |= dict.fromkeys(doubts.sample(batch.labels))
-            if doubt := doubts.doubt_spellings(self._labels):
-                self._doubts.setdefault(self.roles.label, doubt)
+                self._column_notes[name] = note
+        if self.roles.label is not None and len(self._labels) < notes.SAMPLE:
+            self._labels |= dict.fromkeys(notes.sample(batch.labels))
+            if note := notes.on_spellings(self._labels):
+                self._column_notes.setdefault(self.roles.label, note)
 
     def _with_known_labels(self, batch: Batch) -> Batch:
-        if meant := self.source.typed_labels:
-            batch.labels = [meant.get(label, label) for label in as_list(batch.labels)]
+        classes = self.source.classes
+        if self.source.is_text_table and not all(isinstance(label, str) for label in classes):
+            meant = {text: text and read_label(text, classes) for text in distinct(batch.labels)}
+            batch.labels = [meant[text] for text in as_list(batch.labels)]
         return batch
 
     # Columns
@@ -116,7 +126,7 @@ class Reader:
         labels: Values = []
         if roles.label is not None:
             column: pa.Array = chunk[roles.label]
-            column = self._cells.clean(column) if is_text else _typed_labels(column)
+            column = self._cells.clean(column) if is_text else _typed_labels(roles.label, column)
             column = self._marks.blanked(column)
             labelled = pc.invert(column.is_null(nan_is_null=True))
             self.unlabelled += labelled.false_count
@@ -132,7 +142,8 @@ class Reader:
         if is_text:
             columns = self._cells.read(columns, roles)
         else:
-            _check_types(columns)
+            for name, column in columns.items():
+                _check_type(name, column, "Leave it out with --ignore.")
             columns |= self._with_dates(columns)
         known = self.source.known_texts
         columns = {n: self._marks.blanked(cells, known.get(n, ())) for n, cells in columns.items()}
@@ -140,13 +151,14 @@ class Reader:
         kept = {name: _kept(chunk[name]) for name in roles.kept}
         return Batch(numbers, labels, columns, weights=weights, kept=kept)
 
-    def _with_dates(self, columns: dict[str, pa.Array]) -> dict[str, list[Any]]:
+    def _with_dates(self, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         date_format, no_dates = self.source.date_format, {*self.roles.nominal, *self.roles.text}
         return {
-            name: [text and respell_date(text, date_format) for text in column.to_pylist()]
+            name: respell_dates(column, date_format)
             for name, column in columns.items()
             if date_format and name not in no_dates
-            if column.type in (pa.string(), pa.large_string())
+            if _value_type(column) in (pa.string(), pa.large_string())
+            if not getattr(column.type, "ordered", False)  # a categorical keeps its order
         }
 
     # Objects
@@ -194,11 +206,15 @@ class Reader:
             for name, values in listing.items()
             if name in roles.features
         }
+        # A sparse row leaves out each 0, but these are no features that may be absent.
+        required = [name for name in (roles.label, roles.weight) if name]
         for objects in file.read():
             for row in objects.values():
+                for name in required:
+                    row.setdefault(name, 0.0)
                 for name, values in typed.items():
                     row[name] = values.get(row[name])
-                if isinstance(label := row.get(roles.label or "", 0.0), float) and roles.label:
+                if roles.label and isinstance(label := row[roles.label], float):
                     row[roles.label] = repr(label).removesuffix(".0")
             yield self._object_batch(objects, types, file.date_formats)
 
@@ -271,11 +287,15 @@ def _coded(schema: pa.Schema) -> list[str]:
     ]
 
 
-def _check_types(columns: dict[str, pa.Array]) -> None:
-    for name, column in columns.items():
-        if pa.types.is_nested(column.type) or column.type in (pa.binary(), pa.large_binary()):
-            advice = "Leave it out with --ignore."
-            raise CommandError(f"column {name!r} holds {column.type} values. {advice}")
+def _value_type(column: pa.Array) -> pa.DataType:
+    return column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+
+
+def _check_type(name: str, column: pa.Array, advice: str) -> None:
+    kind = _value_type(column)
+    is_bytes = kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
+    if is_bytes or pa.types.is_nested(kind):
+        raise CommandError(f"column {name!r} holds {kind} values. {advice}")
 
 
 def _kept(column: pa.Array) -> pa.Array:
@@ -283,13 +303,10 @@ def _kept(column: pa.Array) -> pa.Array:
     return column.cast(pa.string()) if getattr(column.type, "unit", "") == "ns" else column
 
 
-def _typed_labels(column: pa.Array) -> pa.Array:
+def _typed_labels(name: str, column: pa.Array) -> pa.Array:
     """Numbers and booleans keep their type; anything else is a label by its text."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _typed_labels(column.dictionary_decode())
-    if pa.types.is_nested(kind):
-        raise CommandError(f"the label column holds {kind} values; a label is text or a number.")
+    _check_type(name, column, "A label is text or a number.")
+    column = column.cast(kind := _value_type(column))
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return column
     text = column.cast(pa.string())

@@ -59,7 +59,7 @@ def assign_roles(names: Collection[str], source: Source, coded: Sequence[str] = 
         return found
 
     label = column(source.label, "--label") if source.label is not None else None
-    kept = [column(name, "--keep") for name in source.keep]
+    kept = list(dict.fromkeys(column(name, "--keep") for name in source.keep))
     if source.vocabulary is None:
         weight = column(source.weight, "--weight") if source.weight is not None else None
         nominal = [column(name, "--nominal") for name in source.nominal]

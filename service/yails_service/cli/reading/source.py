@@ -1,8 +1,10 @@
 """What the user said about a data file."""
 
 import gzip
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -52,6 +54,7 @@ class Source:
     declared_text: Sequence[str] = ()
     classes: Sequence[Any] = ()  # that the model has already, as with the texts of each feature
     known_texts: Mapping[str, frozenset[str]] = field(default_factory=dict, repr=False)
+    verbatim: Collection[str] = ()  # the features whose cells stay text, even if they are digits
     # For a model that only answers: the features that are worth reading.
     vocabulary: Collection[str] | None = field(default=None, repr=False)
 
@@ -68,6 +71,10 @@ class Source:
             raise CommandError(
                 f"--encoding {self.encoding!r} is unknown. Try cp1252 or utf-16."
             ) from None
+        if self.date_format is not None and not _is_date_format(self.date_format):
+            raise CommandError(
+                f"--date-format {self.date_format!r} is not in strptime's terms, such as %d/%m/%Y."
+            )
         if (self.entity and self.time is None) or (self.amount and not self.entity):
             raise CommandError("--amount needs an --entity, and --entity needs --time.")
         if self.format is None and self.path.suffix.lower() in _OTHER_SUFFIXES:
@@ -99,16 +106,16 @@ class Source:
             return file.read(2) == b"\x1f\x8b"
 
     @property
-    def typed_labels(self) -> dict[str, Any]:
-        """A text file cannot tell 1 from "1", so its label means whichever the model has."""
-        typed = [label for label in self.classes if not isinstance(label, str)]
-        spellings = {text: label for label in typed for text in (str(label), str(label).lower())}
-        unclaimed = {text: label for text, label in spellings.items() if text not in self.classes}
-        return unclaimed if self.is_text_table else {}
-
-    @property
     def unknown_marks(self) -> frozenset[str]:
         return frozenset((*UNKNOWN_MARKS, *self.unknown))
 
     def open(self) -> gzip.GzipFile | BufferedReader:
         return gzip.open(self.path) if self.gzipped else self.path.open("rb")
+
+
+def _is_date_format(text: str) -> bool:
+    try:
+        datetime.strptime(datetime(2000, 1, 1, tzinfo=UTC).strftime(text), text)
+    except (ValueError, re.error):
+        return False
+    return "%" in text

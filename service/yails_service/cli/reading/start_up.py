@@ -11,7 +11,7 @@ class _NoPandas:
             raise ModuleNotFoundError(name)
 
 
-def spare_pandas() -> None:
+def skip_pandas_import() -> None:
     """pyarrow looks for pandas as it makes its first array, and remembers the answer."""
     sys.meta_path.insert(0, finder := _NoPandas())
     try:

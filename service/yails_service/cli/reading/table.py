@@ -33,9 +33,7 @@ def read_table(source: Source, notes: Notes) -> Iterator[pa.RecordBatch]:
     for row in header.skipped:
         notes[f"left out line {row.line}, of types or units: {listed(row.cells, 6)}."] = None
     if isinstance(file, files.Workbook) and (line := file.first_merged_across(header)):
-        notes[f"cells merged across columns, as in line {line}, fill only the first of them."] = (
-            None
-        )
+        notes[f"cells merged across columns, as in line {line}, fill only the first."] = None
     schema = pa.schema(
         pa.field(header.cells[at], pa.string(), metadata=CODES if at in header.coded else None)
         for at in named
@@ -46,7 +44,10 @@ def read_table(source: Source, notes: Notes) -> Iterator[pa.RecordBatch]:
         if comment_mark and holds(lines[0], b"#"):
             lines = _without_comments(lines, comment_mark, notes)
         chunk = lines.select(named).rename_columns(names)
-        chunk = _without(chunk, _same_as(chunk, [""] * len(names)))
+        is_empty = _same_as(chunk, [""] * len(names))
+        if is_empty.true_count and source.label is None:
+            notes["rows whose cells are all empty are left out, and get no answer."] = None
+        chunk = _without(chunk, is_empty)
         if len(names) > 1 and not source.no_header:  # files joined end to end each bring theirs
             chunk = _without(chunk, _same_as(chunk, names))
         if source.kind != "xlsx":
@@ -58,13 +59,11 @@ def read_table(source: Source, notes: Notes) -> Iterator[pa.RecordBatch]:
 
 def _comment_mark(header: Header, source: Source) -> str | None:
     """What a row that was commented out begins with. "#ff0000" or "#123" may well be data."""
-    if any(find_column(name, header.cells[:1]) for name in (*source.text, *source.declared_text)):
+    is_text = any(find_column(n, header.cells[:1]) for n in (*source.text, *source.declared_text))
+    if is_text or header.has_hashes:
         return None
-    cells = [row.cells[0] for row in header.below]
-    others = [cell for cell in cells if not cell.startswith("#")]
-    if 2 * len(others) < len(cells):
-        return None
-    return "#" if all(map(is_numeric, set(others) - source.unknown_marks)) else "# "
+    others = {row.cells[0] for row in header.below if not row.cells[0].startswith("#")}
+    return "#" if all(map(is_numeric, others - source.unknown_marks)) else "# "
 
 
 def _without_comments(lines: pa.RecordBatch, mark: str, notes: Notes) -> pa.RecordBatch:

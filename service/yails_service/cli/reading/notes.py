@@ -61,7 +61,7 @@ def sample(column: Values) -> list[Any]:
     return [value for value in dict.fromkeys([*first, *others]) if value is not None]
 
 
-def doubt_values(name: str, column: Values) -> str | None:
+def on_values(name: str, column: Values) -> str | None:
     """Say what is odd about a column that is not declared to be anything."""
     values = sample(column)
     texts = [value for value in values if isinstance(value, str) and not _ISO.match(value)]
@@ -92,12 +92,13 @@ def doubt_values(name: str, column: Values) -> str | None:
         )
     if _QUANTITY.fullmatch(texts[0][:40]):
         return f"is read as categories: {example} is no plain number"
-    return doubt_spellings(texts) if len(texts) < SAMPLE else None
+    return on_spellings(texts) if len(texts) < SAMPLE else None
 
 
-def doubt_ids(name: str, column: Values) -> str | None:
+def on_ids(name: str, column: Values) -> str | None:
     """Find whole numbers that name things, on which a threshold would mean nothing."""
-    if not _ID_NAME.search(name):
+    may_be_numbers = isinstance(column, list) or not pa.types.is_temporal(column.type)
+    if not (may_be_numbers and _ID_NAME.search(name)):
         return None
     ids = [value for value in as_list(column[:5000]) if value is not None]
     if not all(type(id) in (int, float) and id % 1 == 0 for id in ids) or len(set(ids)) < 3:
@@ -109,14 +110,14 @@ def doubt_ids(name: str, column: Values) -> str | None:
     return f"seems to hold ids, but they are read as amounts. {advice}"
 
 
-def doubt_signs(signs: set[str]) -> str | None:
+def on_signs(signs: set[str]) -> str | None:
     """An amount may well lack its currency, but 12 beside 12% is a hundred times as much."""
     if len(signs - {""}) > 1:
         return f"mixes amounts in {' and '.join(sorted(signs - {''}))}, which are not converted"
     return "mixes percentages with plain numbers: 12% is 0.12" if signs == {"%", ""} else None
 
 
-def doubt_spellings(values: Iterable[Any]) -> str | None:
+def on_spellings(values: Iterable[Any]) -> str | None:
     """Find two categories that differ only in letter case, width, spaces or a final period."""
     seen: dict[str, str] = {}
     for text in values:
