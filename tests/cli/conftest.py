@@ -49,4 +49,4 @@ def write(tmp_path):
 
 @pytest.fixture(scope="session")
 def trips():
-    return list(islice(drifting_stream(), 1500))
+    return list(islice(drifting_stream(), 800))

@@ -40,8 +40,9 @@ def predictions(result):
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 def test_evaluate_and_predict_agree_with_the_library(yails, evaluate, trips, suffix, monkeypatch):
-    monkeypatch.setattr(files, "BATCH_BYTES", 15_000)
-    monkeypatch.setattr(files, "BATCH_CELLS", 3000)
+    monkeypatch.setattr(files, "BATCH_BYTES", 8000)
+    monkeypatch.setattr(files, "BATCH_BYTES_PER_COLUMN", 1)
+    monkeypatch.setattr(files, "BATCH_CELLS", 1500)
     frame = pd.DataFrame([x | {"class": y} for x, y in trips])
     path = f"trips.{suffix}"
     {

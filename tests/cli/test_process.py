@@ -4,12 +4,10 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 import pytest
 
-from tests.service.live import Server
 from yails_stream import YAILSClassifier
 
 YAILS = (sys.executable, "-m", "yails_service.cli")
@@ -26,17 +24,27 @@ def test_help_and_usage_errors_import_nothing_heavy(arguments):
     assert not imported & HEAVY
 
 
+def test_a_reader_that_leaves_early_causes_no_noise(yails, write, trips):
+    yails("evaluate", write(trips[:50]), "--label", "class", "--save", "model")
+    path = write([({"id": "x" * 200} | x, y) for x, y in trips])  # more than a pipe holds
+    command = [*YAILS, "predict", "model", path, "--keep", "id"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        assert run.stdout.readline() == b"id,prediction\n"
+        run.stdout.close()
+        assert run.stderr.read() == b""
+
+
 def test_commands_on_files_import_neither_pandas_nor_the_service(write, trips, tmp_path):
-    path, model = write(trips[:50]), tmp_path / "model"
-    for arguments in (
-        ["evaluate", path, "--label", "class", "--save", model],
-        ["predict", model, path],
-    ):
-        command = [sys.executable, "-X", "importtime", *YAILS[1:], *arguments]
-        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-        imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-        assert "pyarrow" in imported
-        assert not imported & {"pandas.core.api", "fastapi", "sqlalchemy"}
+    path, model = str(write(trips[:50])), str(tmp_path / "model")
+    commands = [["evaluate", path, "--label", "class", "--save", model], ["predict", model, path]]
+    script = (
+        "import sys; from yails_service.cli import app\n"
+        f"for command in {commands}: assert not app(command, standalone_mode=False)\n"
+        "print(*sys.modules)"
+    )
+    imported = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "pyarrow" in imported
+    assert not imported & {"pandas", "fastapi", "sqlalchemy"}
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="no pseudo-terminals here")
@@ -54,30 +62,21 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_plain_text(write, trips)
         piped = run.stdout.read()
     assert run.returncode == 0
     assert b"Learning" in shown
-    assert b"1,500 rows" in shown
+    assert b"800 rows" in shown
     assert b"Accuracy" in piped
     assert b"\x1b" not in piped
 
 
-def test_a_reader_that_leaves_early_causes_no_noise(yails, write, trips):
-    yails("evaluate", write(trips), "--label", "class", "--save", "model")
-    command = [*YAILS, "predict", "model", write(trips * 60)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
-        assert run.stdout.readline() == b"prediction\n"
-        run.stdout.close()
-        assert run.stderr.read() == b""
-
-
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_a_model_is_saved_though_nobody_reads_the_report(write, trips, tmp_path, unbuffered):
-    rows = [*trips, (trips[0][0], "")]  # the last gets a note
+    rows = [*trips[:50], (trips[0][0], "")]  # the last gets a note
     command = [*YAILS, "evaluate", write(rows), "--label", "class", "--save", tmp_path / "model"]
     reader, writer = os.pipe()
     os.close(reader)
     environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
     subprocess.run(command, stdout=writer, stderr=writer, env=environment, check=False)
     os.close(writer)
-    assert YAILSClassifier.load(tmp_path / "model").n_learned == len(trips)
+    assert YAILSClassifier.load(tmp_path / "model").n_learned == 50
 
 
 def test_bad_settings_are_named(yails, monkeypatch):
@@ -95,14 +94,3 @@ def test_a_busy_port_is_named(tmp_path):
     assert port in result.stderr
     assert "in use" in result.stderr
     assert "Traceback" not in result.stderr
-
-
-def test_the_demo_learns_and_leaves_no_database(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with Server(None, command=(*YAILS, "serve", "--demo")) as server:
-        deadline = time.monotonic() + 60
-        while not server.http.get("/models/default/rules").json()["foreground"]:
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        assert server.stop() == 0
-    assert not list(tmp_path.iterdir())

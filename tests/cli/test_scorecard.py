@@ -7,6 +7,7 @@ from itertools import islice
 import pandas as pd
 import pytest
 
+from yails_service.cli.reading import files
 from yails_service.demo.payments import payment_stream
 from yails_stream import RuleSet, YAILSClassifier
 
@@ -50,7 +51,7 @@ def test_only_a_rule_that_decides_reads_as_an_answer(yails, write, model):
     listed = yails("rules", "model").stdout
     assert listed.count("THEN") == 1 and "THEN fraud  [expert]" in listed and "Base: " in listed
     for rule in model.foreground:
-        assert f"{rule.points:+.2f} fraud  IF " in listed
+        assert f"{rule.points:+.2f} {rule.label}  IF " in listed
     base = json.loads(yails("rules", "model", "--json").stdout)["base"]
     assert {each["label"]: each["points"] for each in base} == model.freeze().base
 
@@ -65,8 +66,10 @@ def test_a_scorecard_is_fitted_anew(yails, model):
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])
-def test_validation_is_the_librarys(yails, write, model, tmp_path, kind):
-    rows = LATER * 10  # more than one batch
+def test_validation_is_the_librarys(yails, write, model, tmp_path, kind, monkeypatch):
+    monkeypatch.setattr(files, "BATCH_BYTES", 50_000)
+    monkeypatch.setattr(files, "BATCH_BYTES_PER_COLUMN", 1)
+    rows = LATER
     path = write(rows) if kind == "csv" else tmp_path / "data.jsonl"
     if kind == "jsonl":
         path.write_text("".join(json.dumps(x | {"class": y}) + "\n" for x, y in rows))

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 WRITE_KEY, READ_KEY = "write-key", "read-key"
+LAPTOP = {"width": 1280, "height": 720}
 PHONE = {"width": 320, "height": 568}
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -69,6 +70,11 @@ def visit(page, model, tab="", *, key=READ_KEY, url=None):
         page.keyboard.press("Enter")
     expect(page.locator(".status")).to_have_text("Live")
     loaded(page)
+
+
+def leave(page):
+    """Before a test's own server goes."""
+    page.goto("about:blank")
 
 
 def loaded(page):

@@ -52,9 +52,9 @@ def pinned_texts(model):
     return [rule["text"] for rule in model.get("/rules")["foreground"] if rule["pinned"]]
 
 
-def test_preview_add_and_order_rules(page, keyless_server):
-    model = Model(keyless_server, ROWS)
-    visit(page, model, "rules")
+def test_preview_add_and_order_rules(page, server):
+    model = Model(server, ROWS)
+    visit(page, model, "rules", key=WRITE_KEY)
     panel, sent = page.locator(".new-rule"), changes_sent(page)
     text = panel.get_by_label("Rule", exact=True)
     text.fill("IF size >> 3 THEN big")
@@ -101,10 +101,10 @@ def test_preview_add_and_order_rules(page, keyless_server):
     assert expert_texts(model) == [RULE, last["text"]]
 
 
-def test_a_rule_on_an_id_that_the_profiles_leave_out_is_refused(page, keyless_server):
+def test_a_rule_on_an_id_that_the_profiles_leave_out_is_refused(page, server):
     rows = [(x | {"ts": n}, y) for n, (x, y) in enumerate(ROWS)]
-    model = Model(keyless_server, rows, profiles={"time": "ts", "entities": ["colour"]})
-    visit(page, model, "rules")
+    model = Model(server, rows, profiles={"time": "ts", "entities": ["colour"]})
+    visit(page, model, "rules", key=WRITE_KEY)
     panel = page.locator(".new-rule")
     panel.get_by_label("Rule", exact=True).fill(RULE)
     press(panel, "Add the rule")

@@ -1,14 +1,17 @@
 """The demo shows what it says it shows."""
 
+import sys
 from itertools import islice
 
 from playwright.sync_api import expect
 
-from tests.dashboard.driving import Model, open_tab, press
+from tests.dashboard.driving import leave, open_tab, press
 from tests.service.live import Server
 from yails_service.demo.payments import BREACHED, payment_stream
 from yails_service.demo.trips import HABITS, TRIPS_PER_HABIT, drifting_stream
 from yails_stream import YAILSClassifier
+
+WITH_A_SHORT_PAST = "from yails_service import cli, demo; demo.PAST_PAYMENTS = 2000; cli.app()"
 
 
 def test_each_new_habit_shows_as_a_dip_and_a_recovery():
@@ -22,19 +25,24 @@ def test_each_new_habit_shows_as_a_dip_and_a_recovery():
         assert after < before - 0.05
 
 
-def test_fraud_is_rare_and_the_foreground_names_the_breached_merchants(server):
+def test_fraud_is_rare_and_the_foreground_names_the_breached_merchants():
     rows = list(islice(payment_stream(), 20_000))
     labels = [label for _, label in rows]
     assert 0.015 < labels.count("fraud") / len(labels) < 0.025
-    rules = Model(server, rows).get("/rules")["foreground"]
-    texts = " ".join(rule["text"] for rule in rules if rule["label"] == "fraud")
+    model = YAILSClassifier()
+    for x, y in rows:
+        model.learn_one(x, y)
+    texts = " ".join(str(rule) for rule in model.foreground if rule.label == "fraud")
     assert all(merchant in texts for merchant in BREACHED)
 
 
-def test_the_demo_says_what_it_is_and_its_hints_work(page):
-    with Server(None, demo=True) as demo:
+def test_the_demo_says_what_it_is_and_leaves_no_database(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = (sys.executable, "-c", WITH_A_SHORT_PAST, "serve", "--demo")
+    with Server(None, command=command) as demo:
         page.goto(demo.url)
         expect(page.locator(".demo")).to_contain_text("Made-up trips")
+        expect(page.locator(".foreground .sentence").first).to_be_visible()
         page.get_by_label("Model", exact=True).select_option("payments")
         expect(page.locator(".demo")).to_contain_text("“payment-1”")
         expect(page.locator(".period .label")).to_have_text("fraud")
@@ -45,4 +53,6 @@ def test_the_demo_says_what_it_is_and_its_hints_work(page):
         page.get_by_label("Case id").fill("payment-1")
         press(page, "Look up")
         expect(page.locator(".decision .verdict")).to_contain_text("It said")
-        page.close()
+        leave(page)
+        assert demo.stop() == 0
+    assert not list(tmp_path.iterdir())

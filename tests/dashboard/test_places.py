@@ -7,7 +7,7 @@ from marionette_driver.errors import StaleElementException
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect
 
-from tests.dashboard.driving import READ_KEY, WRITE_KEY, Model, ask, field, press, visit
+from tests.dashboard.driving import READ_KEY, WRITE_KEY, Model, ask, field, leave, press, visit
 from tests.dashboard.gateway import gateway
 from tests.service.live import Server, free_port
 from tests.service.postgres import Cluster, find_programs
@@ -37,7 +37,7 @@ def test_under_a_gateways_path_prefix(page, server):
         expect(page.locator("pre").first).to_contain_text(f"{url}/models/{model.name}/learn")
         model.teach(ROWS)
         ask_and_overrule(page)
-        page.close()
+        leave(page)
     assert all(address.startswith(f"{url}/") for address in addresses)
 
 
@@ -58,7 +58,7 @@ def test_on_a_postgresql_replica(page):
             Model(writer, [({"colour": "red"}, "warm")], name=model.name)
             expect(page.locator("h1")).to_contain_text("warm")
             expect(page.locator(".changes")).not_to_contain_text("Added by an expert")
-            page.close()
+            leave(page)
 
 
 def test_in_firefox(server, tmp_path):

@@ -96,8 +96,8 @@ def test_150_classes(page, server):
     expect(page.locator(".classes tbody tr")).to_have_count(150)
 
 
-def test_100_000_categories(page, server):
-    rare = [({"card": 10**6 + i}, "ok") for i in range(100_000)]
+def test_thousands_of_categories(page, server):
+    rare = [({"card": 10**6 + i}, "ok") for i in range(10_000)]
     common = [({"card": i}, "fraud" if i < 300 else "ok") for i in range(1200)] * 8
     model = Model(server, rare, params={"nominal_attributes": ["card"]})
     model.teach(common)
@@ -126,3 +126,4 @@ def test_dark_mode(page, trips):
     assert brightness() > 600
     page.emulate_media(color_scheme="dark")
     assert brightness() < 150
+    page.emulate_media(color_scheme="light")

@@ -18,7 +18,6 @@ from tests.dashboard.driving import (
     press,
     visit,
 )
-from tests.service.live import Server
 
 ROWS = [({"size": size}, "big" if size > 5 else "small") for size in range(10)] * 20
 
@@ -82,37 +81,36 @@ def test_a_pause_holds_every_tab_and_the_search(page, server):
     expect(page.locator(".changes .setting")).to_have_text(["Release 2", "Release 1"])
 
 
-def test_a_pause_or_a_search_during_a_restart_recovers(page, tmp_path):
-    with Server(f"sqlite:///{tmp_path}/a.db") as server:
-        model = Model(server, ROWS)
-        visit(page, model, "rules")
-        server.kill()
-        expect(page.locator(".status")).to_have_text("Offline")
-        page.get_by_label("Search the rules").fill("size")
-        press(page, "Pause")
-        expect(page.locator(".warning")).to_contain_text("cannot be reached")
-        server.start()
-        expect(page.locator(".status")).to_have_text("Paused")
-        expect(page.locator(".warning")).to_have_count(0)
-        n_background = model.get("/rules")["n_background"]
-        expect(page.locator(".background .tally")).to_contain_text(f"{n_background} of ")
-        open_tab(page, "History")
-        expect(page.locator(".changes")).to_contain_text("Model created")
-        model.teach(ROWS)
-        press(page, "Resume")
-        expect(page.locator(".record")).to_contain_text("400 examples")
-        page.close()
+def test_a_pause_or_a_search_during_an_outage_recovers(page, server):
+    model = Model(server, ROWS)
+    visit(page, model, "rules")
+    page.route("**/*", lambda route: route.abort())
+    expect(page.locator(".status")).to_have_text("Offline")
+    page.get_by_label("Search the rules").fill("size")
+    press(page, "Pause")
+    expect(page.locator(".warning")).to_contain_text("cannot be reached")
+    page.unroute("**/*")
+    expect(page.locator(".status")).to_have_text("Paused")
+    expect(page.locator(".warning")).to_have_count(0)
+    n_background = model.get("/rules")["n_background"]
+    expect(page.locator(".background .tally")).to_contain_text(f"{n_background} of ")
+    open_tab(page, "History")
+    expect(page.locator(".changes")).to_contain_text("Model created")
+    model.teach(ROWS)
+    press(page, "Resume")
+    expect(page.locator(".record")).to_contain_text("400 examples")
 
 
-def test_a_frozen_service_gets_a_warning(page, keyless_server):
-    visit(page, Model(keyless_server, ROWS))
-    keyless_server.process.send_signal(signal.SIGSTOP)
+def test_a_frozen_service_gets_a_warning(page, server):
+    visit(page, Model(server, ROWS))
+    server.process.send_signal(signal.SIGSTOP)
     try:
-        # Sooner than any call gives up.
-        expect(page.locator(".status")).to_have_text("Waiting")
+        page.evaluate("window.now = Date.now; void (Date.now = () => 20 * now())")  # time flies
+        expect(page.locator(".status")).to_have_text("Waiting")  # sooner than any call gives up
         expect(page.locator(".warning")).to_contain_text("The service is not answering")
     finally:
-        keyless_server.process.send_signal(signal.SIGCONT)
+        page.evaluate("void (Date.now = now)")
+        server.process.send_signal(signal.SIGCONT)
     expect(page.locator(".status")).to_have_text("Live")
 
 
@@ -126,11 +124,13 @@ def test_an_imported_models_scores_say_what_they_cover(page, server):
     expect(page.locator(".record")).to_contain_text("100% of the 3 examples scored here")
 
 
-def test_a_starting_service_says_so(page, keyless_server):
+def test_a_starting_service_says_so(page, server):
     page.route("**/readyz", lambda route: route.fulfill(status=503, json={"detail": "loading"}))
-    page.goto(keyless_server.url)
+    page.goto(server.url)
     expect(page.locator("h1")).to_have_text("The service is starting")
     page.unroute("**/readyz")
+    page.get_by_label("API key").fill(READ_KEY)
+    page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("“default” has not learned anything yet")
 
 
