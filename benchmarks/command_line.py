@@ -56,6 +56,7 @@ def cases(model: Path, folder: Path, url: str) -> dict[str, list[object]]:
         "`predict`, Parquet": ["predict", model, folder / "data.parquet"],
         "`predict`, JSON Lines": ["predict", model, folder / "data.jsonl"],
         "`predict --explain`": ["predict", model, data, "--explain"],
+        "`predict --reasons 3`": ["predict", model, data, "--reasons=3"],
         "`send`": ["send", data, label, "--create", f"--url={url}", f"--model={folder.name}"],
     }
 

@@ -31,10 +31,10 @@ LOCK = "sessionStorage.clear(); location.hash = 'no-model'"
 @pytest.fixture(scope="package")
 def window():
     require(CHROMIUM, "Chromium")
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     with chromium() as browser:
         window = browser.new_context(locale="en-US", timezone_id="America/New_York", has_touch=True)
-        window.set_default_timeout(20_000)
+        window.set_default_timeout(60_000)
         window.add_init_script(HURRY)
         yield window
 

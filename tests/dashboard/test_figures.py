@@ -162,7 +162,7 @@ def test_the_history_is_whole_and_marks_the_return_of_old_rules(page, server):
     page.get_by_role("link", name="Overview").click()
     recalls = model.get("/history", kind="recall")["changes"]
     assert recalls
-    expect(page.locator(".comeback")).to_have_count(len(recalls))
+    expect(page.locator(".recall-mark")).to_have_count(len(recalls))
 
 
 def test_the_history_keeps_the_focus_while_the_model_learns(page, server):

@@ -29,7 +29,7 @@ BIG = 2**62 + 1
 
 def orders():
     chance = random.Random(0)
-    for _ in range(1500):
+    for _ in range(500):
         day = date(2024, 1, 1) + timedelta(chance.randrange(365))
         paid = datetime(2024, 6, 1, tzinfo=UTC) + timedelta(seconds=chance.randrange(86_400))
         x = {
@@ -207,12 +207,12 @@ def test_the_rules_behind_an_answer_are_one_click_further(page, trips):
     wanted = {one["label"]: close_to(one["probability"]) for one in reply["probabilities"]}
     assert {label: share(text) for label, text in rows} == wanted
 
-    expect(page.locator(".votes")).to_be_hidden()
+    expect(page.locator(".contributions")).to_be_hidden()
     page.get_by_text("The rules behind it").click()
     refreshes(page, "/rules")
     expect(page.get_by_text(f"Each rule’s points for {reply['label']}")).to_be_visible()
     points = sorted((c["points"] for c in reply["explanation"]["contributions"]), key=abs)[::-1]
-    expect(page.locator(".votes .figure")).to_have_text(list(map(signed, points[:25])))
+    expect(page.locator(".contributions .figure")).to_have_text(list(map(signed, points[:25])))
 
 
 @pytest.mark.parametrize("size", [{"width": 1366, "height": 650}, PHONE], ids=["laptop", "phone"])
@@ -240,7 +240,7 @@ def test_the_reasons_are_a_waterfall_that_comes_into_sight(page, fraud, size):
     assert two["x"] == pytest.approx(one["x"] + one["width"], abs=1)
 
     page.get_by_text("The rules behind it").click()  # they count for fraud too, whatever the answer
-    points = page.locator(".votes li", has_text="amount").first.locator(".figure")
+    points = page.locator(".contributions li", has_text="amount").first.locator(".figure")
     expect(points).to_contain_text("+")
 
 

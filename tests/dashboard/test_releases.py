@@ -99,7 +99,7 @@ def test_a_rule_that_no_longer_delivers_is_marked(page, server):
         assert share(stated) == close_to(rule["stated"])
         assert (share(delivered), fitted) == (close_to(rule["delivered"]), f"{rule['n_matched']:,}")
         assert "▼" not in delivered or rule["stated"] - rule["delivered"] > 0.05
-    expect(card.locator(".amiss")).to_contain_text(["▼ 0%"])
+    expect(card.locator(".significant")).to_contain_text(["▼ 0%"])
     losses = [release[whose]["lifetime"]["log_loss"] for whose in ("metrics", "live_metrics")]
     row = card.locator("tr", has_text="Log-loss")
     expect(row.locator("td")).to_have_text([f"{loss:.3f}" for loss in losses])

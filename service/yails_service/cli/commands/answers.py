@@ -11,7 +11,7 @@ from yails_service.cli.errors import CommandError
 from yails_service.cli.reading.batches import Batch
 from yails_service.cli.reading.cells import Values
 from yails_service.cli.reading.reader import Reader
-from yails_stream import InputError, YAILSClassifier
+from yails_stream import Answer, InputError, YAILSClassifier
 
 
 def predict(model: YAILSClassifier, batch: Batch, reader: Reader) -> Values:
@@ -20,6 +20,14 @@ def predict(model: YAILSClassifier, batch: Batch, reader: Reader) -> Values:
     with placed_errors(reader, batch.numbers):
         labels = model.predict_many(batch.columns)
     return labels.tolist() if labels.dtype == np.object_ else pa.array(labels)
+
+
+def answer(model: YAILSClassifier, x: dict[str, Any]) -> Answer:
+    """The whole answer, with any promotion that `predict_one` would cause."""
+    found = model.answer_one(x)
+    if model.queries_promote:
+        model.predict_one(x)
+    return found
 
 
 def each_row(call: Callable[[dict[str, Any]], Any], batch: Batch, reader: Reader) -> list[Any]:

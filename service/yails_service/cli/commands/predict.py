@@ -1,6 +1,7 @@
 """`yails predict`: one line of output for each row of the file."""
 
 import sys
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from yails_service.cli.reading.reader import Reader
 from yails_service.cli.reading.roles import listed
 from yails_service.cli.reading.source import Source
 from yails_service.cli.terminal import say
-from yails_stream import Answer, Reason, YAILSClassifier
+from yails_stream import Reason, YAILSClassifier
 
 ANSWER_COLUMNS = ("prediction", "probability", "source", "rule")
 
@@ -60,13 +61,7 @@ def run(
 
 
 def _explained(model: YAILSClassifier, batch: Batch, reader: Reader) -> list[list[Any]]:
-    def answer(x: dict[str, Any]) -> Answer:
-        found = model.answer_one(x)
-        if model.queries_promote:  # as it would without --explain
-            model.predict_one(x)
-        return found
-
-    given = answers.each_row(answer, batch, reader)
+    given = answers.each_row(partial(answers.answer, model), batch, reader)
     return [
         [answer.label for answer in given],
         [answer.probabilities.get(answer.label) for answer in given],

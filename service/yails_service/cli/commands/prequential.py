@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from yails_service.cli.commands.answers import placed_errors, refusal
+from yails_service.cli.commands.answers import answer, placed_errors, refusal
 from yails_service.cli.reading.batches import Batch, as_list
 from yails_service.cli.reading.reader import Reader
 from yails_service.metrics import Scoreboard
@@ -47,9 +47,7 @@ class Yails:
         return self.model.classes
 
     def answer(self, x: Row) -> Prediction:
-        found = self.model.answer_one(x)
-        if self.model.queries_promote:
-            self.model.predict_one(x)
+        found = answer(self.model, x)
         return Prediction(found.label, list(found.probabilities.values()))
 
     def learn(self, x: Row, y: Any, w: Any) -> None:
@@ -70,9 +68,9 @@ class Evaluation:
         self._delay = read_span("--delay", delay)
         self._waiting = Delays()
         self._now, self._scored_from = -1.0 if self._in_rows else math.nan, math.nan
-        is_prompt = isinstance(learner, Yails) and not (delay or learner.model.queries_promote)
         # Where a query changes nothing and its label follows at once, one call does both.
-        self._model = learner.model if isinstance(learner, Yails) and is_prompt else None
+        model = learner.model if isinstance(learner, Yails) else None
+        self._model = None if model is None or delay or model.queries_promote else model
 
     def take(self, batch: Batch, n_classes: int) -> None:
         for part in batch.parts(max(1, MOST_PROBABILITIES // n_classes)):

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from yails_service.cli.commands.parameters import read_costs, read_profiles
 from yails_service.cli.commands.rows import nothing_to_learn, reading
-from yails_service.cli.commands.send_batches import Batch, NumberedEvent, batches
+from yails_service.cli.commands.send_batches import EventBatch, NumberedEvent, batches
 from yails_service.cli.errors import CommandError, bad_arguments
 from yails_service.cli.reading.batches import as_list
 from yails_service.cli.reading.prefetching import prefetched
@@ -199,7 +199,7 @@ def _events(reader: Reader) -> Iterator[NumberedEvent]:
             yield number, to_json(event if w == 1 else event | {"weight": w})
 
 
-def _count_known(service: Connection, batch: Batch, info: ModelInfo) -> int:
+def _count_known(service: Connection, batch: EventBatch, info: ModelInfo) -> int:
     """How many of the batch's first rows the model has learned."""
 
     def find(ids: list[str]) -> list[int | None]:
@@ -217,7 +217,7 @@ def _count_known(service: Connection, batch: Batch, info: ModelInfo) -> int:
     return max((n for n, seq in enumerate(seqs, 1) if seq is not None), default=0)
 
 
-def _post(service: Connection, batch: Batch, first: int, reader: Reader) -> Any:
+def _post(service: Connection, batch: EventBatch, first: int, reader: Reader) -> Any:
     try:
         return service.call("POST", "/learn-batch", batch.body(first))
     except RemoteError as error:

@@ -19,7 +19,7 @@ NumberedEvent = tuple[int, bytes]
 
 
 @dataclass(frozen=True)
-class Batch:
+class EventBatch:
     numbers: list[int]  # of the rows in the file
     events: list[bytes]
     id: str
@@ -38,7 +38,7 @@ class Batch:
         return b'{"id":"%s","events":[%s]}' % (self.id.encode(), b",".join(self.events[first:]))
 
 
-def batches(events: Iterator[NumberedEvent], run_name: str) -> Iterator[Batch]:
+def batches(events: Iterator[NumberedEvent], run_name: str) -> Iterator[EventBatch]:
     digest = hashlib.sha256(to_json(run_name))
     while True:
         numbers, parts, size = [], [], 0
@@ -52,7 +52,7 @@ def batches(events: Iterator[NumberedEvent], run_name: str) -> Iterator[Batch]:
             return
         before = digest.copy()
         digest.update(b",".join(parts))
-        yield Batch(numbers, parts, _id(digest), before)
+        yield EventBatch(numbers, parts, _id(digest), before)
 
 
 def _id(digest: "hashlib._Hash") -> str:

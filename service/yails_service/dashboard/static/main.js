@@ -10,9 +10,9 @@ import { Board } from "./screens/board.js";
 import { lockedScreen, missingScreen, notice } from "./screens/notices.js";
 import { key } from "./service/api.js";
 import { isModelName } from "./service/model.js";
-import { isPaused, keepReading, read, setPaused, whileReading } from "./service/readings.js";
+import { isPaused, keepPolling, read, setPaused, whileReading } from "./service/readings.js";
 
-const LIST_TURNS = 5;
+const LIST_POLLS = 5;
 const STARTING = "The first start compiles the learner, which can take a minute. This page opens by itself.";
 
 let board = null;
@@ -41,14 +41,14 @@ function screen() {
     setPaused(false);
     return { state: "starting", content: notice("The service is starting", el("p", STARTING)) };
   }
-  const about = read("about", { every: LIST_TURNS });
-  const names = read("models", { every: LIST_TURNS })?.models.map(({ name }) => name);
+  const about = read("about", { every: LIST_POLLS });
+  const names = read("models", { every: LIST_POLLS })?.models.map(({ name }) => name);
   if (!about || !names) return { state: "connecting" };
   const name = place.name || (names.includes("default") ? "default" : (names[0] ?? "default"));
   const info = isModelName(name) ? read(`models/${name}`, { orNullOn: 404 }) : null;
   keepBoardOf(info);
-  const standIn = () => (info === null ? missingScreen(name, about) : notice(`Opening ${name}…`));
-  return { name, names, info, content: board?.view(info, about, place.tab) ?? standIn() };
+  const placeholder = () => (info === null ? missingScreen(name, about) : notice(`Opening ${name}…`));
+  return { name, names, info, content: board?.view(info, about, place.tab) ?? placeholder() };
 }
 
 function lock() {
@@ -64,7 +64,7 @@ function forgetKey() {
 }
 
 // The state and the cause, if something is wrong. A service that refuses one read is still in touch.
-function trouble({ failure, isSilent }) {
+function problemOf({ failure, isSilent }) {
   if (failure) return [failure.status >= 400 && failure.status < 500 ? null : "offline", failure.message];
   return isSilent ? ["waiting", "The service is not answering."] : [];
 }
@@ -76,8 +76,8 @@ function page() {
     lock();
     return page();
   }
-  const [troubled, cause] = trouble(look);
-  const state = troubled ?? described.state ?? (!isPaused ? "live" : isLoading ? "loading" : "paused");
+  const [problemState, cause] = problemOf(look);
+  const state = problemState ?? described.state ?? (!isPaused ? "live" : isLoading ? "loading" : "paused");
   const age = board && ` What you see is from ${clockTime(seenAt)}.`;
   document.title = described.name ? `${described.name} · YAILS` : "YAILS";
   document.body.dataset.state = state;
@@ -99,4 +99,4 @@ addEventListener("hashchange", () => {
 });
 
 mount(document.querySelector(".page"), page);
-keepReading();
+keepPolling();

@@ -57,7 +57,7 @@ export class Fields {
     const mayAdd = sought !== "" && !all.some(({ name }) => name === sought);
     return [
       hasFinder && el("input.finder", { ...finder, ...bound(this, "sought") }),
-      mayAdd && button("Add a field of that name", () => this.add(sought), { look: "link adder" }),
+      mayAdd && button("Add a field of that name", () => this.add(sought), { look: "link" }),
       el(
         "div.fields",
         all.filter((field) => shown.has(field) || field.isInUse).map((field) => field.view()),
@@ -85,7 +85,7 @@ export class Fields {
   }
 
   // [name, text] of each code that was read as a number, and that the model may know as text.
-  get doubtfulCodes() {
+  get ambiguousCodes() {
     return this.all.filter((field) => field.reading.mayBeText).map(({ name, text }) => [name, text.trim()]);
   }
 

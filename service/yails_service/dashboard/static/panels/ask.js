@@ -47,14 +47,14 @@ export function askPanel(model) {
 
   async function answer(features) {
     const [question, gaps] = [fields.question, gapsIn(fields)];
-    for (const [name, text] of fields.doubtfulCodes) {
+    for (const [name, text] of fields.ambiguousCodes) {
       if (await knowsAsText(model, features, name, text)) features[name] = text;
     }
     const reply = await model.call("/predict", { method: "POST", body: { features, explain: true } });
-    const strangers = listed(reply.unknown_features ?? [], { most: MOST_NAMES, last: "or" });
+    const unseen = listed(reply.unknown_features ?? [], { most: MOST_NAMES, last: "or" });
     const caution =
-      strangers.length > 0 &&
-      el("p.caution", "The model does not know ", strangers, ", and ignored it. Check the spelling.");
+      unseen.length > 0 &&
+      el("p.caution", "The model does not know ", unseen, ", and ignored it. Check the spelling.");
     const clock = model.info.profiles?.time;
     const timeless =
       clock && features[clock] == null && el("p.caution", `Without ${clock}, all that the profiles count is unknown.`);
@@ -62,13 +62,13 @@ export function askPanel(model) {
   }
 
   async function ask() {
-    const [turn, features] = [++nAsked, fields.read()];
+    const [number, features] = [++nAsked, fields.read()];
     if (!features) return (shown = null);
     shown ??= { content: el("p.hint", "Asking…") };
     const failed = (error) =>
       wasCancelled(error) ? null : { content: el("p.problem", `No answer. ${error.message}`) };
     const result = await answer(features).catch(failed);
-    if (turn !== nAsked) return;
+    if (number !== nAsked) return;
     shown = result;
     await redraw();
     // The reasons come into sight, and then the verdict, if there is no room for both.

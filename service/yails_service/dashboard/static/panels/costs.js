@@ -9,9 +9,9 @@ import { bigFigure, card } from "../parts/layout.js";
 import { plot } from "../parts/plot.js";
 import { announce } from "../parts/undo.js";
 import { versionName } from "../parts/versions.js";
-import { TRAFFIC_TURNS, shareOf } from "./traffic.js";
+import { TRAFFIC_POLLS, shareOf } from "./traffic.js";
 
-const WHAT_IF_TURNS = 15; // the service copies the model for each
+const WHAT_IF_POLLS = 15; // the service copies the model for each
 const SLIDING_MS = 300;
 
 const alarms = (cost) => `${cost} false alarm${cost === 1 ? "" : "s"}`;
@@ -49,11 +49,11 @@ function confirmCost(model, label, cost, present) {
 
 // `cost` is null while the slider moves.
 function flagged(model, label, cost) {
-  const traffic = model.read("/traffic", { every: TRAFFIC_TURNS });
+  const traffic = model.read("/traffic", { every: TRAFFIC_POLLS });
   if (!traffic?.n)
     return traffic && el("p.hint", "No question has come yet, so there is no telling what this would flag today.");
   const query = { costs: JSON.stringify({ [asText(label)]: cost }) };
-  const tried = cost !== null && model.read("/traffic", { query, every: WHAT_IF_TURNS });
+  const tried = cost !== null && model.read("/traffic", { query, every: WHAT_IF_POLLS });
   const { serve } = model.info;
   return el(
     "section.today",

@@ -7,7 +7,7 @@ import { card } from "../parts/layout.js";
 import { READ_ONLY } from "../parts/review.js";
 import { announce } from "../parts/undo.js";
 import { versionName, versionTitle } from "../parts/versions.js";
-import { LONG_PATIENCE_MS } from "../service/api.js";
+import { LONG_TIMEOUT_MS } from "../service/api.js";
 
 const HEADING = {
   title: "The next release",
@@ -22,7 +22,7 @@ export function newReleasePanel(model) {
     const [note, author, size] = [draft.note, draft.author, draft.size].map((text) => text.trim() || null);
     if (size && !/^[1-9]\d*$/.test(size)) throw new Error("Give the most rules as a whole number, or leave it blank.");
     const body = { note, author, max_rules: size && Number(size) };
-    const { id } = await model.change("POST", "/releases", { body, patience: LONG_PATIENCE_MS });
+    const { id } = await model.change("POST", "/releases", { body, timeout: LONG_TIMEOUT_MS });
     draft.note = "";
     announce(`${versionTitle(id)} is made, and not yet served.`, () => model.change("DELETE", `/releases/${id}`));
   }

@@ -9,7 +9,7 @@ import { reviewRule } from "../parts/review.js";
 import { ruleFilter } from "../parts/rule-search.js";
 import { RECORD_COLUMNS, howToRead, ruleTable, scorecardTable } from "../parts/rule-table.js";
 import { ofLiveModel } from "../parts/versions.js";
-import { LONG_PATIENCE_MS } from "../service/api.js";
+import { LONG_TIMEOUT_MS } from "../service/api.js";
 import { isPaused } from "../service/readings.js";
 
 const N_FOREGROUND = 30;
@@ -24,7 +24,7 @@ export function rulesPanel(model) {
   const readLatest = () => model.read("/rules", { query: { background: N_BACKGROUND } });
   const onReview = (rule) => reviewRule(model, rule, readLatest());
 
-  function tier(name, title, note, table, rules, total) {
+  function section(name, title, note, table, rules, total) {
     const [search, fold] = [state.search.trim(), folds[name]];
     const found = search ? rules.filter(ruleFilter(search)) : rules;
     const whenEmpty = search ? "No rule here matches the search." : "No rules here yet.";
@@ -37,20 +37,20 @@ export function rulesPanel(model) {
     );
   }
 
-  // All of it is too much to fetch, or to read, anew at each turn. A pause fetches it for a later search.
+  // All of it is too much to fetch, or to read, anew at each poll. A pause fetches it for a later search.
   function background(latest) {
     const needsAll = folds.background.isOpen || state.search.trim() !== "";
     const scope = `${model.nChanges} ${state.nRefreshes}`;
-    const all = (needsAll || isPaused) && model.read("/rules", { every: Infinity, scope, patience: LONG_PATIENCE_MS });
+    const all = (needsAll || isPaused) && model.read("/rules", { every: Infinity, scope, timeout: LONG_TIMEOUT_MS });
     const isBehind = needsAll && all?.seq < latest.seq;
     const refresh = button("Refresh", () => state.nRefreshes++, { look: "link" });
     const notes = [
       el("p.hint", BACKGROUND),
       needsAll && !all && el("p.hint", "Fetching all of them…"),
-      isBehind && el("p.hint.held", "Held still while the model has changed. ", refresh),
+      isBehind && el("p.hint.caution.held", "Held still while the model has changed. ", refresh),
     ];
     const source = (needsAll && all) || latest;
-    return tier("background", "Background", notes, backgroundTable, source.background, source.n_background);
+    return section("background", "Background", notes, backgroundTable, source.background, source.n_background);
   }
 
   return () => {
@@ -59,7 +59,7 @@ export function rulesPanel(model) {
     const tool = el("div.tools", el("input.search", { ...search, ...bound(state, "search") }), downloadButton(model));
     const { base, foreground } = latest ?? {};
     const content = latest && [
-      tier("foreground", "Scorecard", howToRead(base, model.labels), scorecardTable, foreground, foreground.length),
+      section("foreground", "Scorecard", howToRead(base, model.labels), scorecardTable, foreground, foreground.length),
       background(latest),
     ];
     return card("all-rules", { title: "What does it believe?", tool }, ofLiveModel(model), content);

@@ -12,7 +12,7 @@ const [SHIFT, LARGE_SHIFT] = [0.1, 0.25]; // by the convention of the population
 const CHANCE = 20; // over the number of questions, twice the drift that chance alone gives
 const NOTABLE = 0.05; // a change in the share of unknown values
 
-export const TRAFFIC_TURNS = 3; // the service goes through a thousand questions for each reading
+export const TRAFFIC_POLLS = 3; // the service goes through a thousand questions for each reading
 
 export const shareOf = (shares, label) => shares.find((one) => same(one.label, label))?.share ?? 0;
 
@@ -61,7 +61,7 @@ function drift({ n, features }, info, fold) {
 export function trafficPanel(model) {
   const fold = new Fold(3);
   return () => {
-    const traffic = model.read("/traffic", { every: TRAFFIC_TURNS });
+    const traffic = model.read("/traffic", { every: TRAFFIC_POLLS });
     const hint = traffic?.n
       ? `On the latest ${counted(traffic.n, "question")}, as answered, with experts’ rules and costs.`
       : traffic && "No question has come yet. Its answers and any drift will show here, before the labels come.";

@@ -9,7 +9,7 @@ import { reasonLine, splitReasons, waterfall } from "./waterfall.js";
 const MOST_CLASSES = 4;
 const MOST_RULES = 25;
 
-const TIERS = {
+const SOURCES = {
   foreground: "The scorecard alone gives this answer too.",
   background: "The scorecard alone would answer otherwise, so these are the background’s rules.",
 };
@@ -81,13 +81,12 @@ function rulesBehind(answer, labels) {
   return el(
     "details.behind",
     el("summary", "The rules behind it"),
-    el("p.hint", TIERS[source] ?? "No rule that can be shown fits it.", some),
+    el("p.hint", SOURCES[source] ?? "No rule that can be shown fits it.", some),
     strongest.length > 0 && [
       el("h3", "Each rule’s points for ", labels.tag(side)),
-      el("ol.votes", strongest.map(line)),
-    ],
-    strongest.length > 0 &&
+      el("ol.contributions", strongest.map(line)),
       el("p.hint", "The reasons count every rule, met or not, so their points differ from these."),
+    ],
     withheld > 0 && el("p.hint", `Values too rare to be shown gave ${percent(withheld)} of the rules’ points.`),
     smaller.length > 0 && [
       el("h3", "The smaller reasons"),

@@ -4,7 +4,7 @@ import { el } from "./dom.js";
 import { count, decimal, percent, same } from "./format.js";
 import { figureTable } from "./layout.js";
 
-const DWARFS = 7; // times as many examples
+const RARE_RATIO = 7; // times as many examples
 
 export const CLASS_FIGURES = [
   { name: "Caught", meaning: "recall", key: "recall", format: (share) => percent(share) },
@@ -20,7 +20,7 @@ export const commonestFirst = ({ metrics }) =>
 // Where one class dwarfs the others, the label of the commonest of those. Otherwise undefined.
 export function rareLabel(info) {
   const [first, second] = commonestFirst(info);
-  return second && first.n > DWARFS * second.n ? second.label : undefined;
+  return second && first.n > RARE_RATIO * second.n ? second.label : undefined;
 }
 
 // Several sets of scores side by side, with the best of each row in bold.

@@ -56,7 +56,7 @@ export class TimeCharts {
       top,
       lines: Object.fromEntries(names.toReversed().map(series)),
       marks: [
-        ...recalls.map((n) => ["comeback", along(n)]),
+        ...recalls.map((n) => ["recall-mark", along(n)]),
         this.cursor !== null && ["cursor", along(chosen.n_scored)],
         chosen[names[0]] != null && ["now", along(chosen.n_scored), chosen[names[0]]],
       ].filter(Boolean),

@@ -16,7 +16,7 @@ const STANDARD_ERRORS = 3;
 const FEWEST_EXAMPLES = 10;
 
 // Whether the two shares are further apart than the size of their samples explains.
-function isAmiss({ expert, stated, support, delivered, n_matched }) {
+function isSignificant({ expert, stated, support, delivered, n_matched }) {
   if (expert || Math.min(support, n_matched) < FEWEST_EXAMPLES) return false;
   const pooled = (stated * support + delivered * n_matched) / (support + n_matched);
   const error = Math.sqrt(pooled * (1 - pooled) * (1 / support + 1 / n_matched));
@@ -25,7 +25,7 @@ function isAmiss({ expert, stated, support, delivered, n_matched }) {
 
 function delivery(rule) {
   const share = percent(rule.delivered);
-  return isAmiss(rule) ? el("b.amiss", rule.delivered < rule.stated ? "▼ " : "▲ ", share) : share;
+  return isSignificant(rule) ? el("b.caution.significant", rule.delivered < rule.stated ? "▼ " : "▲ ", share) : share;
 }
 
 const COLUMNS = [
@@ -76,7 +76,7 @@ export function releaseCard(model, release, previous, fold) {
       howToRead(rules.length && rules.every(({ points }) => points === null) ? null : base, labels),
       ruleTable(shown, labels, { columns: [pointsColumn(shown, labels), ...COLUMNS], whenEmpty: "It has no rules." }),
       fold.view(rules.length),
-      shown.some(isAmiss) && el("p.hint", "▼ and ▲ mark a gap that is too wide for chance."),
+      shown.some(isSignificant) && el("p.hint", "▼ and ▲ mark a gap that is too wide for chance."),
     ),
     changes &&
       el(

@@ -7,10 +7,10 @@ import { counted, listed, percent, same, written } from "./format.js";
 import { sentence } from "./sentence.js";
 
 const EXAMPLE = "IF country = XX AND amount > 500 THEN fraud";
-const MOST_STRANGERS = 4;
+const MOST_UNSEEN = 4;
 
 // What a rule names and the model has not seen, which is often a slip.
-function strangersIn(rule, { info, labels }) {
+function unseenIn(rule, { info, labels }) {
   const newValues = ({ feature, values = [] }) => {
     const known = info.features.find(({ name }) => name === feature);
     if (!known?.n_categories) return [];
@@ -27,12 +27,12 @@ function strangersIn(rule, { info, labels }) {
 }
 
 function caution(rule, model) {
-  const strangers = listed(strangersIn(rule, model), { most: MOST_STRANGERS, last: "or" });
-  if (strangers.length) return el("p.caution", "The model has not seen ", strangers, ". Check the spelling.");
+  const unseen = listed(unseenIn(rule, model), { most: MOST_UNSEEN, last: "or" });
+  if (unseen.length) return el("p.caution", "The model has not seen ", unseen, ". Check the spelling.");
   return !rule.support && el("p.caution", "It fits no example that the model remembers. Check it.");
 }
 
-function trial(rule, model) {
+function previewView(rule, model) {
   const fit = `It fits ${counted(rule.support, "remembered example")}, and ${percent(rule.consistency)} of them are `;
   return el(
     "div.rule-facts",
@@ -50,10 +50,10 @@ export function ruleEditor(model, { rule, verb, loss, save }) {
   const task = new Task();
   const preview = (text) => model.call("/rules/preview", { method: "POST", body: { text } });
 
-  async function showTrial() {
+  async function showPreview() {
     const { text } = draft;
     const tried = await preview(text);
-    return () => text === draft.text && trial(tried, model);
+    return () => text === draft.text && previewView(tried, model);
   }
 
   async function submit() {
@@ -64,14 +64,14 @@ export function ruleEditor(model, { rule, verb, loss, save }) {
       Object.assign(draft, blank(), { author: draft.author });
     };
     if (!loss && !caution(tried, model)) return finish();
-    confirmThen({ title: "Save this rule?", verb, effect: [trial(tried, model), loss] }, finish);
+    confirmThen({ title: "Save this rule?", verb, effect: [previewView(tried, model), loss] }, finish);
   }
 
   const start = (doing, work) => () => draft.text.trim() && task.run(doing, work);
   const text = () => el("textarea.code", { placeholder: EXAMPLE, rows: 3, ...VERBATIM, ...bound(draft, "text") });
   return (...more) => [
     form(
-      start("Trying it…", showTrial),
+      start("Trying it…", showPreview),
       labelled("Rule", text()),
       el(
         "div.pair",

@@ -2,7 +2,7 @@
 
 import { written } from "./format.js";
 
-const CONDITION = /^([^<>=!]+?)\s*(!=|<=|>=|[<>=]|\snot in\s*\{|\sin\s*\{)(.*)$/;
+const CONDITION = /^[^<>=!]+(!=|[<>=]|\sin\s*\{)/;
 const UNFINISHED = /[<>={,]$/;
 const LISTING = { "=": ["=", "in"], "!=": ["!=", "not in"] };
 

@@ -50,7 +50,7 @@ export function ruleTable(rules, labels, { columns, whenEmpty, onReview }) {
           button("Review", () => onReview(rule), { look: "link" }),
         ),
     );
-  const headings = [["Rule"], ...columns.map(({ name, meaning }) => [name, meaning])].map(columnHeading);
+  const headings = ["Rule", ...columns.map(({ name, meaning }) => [name, meaning])].map(columnHeading);
   return el("table.rules", el("thead", el("tr", headings, onReview && el("td"))), el("tbody", rules.map(row)));
 }
 

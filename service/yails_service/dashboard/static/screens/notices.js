@@ -1,4 +1,4 @@
-// The screens that stand in for a model's.
+// The screens that are shown in place of a model's.
 
 import { bound, form, labelled } from "../parts/controls.js";
 import { el, newId } from "../parts/dom.js";

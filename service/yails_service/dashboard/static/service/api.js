@@ -1,8 +1,8 @@
 // Calls to the service. Addresses are relative, so the page also works under a path prefix.
 
 const KEY = "yails-api-key";
-const PATIENCE_MS = 30_000;
-export const LONG_PATIENCE_MS = 300_000;
+const TIMEOUT_MS = 30_000;
+export const LONG_TIMEOUT_MS = 300_000;
 
 export const key = {
   get: () => sessionStorage.getItem(KEY),
@@ -32,10 +32,10 @@ export function address(path, query = {}) {
   return search.size ? `${path}?${search}` : path;
 }
 
-export async function callForText(path, { method = "GET", query, body, signal, patience = PATIENCE_MS }) {
+export async function callForText(path, { method = "GET", query, body, signal, timeout = TIMEOUT_MS }) {
   const headers = { "Content-Type": "application/json" };
   if (key.get()) headers.Authorization = `Bearer ${key.get()}`;
-  const deadline = AbortSignal.timeout(patience);
+  const deadline = AbortSignal.timeout(timeout);
   let reply, text;
   try {
     reply = await fetch(address(path, query), {

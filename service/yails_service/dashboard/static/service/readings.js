@@ -6,7 +6,7 @@
 import { redraw } from "../parts/dom.js";
 import { address, call } from "./api.js";
 
-const TURN_MS = 2000; // rules that moved any faster could not be read
+const POLL_MS = 2000; // rules that moved any faster could not be read
 const SILENCE_MS = 3000;
 
 const readings = new Map();
@@ -18,20 +18,20 @@ export function setPaused(value) {
 }
 
 class Reading {
-  age = 0; // in turns
+  age = 0; // in polls
   isOutdated = true;
-  mayAsk = true; // after a failure, only in the next turn
+  mayAsk = true; // after a failure, only in the next poll
 
   get isDue() {
     return this.isOutdated || (!isPaused && this.age >= this.every);
   }
 
-  async ask(url, { orNullOn, patience }) {
+  async ask(url, { orNullOn, timeout }) {
     const request = (this.request = new AbortController());
     this.askedAt = Date.now();
     let [value, failure] = [null, null];
     try {
-      value = await call(url, { signal: request.signal, patience });
+      value = await call(url, { signal: request.signal, timeout });
     } catch (error) {
       if (!orNullOn || error.status !== orNullOn) failure = error;
     }
@@ -47,7 +47,7 @@ class Reading {
   }
 }
 
-// It is asked for again `every` so many turns, and after a change. With Infinity it holds still.
+// It is asked for again `every` so many polls, and after a change. With Infinity it holds still.
 // Another `scope` is another reading. The status `orNullOn` is no failure, and gives null.
 export function read(path, { query, every = 1, scope = "", ...options } = {}) {
   const url = address(path, query);
@@ -59,7 +59,7 @@ export function read(path, { query, every = 1, scope = "", ...options } = {}) {
   return reading.value;
 }
 
-const quickOnes = () => [...readings.values()].filter(({ every, isRead }) => isRead && every === 1);
+const readAtEachPoll = () => [...readings.values()].filter(({ every, isRead }) => isRead && every === 1);
 
 // Call `describe`, which reads. Returns its result, and how the service has answered those reads.
 export function whileReading(describe) {
@@ -75,8 +75,8 @@ export function whileReading(describe) {
     described,
     failure: all.find(({ failure }) => failure)?.failure,
     isLoading: all.some(({ isOutdated, request }) => isOutdated && request),
-    isSilent: quickOnes().some(({ request, askedAt }) => request && Date.now() - askedAt > SILENCE_MS),
-    seenAt: Math.min(...quickOnes().map(({ seenAt }) => seenAt ?? Infinity)),
+    isSilent: readAtEachPoll().some(({ request, askedAt }) => request && Date.now() - askedAt > SILENCE_MS),
+    seenAt: Math.min(...readAtEachPoll().map(({ seenAt }) => seenAt ?? Infinity)),
   };
 }
 
@@ -88,18 +88,18 @@ export async function readAgain() {
     reading.isOutdated = true;
   }
   await redraw();
-  await Promise.all(quickOnes().map(({ reply }) => reply));
+  await Promise.all(readAtEachPoll().map(({ reply }) => reply));
 }
 
-function turn() {
+function poll() {
   if (document.hidden) return;
   for (const reading of readings.values()) Object.assign(reading, { age: reading.age + 1, mayAsk: true });
   redraw();
 }
 
-export function keepReading() {
-  turn();
-  setTimeout(keepReading, TURN_MS);
+export function keepPolling() {
+  poll();
+  setTimeout(keepPolling, POLL_MS);
 }
 
-document.addEventListener("visibilitychange", turn);
+document.addEventListener("visibilitychange", poll);
