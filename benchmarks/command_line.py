@@ -87,7 +87,8 @@ def print_elec2_accuracy(folder: Path) -> None:
     report = json.loads(subprocess.check_output([*YAILS, "evaluate", path, *options]))
     model = YAILSClassifier(nominal_attributes=data.nominal)
     right = 0
-    for x, y in data:
+    for row, y in data:
+        x = row | {name: int(row[name]) for name in data.nominal}  # as `--nominal` reads a code
         right += model.predict_one(x) == y
         model.learn_one(x, y)
     print_table(
@@ -98,6 +99,8 @@ def print_elec2_accuracy(folder: Path) -> None:
             ["`predict_one` and `learn_one`", f"{len(data):,}", f"{right / len(data):.4%}"],
         ],
     )
+    if report["accuracy"] != right / len(data):
+        sys.exit("`yails evaluate` and the loop disagree.")
 
 
 def main() -> None:
