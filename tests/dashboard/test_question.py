@@ -65,32 +65,35 @@ def expect_the_apis_answer(page, model, features):
 def test_each_kind_of_value_gets_the_apis_answer(page, model):
     visit(page, model)
     unknown = {feature["name"]: None for feature in model.get()["features"]}
-    for name, typed, meant in [
-        ("day", "2024-12-20", "2024-12-20"),
-        ("paid", "2024-06-01T14:30", "2024-06-01T14:30:00Z"),  # whatever the browser's zone
-        ("opened", "9:05", 9 * 3600 + 300),
-        ("shop", "4711", 4711),
-        ("shop", str(BIG), BIG),
-        ("shop", "999", 999),  # a code that is not listed is still a code
-        ("shop", '"999"', "999"),
-        ("zip", "4711", "4711"),
-        ("zip", "555", "555"),
-        ("colour", "red ", "red"),
-        ("colour", '"blue "', "blue "),
-        ("colour", "mauve", "mauve"),
-        ("gift", "false", False),
-        ("latitude", " -1.5e1", -15),
-        ("weight", "2.5", 2.5),
-        ("weight", "n/a", "n/a"),
-        ("weight", "B7", "B7"),
-        ("note", "a Refund,\nplease", "a Refund,\nplease"),
+    for question in [  # each field has what is typed, and what is meant
+        {
+            "day": ("2024-12-20", "2024-12-20"),
+            "paid": ("2024-06-01T14:30", "2024-06-01T14:30:00Z"),  # whatever the browser's zone
+            "opened": ("9:05", 9 * 3600 + 300),
+            "shop": ("4711", 4711),
+            "zip": ("4711", "4711"),
+            "colour": ("red ", "red"),
+            "weight": ("2.5", 2.5),
+        },
+        {
+            "shop": (str(BIG), BIG),
+            "zip": ("555", "555"),
+            "colour": ('"blue "', "blue "),
+            "gift": ("false", False),
+            "latitude": (" -1.5e1", -15),
+            "weight": ("n/a", "n/a"),
+        },
+        # A code that is not listed is still a code.
+        {"shop": ("999", 999), "colour": ("mauve", "mauve"), "weight": ("B7", "B7")},
+        {"shop": ('"999"', "999"), "note": ("a Refund,\nplease", "a Refund,\nplease")},
     ]:
-        field(page, name).fill(typed)
-        sent = ask(page)
-        assert sent == unknown | {name: meant}
-        assert type(sent[name]) is type(meant)
+        for name, (typed, _) in question.items():
+            field(page, name).fill(typed)
+        sent, meant = ask(page), unknown | {name: value for name, (_, value) in question.items()}
+        assert sent == meant
+        assert all(type(sent[name]) is type(value) for name, value in meant.items())
         expect_the_apis_answer(page, model, sent)
-        field(page, name).fill("")
+        press(page, "Clear")
 
 
 def test_unseen_and_absent_values_are_possible_and_marked(page, model):
