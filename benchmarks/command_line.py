@@ -56,6 +56,7 @@ def cases(model: Path, folder: Path, url: str) -> dict[str, list[object]]:
         "`predict`, Parquet": ["predict", model, folder / "data.parquet"],
         "`predict`, JSON Lines": ["predict", model, folder / "data.jsonl"],
         "`predict --explain`": ["predict", model, data, "--explain"],
+        "`predict --reasons 3`": ["predict", model, data, "--reasons=3"],
         "`send`": ["send", data, label, "--create", f"--url={url}", f"--model={folder.name}"],
     }
 
@@ -86,7 +87,8 @@ def print_elec2_accuracy(folder: Path) -> None:
     report = json.loads(subprocess.check_output([*YAILS, "evaluate", path, *options]))
     model = YAILSClassifier(nominal_attributes=data.nominal)
     right = 0
-    for x, y in data:
+    for row, y in data:
+        x = row | {name: int(row[name]) for name in data.nominal}  # as `--nominal` reads a code
         right += model.predict_one(x) == y
         model.learn_one(x, y)
     print_table(
@@ -97,6 +99,8 @@ def print_elec2_accuracy(folder: Path) -> None:
             ["`predict_one` and `learn_one`", f"{len(data):,}", f"{right / len(data):.4%}"],
         ],
     )
+    if report["accuracy"] != right / len(data):
+        sys.exit("`yails evaluate` and the loop disagree.")
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ BIG = 2**62 + 1
 
 def orders():
     chance = random.Random(0)
-    for _ in range(1500):
+    for _ in range(500):
         day = date(2024, 1, 1) + timedelta(chance.randrange(365))
         paid = datetime(2024, 6, 1, tzinfo=UTC) + timedelta(seconds=chance.randrange(86_400))
         x = {
@@ -65,32 +65,35 @@ def expect_the_apis_answer(page, model, features):
 def test_each_kind_of_value_gets_the_apis_answer(page, model):
     visit(page, model)
     unknown = {feature["name"]: None for feature in model.get()["features"]}
-    for name, typed, meant in [
-        ("day", "2024-12-20", "2024-12-20"),
-        ("paid", "2024-06-01T14:30", "2024-06-01T14:30:00Z"),  # whatever the browser's zone
-        ("opened", "9:05", 9 * 3600 + 300),
-        ("shop", "4711", 4711),
-        ("shop", str(BIG), BIG),
-        ("shop", "999", 999),  # a code that is not listed is still a code
-        ("shop", '"999"', "999"),
-        ("zip", "4711", "4711"),
-        ("zip", "555", "555"),
-        ("colour", "red ", "red"),
-        ("colour", '"blue "', "blue "),
-        ("colour", "mauve", "mauve"),
-        ("gift", "false", False),
-        ("latitude", " -1.5e1", -15),
-        ("weight", "2.5", 2.5),
-        ("weight", "n/a", "n/a"),
-        ("weight", "B7", "B7"),
-        ("note", "a Refund,\nplease", "a Refund,\nplease"),
+    for question in [  # each field has what is typed, and what is meant
+        {
+            "day": ("2024-12-20", "2024-12-20"),
+            "paid": ("2024-06-01T14:30", "2024-06-01T14:30:00Z"),  # whatever the browser's zone
+            "opened": ("9:05", 9 * 3600 + 300),
+            "shop": ("4711", 4711),
+            "zip": ("4711", "4711"),
+            "colour": ("red ", "red"),
+            "weight": ("2.5", 2.5),
+        },
+        {
+            "shop": (str(BIG), BIG),
+            "zip": ("555", "555"),
+            "colour": ('"blue "', "blue "),
+            "gift": ("false", False),
+            "latitude": (" -1.5e1", -15),
+            "weight": ("n/a", "n/a"),
+        },
+        # A code that is not listed is still a code.
+        {"shop": ("999", 999), "colour": ("mauve", "mauve"), "weight": ("B7", "B7")},
+        {"shop": ('"999"', "999"), "note": ("a Refund,\nplease", "a Refund,\nplease")},
     ]:
-        field(page, name).fill(typed)
-        sent = ask(page)
-        assert sent == unknown | {name: meant}
-        assert type(sent[name]) is type(meant)
+        for name, (typed, _) in question.items():
+            field(page, name).fill(typed)
+        sent, meant = ask(page), unknown | {name: value for name, (_, value) in question.items()}
+        assert sent == meant
+        assert all(type(sent[name]) is type(value) for name, value in meant.items())
         expect_the_apis_answer(page, model, sent)
-        field(page, name).fill("")
+        press(page, "Clear")
 
 
 def test_unseen_and_absent_values_are_possible_and_marked(page, model):
@@ -207,12 +210,12 @@ def test_the_rules_behind_an_answer_are_one_click_further(page, trips):
     wanted = {one["label"]: close_to(one["probability"]) for one in reply["probabilities"]}
     assert {label: share(text) for label, text in rows} == wanted
 
-    expect(page.locator(".votes")).to_be_hidden()
+    expect(page.locator(".contributions")).to_be_hidden()
     page.get_by_text("The rules behind it").click()
     refreshes(page, "/rules")
     expect(page.get_by_text(f"Each rule’s points for {reply['label']}")).to_be_visible()
     points = sorted((c["points"] for c in reply["explanation"]["contributions"]), key=abs)[::-1]
-    expect(page.locator(".votes .figure")).to_have_text(list(map(signed, points[:25])))
+    expect(page.locator(".contributions .figure")).to_have_text(list(map(signed, points[:25])))
 
 
 @pytest.mark.parametrize("size", [{"width": 1366, "height": 650}, PHONE], ids=["laptop", "phone"])
@@ -240,7 +243,7 @@ def test_the_reasons_are_a_waterfall_that_comes_into_sight(page, fraud, size):
     assert two["x"] == pytest.approx(one["x"] + one["width"], abs=1)
 
     page.get_by_text("The rules behind it").click()  # they count for fraud too, whatever the answer
-    points = page.locator(".votes li", has_text="amount").first.locator(".figure")
+    points = page.locator(".contributions li", has_text="amount").first.locator(".figure")
     expect(points).to_contain_text("+")
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from yails_service.cli.commands.answers import placed_errors, refusal
+from yails_service.cli.commands.answers import answer, placed_errors, refusal
 from yails_service.cli.reading.batches import Batch, as_list
 from yails_service.cli.reading.reader import Reader
 from yails_service.metrics import Scoreboard
@@ -22,7 +22,7 @@ Row = dict[str, Any]
 Event = tuple[int, Row, Any, Any]  # its number in the file, its features, label and weight
 
 
-class Given(NamedTuple):
+class Prediction(NamedTuple):
     """An answer. The probabilities are those of the first of the learner's classes."""
 
     label: Any
@@ -33,7 +33,7 @@ class Learner(Protocol):
     @property
     def classes(self) -> list[Any]: ...
 
-    def answer(self, x: Row) -> Given: ...
+    def answer(self, x: Row) -> Prediction: ...
 
     def learn(self, x: Row, y: Any, w: Any) -> None: ...
 
@@ -46,17 +46,15 @@ class Yails:
     def classes(self) -> list[Any]:
         return self.model.classes
 
-    def answer(self, x: Row) -> Given:
-        found = self.model.answer_one(x)
-        if self.model.queries_promote:
-            self.model.predict_one(x)
-        return Given(found.label, list(found.probabilities.values()))
+    def answer(self, x: Row) -> Prediction:
+        found = answer(self.model, x)
+        return Prediction(found.label, list(found.probabilities.values()))
 
     def learn(self, x: Row, y: Any, w: Any) -> None:
         self.model.learn_one(x, y, w=w)
 
 
-class Trial:
+class Evaluation:
     """`delay` is a number of rows, or a span of time. The rows of the first are not scored.
 
     A row that is answered before anything is learned counts as wrong.
@@ -70,9 +68,9 @@ class Trial:
         self._delay = read_span("--delay", delay)
         self._waiting = Delays()
         self._now, self._scored_from = -1.0 if self._in_rows else math.nan, math.nan
-        is_prompt = isinstance(learner, Yails) and not (delay or learner.model.queries_promote)
         # Where a query changes nothing and its label follows at once, one call does both.
-        self._model = learner.model if isinstance(learner, Yails) and is_prompt else None
+        model = learner.model if isinstance(learner, Yails) else None
+        self._model = None if model is None or delay or model.queries_promote else model
 
     def take(self, batch: Batch, n_classes: int) -> None:
         for part in batch.parts(max(1, MOST_PROBABILITIES // n_classes)):
