@@ -48,7 +48,7 @@ class Saved(NamedTuple):
 
 def compile_if_needed() -> None:
     if not kernels_are_cached():
-        say("Compiling the learner. This takes about a minute, on the first run only.")
+        say("Compiling the learner. This takes about half a minute, on the first run only.")
         compile_kernels()
 
 
