@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 import numpy as np
+import orjson
 import tritonclient.http as triton
 
 from benchmarks.markdown import print_table
@@ -31,10 +32,12 @@ def other_routes() -> None:
         with pinned_server() as server:
             post(server, f"{MODEL}/learn-batch", {"events": events[:1000]})
             post(server, f"{MODEL}/learn-batch", {"events": events[1000:]})
-            columns.append(
-                {name: _median_ms(call) for name, call in _calls(server, events).items()}
-            )
-    rows = [[name, *(f"{column[name]:,.2f}" for column in columns)] for name in columns[0]]
+            queries = [{**query, "id": id} for id, query in enumerate(as_queries(events[:1000]))]
+            post(server, f"{MODEL}/predict-batch", {"queries": queries})
+            post(server, f"{MODEL}/releases", {})
+            calls = _calls(server, events)
+            columns.append({name: _median_ms(call) for name, call in calls.items()})
+    rows = [[name, *(f"{column[name]:,.1f}" for column in columns)] for name in columns[0]]
     print_table("Other calls, in milliseconds", ["Call", *SIZES], rows)
 
 
@@ -62,6 +65,20 @@ def _calls(server: Server, events: list[Event]) -> dict[str, Callable[[], object
     def get(path: str) -> Callable[[], object]:
         return lambda: server.http.get(path).raise_for_status()
 
+    def send(operation: str, **body: object) -> Callable[[], object]:
+        content = orjson.dumps(body)
+        return lambda: post(server, f"{MODEL}/{operation}", content)
+
+    def add_and_remove(kind: str, **body: object) -> Callable[[], object]:
+        add = f"{MODEL}/{kind}"
+        return lambda: server.http.delete(
+            f"{add}/{post(server, add, body).json()['id']}"
+        ).raise_for_status()
+
+    def create_and_delete() -> None:
+        server.http.put("/models/new").raise_for_status()
+        server.http.delete("/models/new").raise_for_status()
+
     def infer(n_rows: int) -> Callable[[], object]:
         inputs = [
             triton.InferInput(name, [n_rows], "FP64").set_data_from_numpy(
@@ -73,16 +90,33 @@ def _calls(server: Server, events: list[Event]) -> dict[str, Callable[[], object
 
     return {
         "`RemoteClassifier.predict_one`": lambda: remote.predict_one(x),
-        "`predict` with `explain`": lambda: post(
-            server, f"{MODEL}/predict", {"features": x, "explain": True}
+        "`predict` with `reasons`": send("predict", features=x, reasons=3),
+        "`predict` with `explain`": send("predict", features=x, explain=True),
+        "`predict-batch` of 1,000": send("predict-batch", queries=as_queries(events[:1000])),
+        "The same with `reasons`": send(
+            "predict-batch", queries=as_queries(events[:1000]), reasons=3
         ),
+        "Inference protocol, 1 row": infer(1),
+        "Inference protocol, 1,000 rows": infer(1000),
+        "Health": get("/healthz"),
+        "Prometheus metrics": get("/metrics"),
         "Model info": get(MODEL),
         "Rules": get(f"{MODEL}/rules"),
+        "Thresholds": get(f"{MODEL}/thresholds?label=up"),
+        "Traffic": get(f"{MODEL}/traffic"),
+        "A page of 100 decisions": get(f"{MODEL}/decisions"),
+        "A page of the history": get(f"{MODEL}/history"),
+        "Releases": get(f"{MODEL}/releases"),
+        "The scorecard as SQL": get(f"{MODEL}/export?format=sql"),
+        "A scorecard of 10 rules, fitted anew": get(f"{MODEL}/export?max_rules=10"),
         "Distill": get(f"{MODEL}/distill"),
         "Export": get(f"{MODEL}/snapshot"),
         "Import": lambda: server.http.put("/models/copy/snapshot", content=file).raise_for_status(),
-        "Inference protocol, 1 row": infer(1),
-        "Inference protocol, 1,000 rows": infer(1000),
+        "Create and delete a model": create_and_delete,
+        "Add and remove a rule": add_and_remove("rules", text="IF feature0 > 0.9 THEN up"),
+        "Add and remove a release": add_and_remove("releases"),
+        "Checkpoint": send("checkpoints"),
+        "Forget": send("forget", feature="feature0", value=2),
         "`RemoteClassifier.learn_one`": lambda: remote.learn_one(x, y),
     }
 

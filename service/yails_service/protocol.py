@@ -1,14 +1,53 @@
 """HTTP by zttp, which is quick, and by h11 for a connection whose headers are too long for it."""
 
+import asyncio
+from typing import Any, cast
+
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.http.zttp_impl import ZttpProtocol
 
 LONGEST_LINE = 16 << 10  # that zttp takes; it has no setting for this
+BUFFER_BYTES = 16 << 10
+
+
+class BufferedTransport:
+    """Joins the small writes of one round of the event loop.
+
+    uvicorn writes a reply's head and its body apart, and a packet costs as much as a prediction.
+    """
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop):
+        self._transport, self._loop = transport, loop
+        self._buffer = b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._buffer:
+            self._loop.call_soon(self.flush)
+        self._buffer += data
+        if len(self._buffer) > BUFFER_BYTES:  # a slow reader must still hold up its sender
+            self.flush()
+
+    def flush(self) -> None:
+        data, self._buffer = self._buffer, b""
+        if data and not self.is_closing():
+            self._transport.write(data)
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
 
 
 class Protocol(ZttpProtocol):
     _head = b""  # what has come since the last reply
     _last: object = None  # the request that had that reply
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, BufferedTransport(transport, self.loop))
 
     def data_received(self, data: bytes) -> None:
         cycle = self.cycle

@@ -4,7 +4,6 @@ FastAPI documents them, but `dispatch` calls them directly: FastAPI's own dispat
 times as much as a prediction. So each takes exactly `(name, body, caller)`.
 """
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Body
@@ -43,11 +42,7 @@ async def learn_batch(name: Name, body: Annotated[EventBatch, Body()], caller: C
 @router.post("/predict")
 async def predict(name: Name, body: Annotated[Query, Body()], caller: Called) -> Prediction:
     """Answer one query."""
-    prediction = await caller.service.predict(name, body, caller.may_write)
-    # Queries that came together are all answered before any reply is written. A write to a socket
-    # leaves the processor's caches cold, so under load this saves a sixth of the whole cost.
-    await asyncio.sleep(0)
-    return prediction
+    return await caller.service.predict(name, body, caller.may_write)
 
 
 @router.post("/predict-batch")
