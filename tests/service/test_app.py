@@ -160,6 +160,12 @@ async def test_a_large_batch_is_read_as_a_small_one(api, value):
     assert (await send(events, id=7))["duplicates"] == 1500
 
 
+async def test_a_large_body_may_not_list_more_ids_than_a_small_one(api):
+    ids = [f"{n:040}" for n in range(10_001)]
+    assert (await api.call("find-batches", 422, ids=ids))["field"] == "ids"
+    assert await api.call("find-batches", ids=ids[1:]) == {"seqs": [None] * 10_000}
+
+
 async def test_a_reply_is_bounded_by_its_size(api):
     await api.learn([{"features": {}, "label": f"{i:04000}"} for i in range(20)])
     refusal = await api.call(

@@ -9,6 +9,7 @@ from tests.service.live import KEY
 from tests.service.streams import ask, labels_of, library_model, make_events
 from yails_service.client import RemoteClassifier
 from yails_service.metrics import Scoreboard
+from yails_service.store.checkpoints import add_daily
 from yails_service.store.records import decode, encode
 
 pytestmark = pytest.mark.anyio
@@ -102,6 +103,21 @@ async def test_a_correction_leaves_alone_what_never_had_the_old_label(api):
     await api.call("label", id=UPS[0]["id"], label="down", correct=True)
     assert await api.export() != model
     assert (await api.read("releases"))["releases"] == release
+
+
+async def test_a_checkpoint_of_an_import_and_its_log_knows_which_labels_it_has_learned(api):
+    await api.learn(PAST)
+    await api.put("/models/default/snapshot", content=await api.export())
+    await ask(api, UPS[:1])
+    await api.call("label-batch", labels=labels_of(UPS[:1]))
+    # As for a model that is not loaded: from the store alone, with no new snapshot.
+    await api.service.database.write(add_daily, "default", 0, 1)
+    daily = (await api.read("checkpoints"))["checkpoints"][0]
+    await api.call(f"checkpoints/{daily['id']}/restore")
+    await api.call("label", id=UPS[0]["id"], label="down", correct=True)
+    model = library_model([*PAST, UPS[0]])
+    model.relabel(UPS[0]["features"], "up", "down")
+    assert await api.export() == model.to_bytes()
 
 
 def test_old_events_are_corrected_after_their_cells_were_merged():

@@ -136,6 +136,28 @@ async def test_a_slow_distill_holds_up_no_other_and_no_stop(api, monkeypatch):
         may_end.set()
 
 
+async def test_a_model_that_is_made_anew_does_not_get_the_old_ones_rules(api, monkeypatch):
+    distill = YAILSClassifier.distill
+    began, may_end = threading.Event(), threading.Event()
+
+    def slow(model):
+        began.set()
+        may_end.wait(60)
+        return distill(model)
+
+    monkeypatch.setattr(YAILSClassifier, "distill", slow)
+    await api.call("learn", features={}, label="old")
+    old = asyncio.create_task(api.read("distill"))
+    await asyncio.to_thread(began.wait, 60)
+    await api.delete("/models/default")
+    await api.put("/models/default")
+    await api.call("learn", features={}, label="new")
+    new = asyncio.create_task(api.service.distill(await api.service.model("default")))
+    await asyncio.sleep(0)
+    may_end.set()
+    assert [(await reply)["default_label"] for reply in (old, new)] == ["old", "new"]
+
+
 async def test_a_frozen_replica_holds_up_only_its_own_model(postgres):
     url = postgres.new_database()
     async with running(url) as api:

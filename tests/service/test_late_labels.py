@@ -1,5 +1,6 @@
 """Labels in batches, waits that end, and decisions by their id."""
 
+import asyncio
 from datetime import UTC, datetime
 
 import pytest
@@ -8,6 +9,7 @@ from pydantic import TypeAdapter
 from tests.service.inside import running, sql, until
 from tests.service.streams import ask, labels_of, library_model, make_events
 from yails_service.schemas.audit import DecisionInfo
+from yails_service.store.records import EndWaits
 
 pytestmark = pytest.mark.anyio
 
@@ -150,3 +152,14 @@ async def test_closed_decisions_are_bounded_and_waiting_ones_outlast_them(url):
         await decision(api, "0-0", 404)
         await decision(api, "7-10")
         assert (await api.call("label", id="patient", label="up"))["learned"] == 1
+
+
+async def test_an_id_that_is_reused_in_the_commit_that_expires_it_waits_anew(api, sqlite):
+    await api.call("predict", features={"a": 1}, id=1)
+    sql(sqlite, "UPDATE yails_decisions SET time = 0")
+    live = await api.service.model("default")
+    await asyncio.gather(
+        api.service.committer.submit(live, EndWaits(), None),
+        api.service.predict("default", {"features": {"a": 2}, "id": 1}, may_write=True),
+    )
+    assert (await api.call("label", id=1, label="x"))["learned"] == 1

@@ -24,6 +24,14 @@ async def test_a_feature_that_became_a_date_refuses_milliseconds(api, first):
     assert (await api.info())["n_learned"] == 2
 
 
+async def test_a_refused_write_does_not_make_a_feature_a_date(api):
+    await api.configure(classes=["x"])
+    await api.call("learn", 422, features={"when": DATE}, label="misspelt")
+    await api.call("predict", features={"a": 1}, id=1)
+    await api.call("predict", 409, features={"when": DATE}, id=1)
+    assert (await api.learn(at(MILLISECONDS)))["learned"] == 1
+
+
 async def test_a_value_that_two_replicas_read_otherwise_is_learned_as_unknown(sqlite):
     async with running(sqlite) as one, running(sqlite, poll_seconds=3600) as behind:
         await one.learn(at(DATE))

@@ -9,6 +9,7 @@ from tests.service.inside import running
 from tests.service.streams import library_model, make_events
 from yails_service.client import RemoteClassifier
 from yails_service.core import releases
+from yails_service.errors import UnavailableError
 from yails_stream import Rule, RuleSet, parse_rule
 
 pytestmark = pytest.mark.anyio
@@ -120,6 +121,19 @@ async def test_releases_outlast_a_restore_and_an_import(api):
     assert await n_scored() == [0, 100]
     await api.put("/models/default/snapshot", content=file)
     assert await n_scored() == [0, 0]
+
+
+async def test_an_import_that_cannot_read_the_releases_does_not_drop_them(api, monkeypatch):
+    async def fail(*_):
+        raise UnavailableError("the store is down")
+
+    await api.call("releases", 201, rules=written().to_json())
+    file = await api.export()
+    with monkeypatch.context() as patch:
+        patch.setattr(api.service.database, "read", fail)
+        assert (await api.put("/models/default/snapshot", content=file)).status_code == 503
+    await api.service.registry.refresh("default")
+    assert len((await api.read("releases"))["releases"]) == 1
 
 
 async def test_forget_reaches_releases(api, tmp_path):

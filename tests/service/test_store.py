@@ -230,3 +230,20 @@ def test_an_unusable_database_is_explained(address, tmp_path):
     with pytest.raises(ServiceError, match="database") as caught:
         Database(address.format(tmp_path))
     assert "secret" not in str(caught.value)
+
+
+async def test_a_replay_that_is_cancelled_halfway_is_not_stored(sqlite):
+    events = make_events(3000)
+    async with (
+        running(sqlite, crash=True, **NO_POLLING) as one,
+        running(sqlite, **NO_POLLING) as two,
+    ):
+        await one.learn(events)
+        live = await two.service.model("default")
+        query = asyncio.create_task(two.call("predict", features={}, min_seq=3000))
+        while not live.state.seq:
+            await asyncio.sleep(0)
+        query.cancel()  # as a server does when its time to shut down is up
+        assert live.state.seq < 3000
+    async with running(sqlite) as api:
+        assert await api.export() == library_model(events).to_bytes()

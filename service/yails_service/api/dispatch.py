@@ -35,7 +35,7 @@ class DirectRoute:
     endpoint: Callable[[str, Any, Caller], Awaitable[object]]
 
     async def call(self, model: str, body: bytes, caller: Caller) -> bytes:
-        if len(body) <= PIECE:
+        if len(body) <= PIECE or not self.route.path.endswith("-batch"):
             asked = parse(self.schema, body)
         else:
             live = await caller.service.model(model)

@@ -144,6 +144,8 @@ class Committer:
             del self._sizes[name]
         for queued, outcome in zip(part, outcomes, strict=True):
             queued.live.n_writes_open -= 1
+            if isinstance(outcome, Exception):
+                queued.live.renew_screen()
             _settle(queued.reply, outcome)
 
 

@@ -10,17 +10,13 @@ from typing import Any, TypeVar
 
 from yails_service.core.live_model import LiveModel
 from yails_service.errors import BusyError, UnavailableError
-from yails_stream import BEXAClassifier, RuleSet, YAILSClassifier
+from yails_stream import RuleSet, YAILSClassifier
 
 Result = TypeVar("Result")
 Fit = Callable[[YAILSClassifier], Result]
 
 MOST_AT_ONCE = 8
 LOOK_SECONDS = 0.2
-
-
-def distill(model: YAILSClassifier) -> BEXAClassifier:
-    return model.distill()
 
 
 @dataclass(frozen=True)
@@ -43,14 +39,14 @@ class Fitter:
 
     async def run(self, live: LiveModel, fit: Fit[Result]) -> tuple[int, Result]:
         """Returns the `seq` of the model that was copied, and what was fitted."""
-        wanted = live.state.seq
+        wanted, uid = live.state.seq, live.options.uid  # a name may pass to another model
         while True:
-            if live.name not in self._running:
+            if uid not in self._running:
                 if len(self._running) >= MOST_AT_ONCE:
                     detail = f"{MOST_AT_ONCE} other models are being distilled or fitted; try again"
                     raise BusyError(detail)
-                self._running[live.name] = fit, asyncio.create_task(self._on_copy(live, fit))
-            running, task = self._running[live.name]
+                self._running[uid] = fit, asyncio.create_task(self._on_copy(live, fit, uid))
+            running, task = self._running[uid]
             while not task.done():
                 if self._is_stopping():
                     raise UnavailableError("the service is stopping")
@@ -58,7 +54,7 @@ class Fitter:
             if running == fit and task.result()[0] >= wanted:
                 return task.result()
 
-    async def _on_copy(self, live: LiveModel, fit: Fit[Result]) -> tuple[int, Result]:
+    async def _on_copy(self, live: LiveModel, fit: Fit[Result], uid: str) -> tuple[int, Result]:
         result: Future[Result] = Future()
 
         def work(file: bytes) -> None:
@@ -75,4 +71,4 @@ class Fitter:
             Thread(target=work, args=[file], name="fit", daemon=True).start()
             return seq, await asyncio.wrap_future(result)
         finally:
-            del self._running[live.name]
+            del self._running[uid]

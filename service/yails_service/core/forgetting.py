@@ -67,9 +67,8 @@ class Purger:
                 if checkpoint.id not in done:
                     await self._purge_checkpoint(name, checkpoint.id, erasures)
                     done.add(checkpoint.id)
-            live = await self._registry.get(name)
+            live = await self._registry.latest(name)
             with self._registry.watching(live):
-                await live.catch_up()
                 if await live.snapshot_with(finish):
                     await live.catch_up()
                     return len(done)
@@ -78,19 +77,13 @@ class Purger:
         try:
             _, content = await self._database.read(checkpoints.read_checkpoint, name, id)
             body = await asyncio.to_thread(_without, content, erasures)
-        except (
-            NotFoundError,
-            ConflictError,
-            ModelFileError,
-            UnloadableError,
-        ):  # of no use, and it may hold anything
-            body = None
+        except (NotFoundError, ConflictError, ModelFileError, UnloadableError):
+            body = None  # it is of no use, and may hold anything
         await self._database.write(purge.replace_checkpoint, name, id, body)
 
 
 def _without(content: Content, erasures: list[Erasure]) -> bytes:
-    state = State.from_snapshot(content.body)
-    state.apply(content.records)
+    state = State.from_checkpoint(content)
     state.apply([erasure.record for erasure in erasures])
     state.seq -= len(erasures)  # they have no place in this checkpoint's log
     return checked_snapshot(state.to_snapshot())

@@ -55,6 +55,7 @@ class LiveModel:
         self._snapshotting = asyncio.Lock()
         self._saving_queries = asyncio.Lock()
         self._screen: Screen | None = None
+        self._is_screen_outdated = False
         self._measured = -1, 0  # a seq, and the bytes of memory at that
         self._key = self._revision = self._generation = 0
         # The newest snapshot that is known to be good, and the log since.
@@ -88,14 +89,14 @@ class LiveModel:
     @property
     def screen(self) -> Screen:
         """It counts on the writes that this process has accepted."""
-        if self._screen is None:
+        if self._screen is None or (self._is_screen_outdated and not self.n_writes_open):
             self._screen = self.state.model.screen(self._settings.max_model_bytes)
+            self._is_screen_outdated = False
         return self._screen
 
     def renew_screen(self) -> None:
         """Stop counting refused writes, and features that the model has dropped."""
-        if not self.n_writes_open:
-            self._screen = None
+        self._is_screen_outdated = True
 
     async def advance(self, appended: Appended) -> None:
         """Apply what this process has just committed, and anything that came before it."""
@@ -214,7 +215,13 @@ class LiveModel:
 
     async def _apply(self, entry: Entry, state: State) -> None:
         state.time = entry.time
-        self._learning_seconds += await self.share.in_slices(entry.records, state.apply)
+        try:
+            self._learning_seconds += await self.share.in_slices(entry.records, state.apply)
+        except BaseException:
+            # No log goes on from the middle of an entry. Under a key that no model has, the store
+            # refuses this state's snapshots, and the next catch-up starts from a stored one.
+            self._key = 0
+            raise
         state.note()
         self._log_bytes += entry.n_bytes
 

@@ -13,6 +13,7 @@ from yails_service.core.state import State, checked_snapshot
 from yails_service.core.writing import options as writing
 from yails_service.errors import (
     ConflictError,
+    DamagedError,
     InvalidError,
     NoSuchModelError,
     NotFoundError,
@@ -25,7 +26,7 @@ from yails_service.schemas.values import is_model_name
 from yails_service.settings import Settings
 from yails_service.store import catalog, checkpoints
 from yails_service.store.catalog import Start
-from yails_service.store.checkpoints import Checkpoint, Content
+from yails_service.store.checkpoints import Checkpoint
 from yails_service.store.database import Database
 from yails_service.store.records import Head, encode
 
@@ -57,8 +58,7 @@ class Manager:
         elif await self.store_new(name, state, options):
             await self._refresh(name, options.get("follows"))
             return True
-        await self._refresh(name)
-        live = await self._registry.get(name)
+        live = await self._registry.latest(name)
         held = asdict(live.options) | {"serve": live.state.releases.served_id}
         held["profiles"] = live.state.profiling.options
         differing = [
@@ -86,8 +86,7 @@ class Manager:
         return await self._database.write(writing.create, name, start, options, self._settings)
 
     async def configure(self, name: str, changes: ModelOptions) -> None:
-        await self._refresh(name)
-        live = await self._registry.get(name)
+        live = await self._registry.latest(name)
         leader, params = live.options.follows, live.state.model.params
         if "params" in changes:
             changed = validation.changed_params(live.state.model, changes["params"])
@@ -138,18 +137,17 @@ class Manager:
     async def restore(self, name: str, id: int) -> None:
         await self._require_name(name)
         row, content = await self._database.read(checkpoints.read_checkpoint, name, id)
-        state = await asyncio.to_thread(_replayed, content)
+        with validation.refusing():
+            state = await asyncio.to_thread(State.from_checkpoint, content)
         await self._replace(name, state, Cause("restore", detail={"checkpoint": id}), row.head)
 
     async def _replace(
         self, name: str, state: State, cause: Cause, read_at: Head | None = None
     ) -> None:
         moves = state.history.moves
-        with suppress(ServiceError):  # this stores the history; a damaged model is replaced anyway
-            live = await self._registry.get(name)
-            with self._registry.watching(live):
-                await live.catch_up()
-            await self._registry.snapshot(live)
+        with suppress(DamagedError, NoSuchModelError):  # a damaged model is replaced anyway
+            live = await self._registry.latest(name)
+            await self._registry.snapshot(live)  # this stores the history
             state.releases.take_over(live.state.releases)
             if not state.profiling.profiles:  # like the model's other options, they stay
                 state.profiling = live.state.profiling
@@ -162,9 +160,8 @@ class Manager:
 
     async def _check_serve(self, name: str, id: int | None) -> None:
         if id is not None:
-            await self._refresh(name)
             try:
-                (await self._registry.get(name)).state.releases.get(id)
+                (await self._registry.latest(name)).state.releases.get(id)
             except NotFoundError as error:
                 raise InvalidError(f"serve: {error}", field="serve") from None
 
@@ -189,10 +186,3 @@ def _start(state: State, cause: Cause, moves: tuple[int, int] = (0, 0)) -> Start
     seen = {rule.label for rule in (*model.foreground, *model.banned_rules) if rule.consistency}
     classes = [label for label in model.classes if label in seen or label not in written]
     return Start(checked_snapshot(state.to_snapshot()), classes, banned, state.history.chapter)
-
-
-def _replayed(content: Content) -> State:
-    with validation.refusing():
-        state = State.from_snapshot(content.body)
-    state.apply(content.records)
-    return state

@@ -50,6 +50,11 @@ class Registry:
             await live.share.wait_for_thread()
         return live
 
+    async def latest(self, name: str) -> LiveModel:
+        """With all that any replica has written."""
+        await self.refresh(name)
+        return await self.get(name)
+
     async def followers_of(self, live: LiveModel) -> list[LiveModel]:
         followers = []
         for name in live.options.followers:
@@ -89,9 +94,8 @@ class Registry:
 
     async def snapshot_for_checkpoint(self, name: str) -> None:
         """It then holds little log. Raises if it would push out a good one, and not load itself."""
-        live = await self.get(name)
+        live = await self.latest(name)
         with self.watching(live):
-            await live.catch_up()
             await live.snapshot()
 
     async def load_recent(self, first: str) -> None:
@@ -114,7 +118,7 @@ class Registry:
                 for live in loaded:
                     # A model that is being written to catches up by itself.
                     if heads.get(live.name) != live.head and not live.is_changing:
-                        self._background.start(self._catch_up(live))
+                        self._background.start(self._catch_up(live.name))
 
     async def tidy(self) -> None:
         idle_since = time.monotonic() - self._settings.idle_seconds
@@ -162,9 +166,9 @@ class Registry:
             del self._loading[name]
         return live
 
-    async def _catch_up(self, live: LiveModel) -> None:
-        with suppress(ServiceError), self.watching(live):
-            await live.catch_up()
+    async def _catch_up(self, name: str) -> None:
+        with suppress(ServiceError):
+            await self.refresh(name)
 
     async def _make_room(self) -> None:
         """Unload the models that were used longest ago, until the rest fit the budget."""

@@ -143,7 +143,7 @@ class Service:
     async def distill(self, live: LiveModel) -> Distilled:
         if not live.state.model.n_learned:
             return {"seq": live.state.seq, "rules": [], "n_conditions": 0, "default_label": None}
-        return rule_views.distilled(*await self._fitter.run(live, fitting.distill))
+        return rule_views.distilled(*await self._fitter.run(live, YAILSClassifier.distill))
 
     async def freeze(
         self, live: LiveModel, max_rules: int | None, monotone: dict[str, int] | None
@@ -178,7 +178,7 @@ class Service:
     async def add_release(self, name: str, draft: ReleaseDraft) -> Changed:
         """Its result is the release's id."""
         while True:
-            live = await self._current(name)
+            live = await self.registry.latest(name)
             head = live.head  # a value that is forgotten meanwhile must not come back in a release
             if draft.get("rules") is None:
                 _, rules = await self.freeze(live, draft.get("max_rules"), draft.get("monotone"))
@@ -198,7 +198,7 @@ class Service:
                 return await self._log(live, Act(action, labels), head)
 
     async def delete_release(self, name: str, id: int) -> None:
-        live = await self._current(name)
+        live = await self.registry.latest(name)
         live.state.releases.check_unserved(id)
         await self._log(live, Act({"type": "delete_release", "release": id}))
 
@@ -236,7 +236,7 @@ class Service:
         return await self._act(name, {"type": "allow_rule", "id": id})
 
     async def ban_feature(self, name: str, feature: str) -> Changed:
-        (await self._current(name)).state.profiling.check_unbanned([feature])
+        (await self.registry.latest(name)).state.profiling.check_unbanned([feature])
         return await self._act(name, {"type": "ban_feature", "feature": feature})
 
     async def allow_feature(self, name: str, feature: str) -> Changed:
@@ -244,7 +244,7 @@ class Service:
 
     async def forget(self, name: str, feature: str, value: Value) -> Forgotten:
         """Returns once the value is gone from the store, for the model and for its followers."""
-        live = await self._current(name)
+        live = await self.registry.latest(name)
         await live.save_queries()
         # These models share their events, so each one's reading of the value counts for all.
         trace = Trace(feature, value)
@@ -269,7 +269,7 @@ class Service:
         action["format"] = FORMAT
         if version is not None:
             action["version"] = version
-        live = await self._current(name)
+        live = await self.registry.latest(name)
         actions.target_of(live.state.model, action)
         labels: list[Any] = []
         if "text" in action:
@@ -283,10 +283,6 @@ class Service:
     async def _log(self, live: LiveModel, act: Act, checked_at: Head | None = None) -> Changed:
         seq = (await self.committer.submit(live, act, checked_at))["seq"]
         return Changed(seq, _outcome(await self.model(live.name, seq), seq))
-
-    async def _current(self, name: str) -> LiveModel:
-        await self.registry.refresh(name)
-        return await self.registry.get(name)
 
     async def _load_models(self) -> None:
         names = {model["name"] for model in await self.database.read(catalog.list_models)}

@@ -15,6 +15,7 @@ from yails_service.errors import ServiceError
 from yails_service.metrics import Scoreboard
 from yails_service.schemas.models import ModelOptions
 from yails_service.schemas.values import Features, Label
+from yails_service.store.checkpoints import Content
 from yails_service.store.erasure import Erasure, trace_in
 from yails_service.store.records import Action, Answer, Correction, decode, encode
 from yails_stream import (
@@ -153,6 +154,12 @@ class State:
             state.gaps.append((saved_at, state.seq))
         state.history.moves = tuple(header.get("moves", (model.n_promotions, model.n_demotions)))
         state.releases = Releases.from_json(header.get("releases"))
+        return state
+
+    @classmethod
+    def from_checkpoint(cls, content: Content) -> Self:
+        state = cls.from_snapshot(content.body, content.seq)
+        state.apply(content.records)
         return state
 
     def _readable(

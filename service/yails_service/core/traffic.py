@@ -78,8 +78,7 @@ class Traffic:
             try:
                 return await self._answer_and_store(live, queries, is_batch)
             except StaleError:
-                await self._registry.refresh(live.name)
-                live = await self._registry.get(live.name)
+                live = await self._registry.latest(live.name)
         head = live.head
         if live.state.profiling.profiles:
             queries = await _all_peeked(live, queries, is_batch)

@@ -34,6 +34,7 @@ class Content(NamedTuple):
     """A snapshot's body, and the records that lead on from it."""
 
     body: bytes
+    seq: int  # of the snapshot; an imported one's body does not tell
     records: list[Record]
 
 
@@ -89,7 +90,8 @@ def read_checkpoint(connection: Connection, name: str, id: int) -> tuple[ModelRo
         raise NotFoundError(f"model {name!r} has no checkpoint {id}", field="id")
     if found.checksum != stored_content(found.body, found.log)["checksum"]:
         raise ConflictError(f"checkpoint {id} is damaged", field="id")
-    return row, Content(found.body, decode(found.log))
+    records = decode(found.log)
+    return row, Content(found.body, found.seq - len(records), records)
 
 
 def last_id(connection: Connection, model: int) -> int:

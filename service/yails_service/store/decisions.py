@@ -59,10 +59,6 @@ _SELECT_WAITING = Prepared(
 )
 
 
-def wait_seconds(row: ModelRow, settings: Settings) -> float:
-    return row.options.label_wait_seconds or settings.query_ttl_seconds
-
-
 def read_decision(connection: Connection, name: str, id: Id) -> Decision | None:
     key = keys_of(read_model(connection, name).key, Kind.QUERY, [id])[id]
     return next((Decision(*row) for row in select_decisions(connection, [key])), None)
@@ -110,11 +106,10 @@ class Decisions:
     ):
         self._connection, self._row, self._settings = connection, row, settings
         self._now = time.time()
-        self._cutoff = self._now - wait_seconds(row, settings)
+        self._cutoff = self._now - (row.options.label_wait_seconds or settings.query_ttl_seconds)
         self._n_closed_before = row.counts.closed
         self._new: list[tuple[object, ...]] = []
         self._replaced: list[bytes] = []
-        self._closings: list[tuple[list[bytes], int, bytes | None, int | None, Status]] = []
         self.keys = keys_of(row.key, Kind.QUERY, ids)
         rows = select_decisions(connection, list(self.keys.values()))
         self.known = {row[0]: Decision(*row) for row in rows}
@@ -145,6 +140,7 @@ class Decisions:
 
     def close(self, group: list[Decision], label: Label | None, status: Status) -> None:
         """Call it once the label is in the log."""
+        self._insert_new()
         seq = None if label is None else self._row.seq
         counts, stored = self._row.counts, None if label is None else encode(label)
         counts.waiting -= len(group)
@@ -153,11 +149,10 @@ class Decisions:
             decision.closed, decision.label, decision.label_seq = counts.closed, stored, seq
             decision.status = status
         keys = [decision.key for decision in group]
-        self._closings.append((keys, counts.closed, stored, seq, status))
+        _close(self._connection, keys, counts.closed, stored, seq, status)
 
     def correct(self, decision: Decision, label: Label) -> None:
         """A default label that a client confirms becomes that client's."""
-        self.save()
         if (stored := encode(label)) != decision.label:
             decision.label, decision.corrected_from = stored, decision.label
         decision.status = "labelled"
@@ -169,7 +164,7 @@ class Decisions:
 
     def take_oldest(self, n_most: int) -> list[Decision]:
         """The oldest queries that are past their time, or that there is no room for."""
-        self.save()
+        self._insert_new()
         place = {"model": self._row.key, "closed": 0, "limit": n_most, "offset": 0}
         rows = _SELECT_WAITING.run(self._connection, place).fetchall()
         ended: list[Decision] = []
@@ -184,19 +179,17 @@ class Decisions:
         return ended
 
     def save(self) -> None:
-        connection, counts = self._connection, self._row.counts
-        delete_decisions(connection, self._replaced)
-        insert_rows(connection, decisions, self._new)
-        for keys, *values in self._closings:
-            _close(connection, keys, *values)
-        self._replaced, self._new, self._closings = [], [], []
-
-        n_kept = self._settings.kept_ids
+        self._insert_new()
+        n_closed, n_kept = self._row.counts.closed, self._settings.kept_ids
         step = min(DROPPED_AT_ONCE, n_kept)
-        if counts.closed > n_kept and counts.closed // step > self._n_closed_before // step:
-            is_old = decisions.c.closed.between(1, counts.closed - n_kept)
-            connection.execute(decisions.delete().filter_by(model=self._row.key).where(is_old))
-        self._n_closed_before = counts.closed
+        if n_closed > n_kept and n_closed // step > self._n_closed_before // step:
+            old = decisions.delete().where(decisions.c.closed.between(1, n_closed - n_kept))
+            self._connection.execute(old.filter_by(model=self._row.key))
+
+    def _insert_new(self) -> None:
+        delete_decisions(self._connection, self._replaced)
+        insert_rows(self._connection, decisions, self._new)
+        self._replaced, self._new = [], []
 
 
 def asked_of(decision: Decision) -> Asked:
