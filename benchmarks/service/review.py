@@ -86,5 +86,4 @@ def _page_times(server: Server, filters: dict[str, str]) -> list[float]:
         page = server.http.get(f"{MODEL}/decisions", params=params).raise_for_status()
         params["before"] = page.json()["next"]
 
-    server.http.get("/openapi.json")  # which a process's first query string would have to build
     return [seconds_for(turn) for _ in range(N_PAGES)]

@@ -54,7 +54,7 @@ class Api(httpx.AsyncClient):
         return changes
 
     async def snapshot(self, model="default"):
-        await (await self.service.model(model)).snapshot()
+        await (await self.service.registry.get(model)).snapshot()
 
 
 @asynccontextmanager

@@ -152,7 +152,7 @@ async def test_a_model_that_is_made_anew_does_not_get_the_old_ones_rules(api, mo
     await api.delete("/models/default")
     await api.put("/models/default")
     await api.call("learn", features={}, label="new")
-    new = asyncio.create_task(api.service.distill(await api.service.model("default")))
+    new = asyncio.create_task(api.service.distill(await api.service.registry.get("default")))
     await asyncio.sleep(0)
     may_end.set()
     assert [(await reply)["default_label"] for reply in (old, new)] == ["old", "new"]

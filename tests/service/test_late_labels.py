@@ -157,9 +157,9 @@ async def test_closed_decisions_are_bounded_and_waiting_ones_outlast_them(url):
 async def test_an_id_that_is_reused_in_the_commit_that_expires_it_waits_anew(api, sqlite):
     await api.call("predict", features={"a": 1}, id=1)
     sql(sqlite, "UPDATE yails_decisions SET time = 0")
-    live = await api.service.model("default")
+    live = await api.service.registry.get("default")
     await asyncio.gather(
         api.service.committer.submit(live, EndWaits(), None),
-        api.service.predict("default", {"features": {"a": 2}, "id": 1}, may_write=True),
+        api.service.traffic.predict("default", {"features": {"a": 2}, "id": 1}, may_write=True),
     )
     assert (await api.call("label", id=1, label="x"))["learned"] == 1

@@ -48,7 +48,7 @@ def odds(prediction):
 async def count(api, model="default", **query):
     """The payments of the card "a", as a query without an id finds them."""
     reply = await api.call("predict", model=model, features={"ts": 99, "card": "a"}, **query)
-    live = await api.service.model(model, reply["seq"])
+    live = await api.service.registry.get(model, reply["seq"])
     return live.unsaved_queries[-1][0]["card.count_1h"]
 
 

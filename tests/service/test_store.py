@@ -149,7 +149,7 @@ async def test_a_replica_behind_the_trim_reloads(url):
 async def test_a_replica_that_learned_differently_adopts_the_next_snapshot(url):
     async with running(url, **NO_POLLING) as one, running(url, **NO_POLLING) as two:
         await one.learn(make_events(100))
-        (await two.service.model("default", 100)).state.model.learn_one({"a": 0.1}, "astray")
+        (await two.service.registry.get("default", 100)).state.model.learn_one({"a": 0.1}, "astray")
         await one.snapshot()
         await two.snapshot()  # too late: it must not replace the first
         assert await two.export() == library_model(make_events(100)).to_bytes()
@@ -239,7 +239,7 @@ async def test_a_replay_that_is_cancelled_halfway_is_not_stored(sqlite):
         running(sqlite, **NO_POLLING) as two,
     ):
         await one.learn(events)
-        live = await two.service.model("default")
+        live = await two.service.registry.get("default")
         query = asyncio.create_task(two.call("predict", features={}, min_seq=3000))
         while not live.state.seq:
             await asyncio.sleep(0)

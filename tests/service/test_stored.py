@@ -59,7 +59,7 @@ async def test_an_old_database_opens_whole(url, format):
         assert (info["params"]["window"], info["params"]["promote_on"]) == (64, "predict")
         assert {"up", "down", 1} < set(info["classes"])
         assert (await api.get("/models/default/rules")).json()["foreground"]
-        assert (await api.service.foreground_at("default", datetime.now(UTC)))["foreground"]
+        assert (await api.read("rules", at=datetime.now(UTC).isoformat()))["foreground"]
 
         events = make_events(120, ids="e")
         assert (await api.learn(events))["duplicates"] == 120
@@ -134,7 +134,7 @@ async def test_the_experts_of_an_old_log_are_replayed_and_its_history_leads_to_t
         rules = (await api.get("/models/default/rules")).json()
         experts = [rule["text"] for rule in rules["foreground"] if rule["expert"]]
         assert (experts, rules["banned_rules"]) == (["IF sky = hail AND a > 0 THEN down"], [])
-        past = await api.service.foreground_at("default", datetime.now(UTC))
+        past = await api.read("rules", at=datetime.now(UTC).isoformat())
         assert [r["text"] for r in past["foreground"]] == [r["text"] for r in rules["foreground"]]
 
 

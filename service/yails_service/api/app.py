@@ -74,7 +74,7 @@ def _build_routes(lifetime: Lifetime) -> FastAPI:
         ),
     )
     # `Access` checks the keys. `HTTPBearer` only tells OpenAPI about them.
-    checks = [Depends(HTTPBearer(auto_error=False)), Depends(refuse_stray_parameters(app))]
+    checks = [Depends(HTTPBearer(auto_error=False)), Depends(refuse_stray_parameters)]
     for router in ROUTERS:
         app.include_router(router, dependencies=checks)
     for router in OPEN_ROUTERS:

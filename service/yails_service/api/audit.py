@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Path, Query, Response
 
-from yails_service.api.dependencies import Called, Model, Name
+from yails_service.api.dependencies import Called, Model, Name, PathId
 from yails_service.api.models import info_response
 from yails_service.api.responses import json_response
 from yails_service.core import audit
@@ -21,7 +21,7 @@ from yails_service.schemas.audit import (
     ValueToForget,
 )
 from yails_service.schemas.models import ModelInfo
-from yails_service.schemas.values import MAX_ID, MAX_TEXT
+from yails_service.schemas.values import MAX_ID, MAX_TEXT, Seq
 from yails_service.store.queue import PLACE_BYTES
 
 MAX_PAGE = 1000
@@ -62,7 +62,7 @@ async def history(
     live: Model,
     caller: Called,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
-    before: Annotated[int | None, Query(ge=0, lt=2**63, description="A page's `next`")] = None,
+    before: Annotated[Seq | None, Query(description="A page's `next`")] = None,
     kind: ChangeKind | None = None,
 ) -> Response:
     """The changes of the foreground and what people did to the model, newest first."""
@@ -85,10 +85,10 @@ async def add_checkpoint(name: Name, caller: Called) -> CheckpointInfo:
 
 
 @router.post("/checkpoints/{id}/restore", response_model=ModelInfo)
-async def restore(name: Name, id: Annotated[int, Path(ge=0, lt=2**63)], caller: Called) -> Response:
+async def restore(name: Name, id: PathId, caller: Called) -> Response:
     """Roll the model back. A checkpoint is made first, so this can be undone too."""
     await caller.service.models.restore(name, id)
-    return await info_response(await caller.service.model(name), caller)
+    return await info_response(await caller.service.registry.get(name), caller)
 
 
 @router.post("/forget")

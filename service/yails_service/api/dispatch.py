@@ -38,7 +38,7 @@ class DirectRoute:
         if len(body) <= PIECE or not self.route.path.endswith("-batch"):
             asked = parse(self.schema, body)
         else:
-            live = await caller.service.model(model)
+            live = await caller.service.registry.get(model)
             asked = await parse_in_slices(self.schema, body, live.share)
         return to_bytes(await self.endpoint(model, asked, caller))
 

@@ -9,15 +9,16 @@ from typing import Annotated, Any, NamedTuple, get_args
 from fastapi import APIRouter, Query
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from yails_service.api.dependencies import Called, Model
+from yails_service.api.parsing import parse_object
 from yails_service.core import monitoring
 from yails_service.core.live_model import LiveModel
 from yails_service.core.service import Service
 from yails_service.core.time_slices import in_slices
 from yails_service.core.validation import find_class
-from yails_service.errors import InvalidError, ServiceError
+from yails_service.errors import ServiceError
 from yails_service.metrics.scoreboard import Span
 from yails_service.schemas.metrics import ClassTimeline, Thresholds, TrafficInfo
 from yails_service.schemas.values import label_text
@@ -70,12 +71,8 @@ async def traffic(
     ] = None,
 ) -> TrafficInfo:
     """The labels that the latest queries were given, and how far their features have drifted."""
-    try:
-        tried = None if costs is None else _COSTS.validate_json(costs, strict=True)
-    except ValidationError:
-        detail = f"costs must be a JSON object of classes and numbers, such as {_SOME_COSTS}"
-        raise InvalidError(detail, field="costs") from None
-    return await caller.service.traffic(live, tried)
+    tried = parse_object(_COSTS, costs, "costs", "classes and numbers", _SOME_COSTS)
+    return await caller.service.traffic_summary(live, tried)
 
 
 class _Reading(NamedTuple):

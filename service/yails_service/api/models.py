@@ -33,7 +33,7 @@ async def create_model(
 ) -> Response:
     """Create a model. If it exists with these options already, nothing changes."""
     is_new = await caller.service.models.create(name, body or {})
-    return await info_response(await caller.service.model(name), caller, is_new)
+    return await info_response(await caller.service.registry.get(name), caller, is_new)
 
 
 @router.get("/{name}", response_model=ModelInfo)
@@ -48,7 +48,7 @@ async def configure_model(
 ) -> Response:
     """Change the options and the parameters that are named, and leave the others."""
     await caller.service.models.configure(name, body)
-    return await info_response(await caller.service.model(name), caller)
+    return await info_response(await caller.service.registry.get(name), caller)
 
 
 @router.delete("/{name}", status_code=204)
@@ -82,7 +82,7 @@ async def export_model(live: Model) -> Response:
 async def import_model(name: NewName, request: Request, caller: Called) -> Response:
     """Create a model from a file, or roll one back to it."""
     is_new = await caller.service.models.import_file(name, await request.body())
-    return await info_response(await caller.service.model(name), caller, is_new)
+    return await info_response(await caller.service.registry.get(name), caller, is_new)
 
 
 async def info_response(live: LiveModel, caller: Caller, is_new: bool = False) -> Response:

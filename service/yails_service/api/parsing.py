@@ -52,6 +52,17 @@ async def parse_in_slices(schema: TypeAdapter[Any], body: bytes, share: Share) -
     return {**parts[0], key: [item for part in parts for item in part[key]]}
 
 
+def parse_object(
+    schema: TypeAdapter[Body], text: str | None, field: str, content: str, example: str
+) -> Body | None:
+    """Read a query parameter that holds a JSON object."""
+    try:
+        return None if text is None else schema.validate_json(text, strict=True)
+    except ValidationError:
+        detail = f"{field} must be a JSON object of {content}, such as {example}"
+        raise InvalidError(detail, field=field) from None
+
+
 def first_fault(errors: Sequence[Mapping[str, Any]]) -> InvalidError:
     """Name the first of pydantic's errors. The input is never echoed: it may be huge."""
     fault = next(error for error in errors if error["type"] != NOT_FLAT)

@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Path, Query, Response
+from fastapi import APIRouter, Body, Query, Response
 
-from yails_service.api.dependencies import Called, Model, Name
+from yails_service.api.dependencies import Called, Model, Name, PathId
 from yails_service.api.responses import json_response
 from yails_service.core import release_views
 from yails_service.schemas.releases import ComparedRelease, ReleaseDraft, ReleaseList
-
-ReleaseId = Annotated[int, Path(ge=0, lt=2**63)]
+from yails_service.schemas.values import Seq
 
 router = APIRouter(prefix="/models/{name}/releases", tags=["releases"])
 
@@ -20,7 +19,7 @@ async def add_release(
 ) -> Response:
     """Freeze the scorecard, or upload one, as a release. It is scored from now on."""
     seq, id = await caller.service.add_release(name, body or {})
-    live = await caller.service.model(name, seq)
+    live = await caller.service.registry.get(name, seq)
     return await live.share.in_thread(
         lambda: json_response(release_views.compared(live.state, id), 201)
     )
@@ -37,10 +36,9 @@ async def list_releases(live: Model) -> Response:
 @router.get("/{id}", response_model=ComparedRelease)
 async def release(
     live: Model,
-    id: ReleaseId,
+    id: PathId,
     to: Annotated[
-        int | None,
-        Query(ge=0, lt=2**63, description="Compare it to this release, not to today's foreground"),
+        Seq | None, Query(description="Compare it to this release, not to today's foreground")
     ] = None,
 ) -> Response:
     """Its rules' stated and delivered figures, and its metrics beside the live model's."""
@@ -50,5 +48,5 @@ async def release(
 
 
 @router.delete("/{id}", status_code=204)
-async def delete_release(name: Name, id: ReleaseId, caller: Called) -> None:
+async def delete_release(name: Name, id: PathId, caller: Called) -> None:
     await caller.service.delete_release(name, id)

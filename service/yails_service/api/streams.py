@@ -68,7 +68,7 @@ async def _watch(service: Service, name: str) -> AsyncIterator[bytes]:
     n_quiet_looks = 0
     while not service.is_stopping:
         try:
-            look = _look_at((await service.model(name)).state)
+            look = _look_at((await service.registry.get(name)).state)
         except ServiceError:
             return
         n_quiet_looks += 1

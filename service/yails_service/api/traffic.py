@@ -23,6 +23,8 @@ from yails_service.schemas.traffic import (
     QueryBatch,
     Receipt,
 )
+from yails_service.store import catalog
+from yails_service.store.records import GiveLabels, Learn
 
 router = APIRouter(prefix="/models/{name}", tags=["learn and predict"])
 
@@ -30,7 +32,7 @@ router = APIRouter(prefix="/models/{name}", tags=["learn and predict"])
 @router.post("/learn")
 async def learn(name: Name, body: Annotated[Event, Body()], caller: Called) -> Receipt:
     """Learn one event. The reply comes once it is on disk."""
-    return await caller.service.learn(name, body)
+    return await caller.service.traffic.write(name, Learn([body]))
 
 
 @router.post("/learn-batch")
@@ -42,7 +44,7 @@ async def learn_batch(name: Name, body: Annotated[EventBatch, Body()], caller: C
 @router.post("/predict")
 async def predict(name: Name, body: Annotated[Query, Body()], caller: Called) -> Prediction:
     """Answer one query."""
-    return await caller.service.predict(name, body, caller.may_write)
+    return await caller.service.traffic.predict(name, body, caller.may_write)
 
 
 @router.post("/predict-batch")
@@ -61,7 +63,7 @@ async def predict_batch(
 @router.post("/label")
 async def label(name: Name, body: Annotated[LateLabel, Body()], caller: Called) -> Receipt:
     """Learn the query that was made with this id, now that its label is known."""
-    return await caller.service.give_label(name, body)
+    return await caller.service.traffic.write(name, GiveLabels([body]))
 
 
 @router.post("/label-batch")
@@ -78,4 +80,5 @@ async def label_batch(
 @router.post("/find-batches")
 async def find_batches(name: Name, body: Annotated[BatchIds, Body()], caller: Called) -> BatchSeqs:
     """Tell which batches were learned, without sending them again."""
-    return {"seqs": await caller.service.batch_seqs(name, body["ids"])}
+    live = await caller.service.registry.get(name)
+    return {"seqs": await caller.service.database.read(catalog.batch_seqs, live.name, body["ids"])}

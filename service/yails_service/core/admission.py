@@ -6,9 +6,11 @@ from typing import Any
 
 from yails_service.core.classes import check_distinct
 from yails_service.core.live_model import LiveModel
+from yails_service.core.profiling import Profiling
 from yails_service.core.validation import refusal
 from yails_service.errors import InvalidError
 from yails_stream import MAX_FEATURES, InputError, check_example
+from yails_stream.yails.screening import Screen
 
 Items = Sequence[Mapping[str, Any]]  # events, queries that will be learned, or late labels
 
@@ -16,9 +18,9 @@ Items = Sequence[Mapping[str, Any]]  # events, queries that will be learned, or 
 async def admit(live: LiveModel, items: Items, is_batch: bool) -> None:
     try:
         if is_batch:
-            await live.share.in_slices(items, partial(_admit, live))
+            await live.share.in_slices(items, partial(_admit, live.screen, live.state.profiling))
         else:
-            _admit(live, items, None)
+            _admit(live.screen, live.state.profiling, items, None)
     except InvalidError:
         live.renew_screen()
         raise
@@ -35,8 +37,7 @@ def check_labels(live: LiveModel, items: Items, is_batch: bool) -> None:
             raise
 
 
-def _admit(live: LiveModel, items: Items, start: int | None) -> None:
-    screen, profiling = live.screen, live.state.profiling
+def _admit(screen: Screen, profiling: Profiling, items: Items, start: int | None) -> None:
     for position, item in enumerate(items, start or 0):
         features, label = item.get("features", {}), item.get("label")
         try:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from yails_service.core.live_model import LiveModel
 from yails_service.core.tasks import Background
 from yails_service.errors import (
+    ConflictError,
     DamagedError,
     NoSuchModelError,
     ServiceError,
@@ -43,9 +44,15 @@ class Registry:
     def n_bytes(self) -> int:
         return sum(live.n_bytes for live in list(self.loaded.values()))
 
-    async def get(self, name: str) -> LiveModel:
+    async def get(self, name: str, min_seq: int | None = None) -> LiveModel:
         live = self.loaded.get(name) or await asyncio.shield(self._start_loading(name))
         live.last_used = time.monotonic()
+        if min_seq and min_seq > live.state.seq:
+            with self.watching(live):
+                await live.catch_up(min_seq)
+            if min_seq > live.state.seq:
+                detail = f"min_seq is {min_seq}, but the model's log ends at {live.state.seq}"
+                raise ConflictError(detail, field="min_seq")
         if live.share.is_in_thread:
             await live.share.wait_for_thread()
         return live

@@ -4,11 +4,10 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from yails_service.core import actions, audit, fitting, monitoring, rule_views, validation
+from yails_service.core import actions, fitting, monitoring, rule_views, validation
 from yails_service.core.committer import Committer
 from yails_service.core.forgetting import Purger
 from yails_service.core.live_model import LiveModel
@@ -25,10 +24,10 @@ from yails_service.errors import (
     StaleError,
     UnavailableError,
 )
-from yails_service.schemas.audit import Forgotten, PastForeground
+from yails_service.schemas.audit import Forgotten
 from yails_service.schemas.metrics import TrafficInfo
 from yails_service.schemas.releases import ReleaseDraft
-from yails_service.schemas.rules import Distilled, NewRule, RuleDraft
+from yails_service.schemas.rules import Distilled
 from yails_service.schemas.traffic import (
     Event,
     LabelReceipt,
@@ -68,7 +67,7 @@ class Service:
         self.ready = asyncio.Event()
         self.is_stopping = False
         self.n_streams = 0
-        self._traffic = Traffic(database, registry, committer)
+        self.traffic = Traffic(database, registry, committer)
         self._purger = Purger(database, registry, settings)
         self._upkeep = Upkeep(database, registry, committer, self._purger, settings)
         self._fitter = fitting.Fitter(lambda: self.is_stopping)
@@ -95,48 +94,20 @@ class Service:
         with suppress(UnavailableError):
             await self.database.wipe()
 
-    async def model(self, name: str, min_seq: int | None = None) -> LiveModel:
-        live = await self.registry.get(name)
-        if min_seq and min_seq > live.state.seq:
-            with self.registry.watching(live):
-                await live.catch_up(min_seq)
-            if min_seq > live.state.seq:
-                detail = f"min_seq is {min_seq}, but the model's log ends at {live.state.seq}"
-                raise ConflictError(detail, field="min_seq")
-        return live
-
-    # Events, queries and labels
-
-    async def learn(self, name: str, event: Event) -> Receipt:
-        events = [event]
-        return await self._traffic.write(name, Learn(events), events)
+    # Batches of events, labels and queries
 
     async def learn_batch(self, name: str, events: list[Event], id: Id | None = None) -> Receipt:
-        return await self._traffic.write(name, Learn(events, is_batch=True, batch_id=id), events)
-
-    async def give_label(self, name: str, label: LateLabel) -> Receipt:
-        labels = [label]
-        return await self._traffic.write(name, GiveLabels(labels), labels)
+        return await self.traffic.write(name, Learn(events, is_batch=True, batch_id=id))
 
     async def label_batch(self, name: str, labels: list[LateLabel]) -> LabelReceipt:
-        write = GiveLabels(labels, is_batch=True)
-        return cast(LabelReceipt, await self._traffic.write(name, write, labels))
-
-    async def predict(self, name: str, query: Query, may_write: bool) -> Prediction:
-        live = await self.model(name, query.get("min_seq"))
-        return await self._traffic.predict(live, query, may_write)
+        return cast(LabelReceipt, await self.traffic.write(name, GiveLabels(labels, is_batch=True)))
 
     async def predict_batch(
         self, name: str, queries: Sequence[Query], min_seq: int | None, may_write: bool
     ) -> list[Prediction]:
         newest = max((query.get("min_seq") or 0 for query in queries), default=0)
-        live = await self.model(name, max(newest, min_seq or 0))
-        return await self._traffic.predict_many(live, queries, may_write)
-
-    async def batch_seqs(self, name: str, ids: Sequence[Id]) -> list[int | None]:
-        """For each batch id that the model remembers, the `seq` of its receipt."""
-        live = await self.registry.get(name)
-        return await self.database.read(catalog.batch_seqs, live.name, ids)
+        live = await self.registry.get(name, max(newest, min_seq or 0))
+        return await self.traffic.predict_many(live, queries, may_write)
 
     # Reading
 
@@ -155,7 +126,9 @@ class Service:
         with validation.refusing():
             return await self._fitter.run(live, fitting.Freeze(max_rules, monotone))
 
-    async def traffic(self, live: LiveModel, costs: dict[str, float] | None = None) -> TrafficInfo:
+    async def traffic_summary(
+        self, live: LiveModel, costs: dict[str, float] | None = None
+    ) -> TrafficInfo:
         queries = await monitoring.latest_queries(self.database, live)
         found = await monitoring.summary(live, queries)
         if costs is not None:
@@ -166,12 +139,6 @@ class Service:
                     live, monitoring.WhatIf(costs, queries)
                 )
         return found
-
-    async def foreground_at(self, name: str, at: datetime) -> PastForeground:
-        return await audit.foreground_at(self.database, await self.registry.get(name), at)
-
-    async def foreground_after(self, name: str, seq: int) -> PastForeground:
-        return await audit.foreground_after(self.database, await self.model(name, seq), seq)
 
     # Releases
 
@@ -202,45 +169,31 @@ class Service:
         live.state.releases.check_unserved(id)
         await self._log(live, Act({"type": "delete_release", "release": id}))
 
-    # Experts. With a `version`, the rule must still have that wording.
+    # Experts
 
     async def preview_rule(self, live: LiveModel, text: str) -> Rule:
         return await live.share.in_thread(partial(live.state.preview_rule, text))
 
-    async def add_rule(self, name: str, rule: NewRule) -> Changed:
-        return await self._act(name, {**_written("add_rule", rule), "ahead_of": rule.get("before")})
+    async def act(self, name: str, action: Action, version: int | None = None) -> Changed:
+        """With a `version`, the rule must still have that wording.
 
-    async def edit_rule(
-        self, name: str, id: int, rule: RuleDraft, version: int | None = None
-    ) -> Changed:
-        return await self._act(name, {**_written("edit_rule", rule), "id": id}, version)
-
-    async def move_rule(
-        self, name: str, id: int, before: int | None, version: int | None = None
-    ) -> Changed:
-        return await self._act(name, {"type": "move_rule", "id": id, "ahead_of": before}, version)
-
-    async def unpin_rule(self, name: str, id: int, version: int | None = None) -> Changed:
-        return await self._act(name, {"type": "unpin_rule", "id": id}, version)
-
-    async def pin_rule(self, name: str, id: int, version: int | None = None) -> Changed:
-        return await self._act(name, {"type": "pin_rule", "id": id}, version)
-
-    async def remove_rule(self, name: str, id: int, version: int | None = None) -> Changed:
-        return await self._act(name, {"type": "remove_rule", "id": id}, version)
-
-    async def ban_rule(self, name: str, id: int, version: int | None = None) -> Changed:
-        return await self._act(name, {"type": "ban_rule", "id": id}, version)
-
-    async def allow_rule(self, name: str, id: int) -> Changed:
-        return await self._act(name, {"type": "allow_rule", "id": id})
-
-    async def ban_feature(self, name: str, feature: str) -> Changed:
-        (await self.registry.latest(name)).state.profiling.check_unbanned([feature])
-        return await self._act(name, {"type": "ban_feature", "feature": feature})
-
-    async def allow_feature(self, name: str, feature: str) -> Changed:
-        return await self._act(name, {"type": "allow_feature", "feature": feature})
+        It is checked now, so that a mistake is not logged, and again at its place in the log.
+        """
+        action["format"] = FORMAT
+        if version is not None:
+            action["version"] = version
+        live = await self.registry.latest(name)
+        actions.target_of(live.state.model, action)
+        if action["type"] == "ban_feature":
+            live.state.profiling.check_unbanned([action["feature"]])
+        labels: list[Any] = []
+        if "text" in action:
+            labels = [(await self.preview_rule(live, action["text"])).label]
+        if action["type"] in actions.REFUSABLE:
+            await live.share.in_thread(
+                lambda: actions.perform(live.state.model, action, dry_run=True)
+            )
+        return await self._log(live, Act(action, labels))
 
     async def forget(self, name: str, feature: str, value: Value) -> Forgotten:
         """Returns once the value is gone from the store, for the model and for its followers."""
@@ -251,7 +204,7 @@ class Service:
         for each in [live, *await self.registry.followers_of(live)]:
             trace = await each.share.in_thread(partial(each.state.trace, trace))
         seq = (await self.committer.submit(live, Forget(trace), None))["seq"]
-        live = await self.model(name, seq)
+        live = await self.registry.get(name, seq)
         followers = sorted(live.options.followers)
         try:
             counts = _outcome(live, seq)
@@ -264,25 +217,9 @@ class Service:
                 await self.database.wipe(READER_SECONDS)
         return {"seq": seq, **counts._asdict(), **purged._asdict(), "followers": followers}  # type: ignore[typeddict-item]
 
-    async def _act(self, name: str, action: Action, version: int | None = None) -> Changed:
-        """Checked now, so that a mistake is not logged, and again at its place in the log."""
-        action["format"] = FORMAT
-        if version is not None:
-            action["version"] = version
-        live = await self.registry.latest(name)
-        actions.target_of(live.state.model, action)
-        labels: list[Any] = []
-        if "text" in action:
-            labels = [(await self.preview_rule(live, action["text"])).label]
-        if action["type"] in actions.REFUSABLE:
-            await live.share.in_thread(
-                lambda: actions.perform(live.state.model, action, dry_run=True)
-            )
-        return await self._log(live, Act(action, labels))
-
     async def _log(self, live: LiveModel, act: Act, checked_at: Head | None = None) -> Changed:
         seq = (await self.committer.submit(live, act, checked_at))["seq"]
-        return Changed(seq, _outcome(await self.model(live.name, seq), seq))
+        return Changed(seq, _outcome(await self.registry.get(live.name, seq), seq))
 
     async def _load_models(self) -> None:
         names = {model["name"] for model in await self.database.read(catalog.list_models)}
@@ -291,11 +228,6 @@ class Service:
                 await self.models.store_new(DEFAULT_MODEL, State(YAILSClassifier()), {})
         self.registry.can_load.set()
         await self.registry.load_recent(first=DEFAULT_MODEL)
-
-
-def _written(kind: Literal["add_rule", "edit_rule"], rule: RuleDraft) -> Action:
-    note, author = rule.get("note"), rule.get("author")
-    return {"type": kind, "text": rule["text"], "note": note, "author": author}
 
 
 def _outcome(live: LiveModel, seq: int) -> Any:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
-from yails_service.core.admission import admit, check_labels
+from yails_service.core.admission import Items, admit, check_labels
 from yails_service.core.answering import answer, answer_batch
 from yails_service.core.audit import given_answer
 from yails_service.core.committer import Committer
@@ -31,34 +31,34 @@ class Traffic:
         self._database, self._registry, self._committer = database, registry, committer
         self._rounds = Rounds(database, registry)
 
-    async def write(
-        self, name: str, write: Learn | GiveLabels, items: Sequence[Mapping[str, Any]]
-    ) -> Receipt:
-        """`items` are the write's events or labels."""
+    async def write(self, name: str, write: Learn | GiveLabels) -> Receipt:
+        items: Items = write.events if isinstance(write, Learn) else write.labels
         while True:
             live = await self._registry.get(name)
             head = live.head
             check_labels(live, items, write.is_batch)
             await admit(live, items, write.is_batch)
             followers = await self._registry.followers_of(live) if live.options.followers else []
-            refusals: dict[LiveModel, InvalidError] = {}
+            refusals: dict[str, str] = {}
+            write.passed_over = passed_over = list[int]()
             for follower in followers:
                 try:
                     await admit(follower, items, write.is_batch)
                 except InvalidError as error:
-                    refusals[follower] = error
-            write.passed_over = [follower.head.key for follower in refusals]
-            if isinstance(write, Learn):
+                    refusals[follower.name] = str(error)
+                    passed_over.append(follower.head.key)
+            if isinstance(write, Learn) and write.is_batch:
                 write.keeps_order = any(m.state.profiling.profiles for m in (live, *followers))
             try:
                 receipt = await self._committer.submit(live, write, head, _size(items))
                 if refusals:
-                    receipt["passed_over"] = {f.name: str(error) for f, error in refusals.items()}
+                    receipt["passed_over"] = refusals
                 return receipt
             except StaleError:
                 await self._registry.refresh(name)
 
-    async def predict(self, live: LiveModel, query: Query, may_write: bool) -> Prediction:
+    async def predict(self, name: str, query: Query, may_write: bool) -> Prediction:
+        live = await self._registry.get(name, query.get("min_seq"))
         if "id" in query or "explain" in query or live.state.model.queries_promote:
             (prediction,) = await self.predict_many(live, [query], may_write, is_batch=False)
             return prediction
@@ -101,7 +101,8 @@ class Traffic:
             predictions = await _answer(live, queries, is_batch)
             stored = {at: _asked(query, predictions[at]) for at, query in enumerate(kept) if query}
             await admit(live, kept, is_batch)
-            await _ask_live(live, queries, stored)
+            if released := [at for at, asked in stored.items() if "release" in asked]:
+                await _ask_live(live, queries, released, stored)
             _keep_derived(live, derived, stored)
             for follower in followers:
                 try:
@@ -187,7 +188,9 @@ def _monitor(live: LiveModel, queries: Sequence[Query], predictions: Sequence[Pr
     live.unsaved_queries.extend(zip(features, predictions, strict=True))
 
 
-async def _ask_live(live: LiveModel, queries: Sequence[Query], stored: dict[int, Asked]) -> None:
+async def _ask_live(
+    live: LiveModel, queries: Sequence[Query], released: list[int], stored: dict[int, Asked]
+) -> None:
     """While a release is served, the live model is its challenger."""
 
     def ask(positions: Sequence[int], _: int) -> None:
@@ -195,7 +198,7 @@ async def _ask_live(live: LiveModel, queries: Sequence[Query], stored: dict[int,
             stored[at]["live"] = as_stored(live.state.model.answer_one(queries[at]["features"]))
 
     with refusing():
-        await live.share.in_slices([at for at, asked in stored.items() if "release" in asked], ask)
+        await live.share.in_slices(released, ask)
 
 
 async def _ask_follower(
@@ -242,7 +245,7 @@ def _repeat(prediction: Prediction, first: Asked, n_reasons: int | None) -> None
     prediction["target"], prediction["reasons"] = first["target"], first["reasons"][:n_reasons]
 
 
-def _size(items: Sequence[Mapping[str, Any]]) -> int:
+def _size(items: Items) -> int:
     n_values = 0
     for item in items:
         n_values += len(item.get("features", ()))

@@ -21,13 +21,6 @@ _cut_condition = partial(condition_to_json, cut=True)
 
 
 def prediction(state: State, features: Features) -> Prediction:
-    reply = _live_prediction(state, features)
-    if state.releases.served:
-        _serve(state, state.releases.served, features, reply)
-    return reply
-
-
-def _live_prediction(state: State, features: Features) -> Prediction:
     label, probabilities, source, rule = state.model.answer_one(features)
     reply: Prediction = {
         "label": label,
@@ -38,6 +31,8 @@ def _live_prediction(state: State, features: Features) -> Prediction:
     }
     if unknown := state.unknown_features(features):
         reply["unknown_features"] = unknown
+    if state.releases.served:
+        _serve(state, state.releases.served, features, reply)
     return reply
 
 
@@ -66,11 +61,9 @@ def _brief(state: State, rule: RuleText) -> str:
 def explained_prediction(state: State, query: Query) -> Prediction:
     """With the reasons, the explanation or both, as the query asks."""
     features, target, release = query["features"], query.get("target"), state.releases.served
-    reply = _live_prediction(state, features)
-    is_overruled = reply["source"] == "expert"
-    if release:
-        _serve(state, release, features, reply)
-    if release and not is_overruled:
+    reply = prediction(state, features)
+    # A release may hold experts' rules too, so only the live model can tell whose has decided.
+    if release and state.model.answer_one(features).source != "expert":
         allowed = without(features, state.model.banned_features)
         explanation = release.rules.explain_one(allowed, target)
     else:

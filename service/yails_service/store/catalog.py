@@ -8,11 +8,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, func, select
 
-from yails_service.errors import (
-    DamagedError,
-    InvalidError,
-    NoSuchModelError,
-)
+from yails_service.errors import DamagedError, InvalidError, NoSuchModelError
 from yails_service.schemas.models import ModelSummary
 from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
@@ -113,6 +109,7 @@ def models_with_ended_waits(connection: Connection, default_seconds: float) -> S
 
 
 def batch_seqs(connection: Connection, name: str, ids: Sequence[Id]) -> list[int | None]:
+    """For each batch id that the model remembers, the `seq` of its receipt."""
     receipts = Receipts(connection, read_model(connection, name).key, Kind.BATCH, ids)
     return [receipts.seen.get(receipts.keys[id], (None, None))[1] for id in ids]
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import Connection, bindparam, select
@@ -68,19 +68,8 @@ class ModelRow:
         return Head(self.key, self.revision, self.generation, self.seq)
 
 
-class _Stored(NamedTuple):
-    key: int
-    name: str
-    seq: int
-    generation: int
-    revision: int
-    options: bytes
-    classes: bytes
-    counts: bytes
-    waiting_since: float | None
-
-
-_BY_NAME = select(*(models.c[name] for name in _Stored._fields)).filter_by(name=bindparam("name"))
+_BY_NAME = select(*(models.c[name] for name in ModelRow.__match_args__))
+_BY_NAME = _BY_NAME.filter_by(name=bindparam("name"))
 _READ = Prepared(_BY_NAME)
 _LOCK = Prepared(_BY_NAME.with_for_update())
 _SAVE_PROGRESS = Prepared(
@@ -133,8 +122,8 @@ def _fetch(connection: Connection, statement: Prepared, name: str) -> ModelRow:
     rows = statement.run(connection, [name]).fetchall()
     if not rows:
         raise NoSuchModelError(name)
-    stored = _Stored(*rows[0])
-    options = Options(**decode(stored.options))
+    key, _, seq, generation, revision, stored_options, classes, counts, waiting_since = rows[0]
+    options = Options(**decode(stored_options))
     options.erasures = [Erasure(*erasure) for erasure in options.erasures]
-    counts = Counts(**decode(stored.counts))
-    return ModelRow(*stored[:5], options, decode(stored.classes), counts, stored.waiting_since)
+    contents = options, decode(classes), Counts(**decode(counts))
+    return ModelRow(key, name, seq, generation, revision, *contents, waiting_since)

@@ -9,27 +9,14 @@ from sqlalchemy import Connection
 from yails_service.core.writing.events import Events
 from yails_service.core.writing.logs import Logs
 from yails_service.core.writing.queries import WAITS_ENDED_AT_ONCE, Queries
-from yails_service.errors import (
-    NoSuchModelError,
-    ServiceError,
-    StaleError,
-)
+from yails_service.errors import NoSuchModelError, ServiceError, StaleError
 from yails_service.schemas.traffic import Receipt
 from yails_service.schemas.values import Label
 from yails_service.settings import Settings
 from yails_service.store.erasure import Erasure
 from yails_service.store.log import Appended
 from yails_service.store.models import ModelRow, lock_model, save_options
-from yails_service.store.records import (
-    Act,
-    Ask,
-    EndWaits,
-    Forget,
-    GiveLabels,
-    Head,
-    Learn,
-    Write,
-)
+from yails_service.store.records import Act, Ask, EndWaits, Forget, GiveLabels, Head, Learn, Write
 
 # A write comes with the head of the model that it was checked against, if it needed a check.
 Checked = tuple[Write, Head | None]

@@ -5,15 +5,11 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from yails_service.core.writing.logs import Logs, interleaved
-from yails_service.errors import (
-    ServiceError,
-)
+from yails_service.errors import ServiceError
 from yails_service.schemas.traffic import Event, Receipt
 from yails_service.schemas.values import Label
 from yails_service.store.receipts import Kind, Receipts, Seen, digest, reused
-from yails_service.store.records import (
-    Learn,
-)
+from yails_service.store.records import Learn
 
 
 class Events:

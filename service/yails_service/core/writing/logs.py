@@ -33,11 +33,8 @@ class Follower(NamedTuple):
 
 class Logs:
     def __init__(self, connection: Connection, row: ModelRow, max_classes: int):
-        self.row, self.own, self.classes = (
-            row,
-            LogWriter(connection, row),
-            Classes(row, max_classes),
-        )
+        self.row, self.own = row, LogWriter(connection, row)
+        self.classes = Classes(row, max_classes)
         rows = [lock_model(connection, name) for name in sorted(row.options.followers)]
         self.followers = [Follower(LogWriter(connection, r), Classes(r, max_classes)) for r in rows]
         self.all = [self.own, *(follower.log for follower in self.followers)]

@@ -9,11 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from yails_service.core.writing.logs import Follower, Logs, interleaved
-from yails_service.errors import (
-    ConflictError,
-    NotFoundError,
-    ServiceError,
-)
+from yails_service.errors import ConflictError, NotFoundError, ServiceError
 from yails_service.schemas.traffic import LabelReceipt, Receipt
 from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
