@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import datasets
 from benchmarks.markdown import print_table
 from benchmarks.service.harness import MODEL, pinned_server
-from tests.service.ordeals import kill_rounds, replicas_under_fire
+from tests.service.crashes import kill_rounds, replicas_through_crashes
 from tests.service.postgres import Cluster
 from yails_service.client import RemoteClassifier
 from yails_stream import YAILSClassifier
@@ -22,7 +22,7 @@ def kills(n_rounds: int) -> None:
 
 def replicas() -> None:
     with Cluster() as cluster:
-        outcome = replicas_under_fire(cluster, n_events_per_phase=20_000)
+        outcome = replicas_through_crashes(cluster, n_events_per_phase=20_000)
     header = ["Identical replicas", "Events learned once each", "Stored writes sent again"]
     rows = [[3, f"{outcome.n_acknowledged:,}", outcome.n_repeats]]
     print_table("A replica killed and PostgreSQL crashed under load", header, rows)

@@ -8,8 +8,9 @@ import sys
 
 import uvicorn
 
-from yails_service.api.app import build_closed_app
-from yails_service.api.lifetime import Lifetime
+from yails_service.api.app import build_routes
+from yails_service.api.dispatch import Dispatcher
+from yails_service.api.lifespan import Lifespan
 from yails_service.errors import ServiceError
 from yails_service.protocol import Protocol
 from yails_service.settings import Settings
@@ -25,9 +26,10 @@ def serve(settings: Settings) -> None:
     _set_up_logging(settings)
     # The store's threads need the interpreter for moments only, but many times per commit.
     sys.setswitchinterval(0.0005)
-    lifetime = Lifetime(settings)
+    lifespan = Lifespan(settings)
     config = uvicorn.Config(
-        build_closed_app(lifetime),
+        # No middleware will be added, so traffic can skip FastAPI's outer layers.
+        Dispatcher(build_routes(lifespan), lifespan),
         host=settings.host,
         port=settings.port,
         http=Protocol if settings.http_parser == "zttp" else "h11",
@@ -45,9 +47,9 @@ def serve(settings: Settings) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
     with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-        runner.run(_run(server, lifetime))
-    if lifetime.failure:
-        raise ServiceError(f"the service cannot run: {lifetime.failure}")
+        runner.run(_run(server, lifespan))
+    if lifespan.failure:
+        raise ServiceError(f"the service cannot run: {lifespan.failure}")
 
 
 def _set_up_logging(settings: Settings) -> None:
@@ -59,17 +61,17 @@ def _set_up_logging(settings: Settings) -> None:
     )
 
 
-async def _run(server: uvicorn.Server, lifetime: Lifetime) -> None:
-    lifetime.service()  # opened here, a wrong database gives a message and no traceback
-    watching = asyncio.create_task(_watch(server, lifetime))
+async def _run(server: uvicorn.Server, lifespan: Lifespan) -> None:
+    lifespan.service()  # opened here, a wrong database gives a message and no traceback
+    watching = asyncio.create_task(_watch(server, lifespan))
     await server.serve()
     watching.cancel()
 
 
-async def _watch(server: uvicorn.Server, lifetime: Lifetime) -> None:
+async def _watch(server: uvicorn.Server, lifespan: Lifespan) -> None:
     """Tell the server when the service fails, and the service when the server stops."""
-    service, was_ready = lifetime.service(), False
-    while not (server.should_exit or lifetime.failure):
+    service, was_ready = lifespan.service(), False
+    while not (server.should_exit or lifespan.failure):
         if service.ready.is_set() and not was_ready:
             # A batch makes many containers and no cycles; the collector need not keep looking.
             gc.freeze()

@@ -6,6 +6,7 @@ from tests.service.inside import running
 from tests.service.live import KEY, Server
 from tests.service.postgres import Cluster, find_programs
 from tests.support import require
+from yails_service.core import maintenance
 
 
 @pytest.fixture(scope="session")
@@ -13,10 +14,15 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(autouse=True)
+def prompt_maintenance(monkeypatch):
+    monkeypatch.setattr(maintenance, "PAUSE_SECONDS", 0.1)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     require(find_programs(), "PostgreSQL")
-    with Cluster() as cluster:
+    with Cluster(syncs=False) as cluster:
         yield cluster
 
 

@@ -6,18 +6,21 @@ from contextlib import asynccontextmanager, contextmanager
 import httpx
 import sqlalchemy as sa
 
-from yails_service.api.app import build_app
-from yails_service.api.lifetime import Lifetime
+from yails_service.api.app import build_routes
+from yails_service.api.dispatch import Dispatcher
+from yails_service.api.lifespan import Lifespan
 from yails_service.settings import Settings
+
+ROUTES = build_routes()  # shared, since FastAPI takes a while over the first request to each
 
 
 class Api(httpx.AsyncClient):
     """An HTTP client with short forms for the default model."""
 
-    def __init__(self, lifetime):
-        transport = httpx.ASGITransport(build_app(lifetime))
+    def __init__(self, lifespan):
+        transport = httpx.ASGITransport(Dispatcher(ROUTES, lifespan))
         super().__init__(transport=transport, base_url="http://127.0.0.1")
-        self.service = lifetime.service()
+        self.service = lifespan.service()
 
     async def call(self, operation, status=200, model="default", **body):
         response = await self.post(f"/models/{model}/{operation}", json=body)
@@ -60,11 +63,11 @@ class Api(httpx.AsyncClient):
 @asynccontextmanager
 async def running(url, *, crash=False, **settings):
     """With `crash`, the service ends without its last snapshots."""
-    lifetime = Lifetime(Settings(database=url, **settings))
-    async with lifetime.span(), Api(lifetime) as api:
+    lifespan = Lifespan(Settings(database=url, **settings))
+    async with lifespan.context(), Api(lifespan) as api:
         while not api.service.ready.is_set():
-            assert not lifetime.failure
-            await asyncio.sleep(0.005)
+            assert not lifespan.failure
+            await asyncio.sleep(0.001)
         try:
             yield api
         finally:

@@ -7,6 +7,8 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
+import psycopg
+
 from tests.service.live import free_port
 
 
@@ -19,7 +21,9 @@ def find_programs():
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, syncs=True):
+        """Without `syncs`, it still recovers from `crash`, though not from a power cut."""
+        self._syncs = syncs
         self._programs = find_programs()
         self._port = free_port()
         self._user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
@@ -38,7 +42,7 @@ class Cluster:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self._port} -k ''"
+        options = f"-h 127.0.0.1 -p {self._port} -k '' -c fsync={self._syncs}"
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
 
     def crash(self):
@@ -47,8 +51,10 @@ class Cluster:
 
     def new_database(self):
         name = f"test{next(self._numbers)}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self._port), "-U", "yails", name)
-        return f"postgresql://yails@127.0.0.1:{self._port}/{name}"
+        server = f"postgresql://yails@127.0.0.1:{self._port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
 
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments]

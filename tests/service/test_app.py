@@ -12,7 +12,7 @@ from fastapi import FastAPI
 
 from tests.service.inside import running
 from yails_service import create_app
-from yails_service.api.transfers import PIECE
+from yails_service.api.transfers import CHUNK_BYTES
 from yails_service.settings import Settings
 
 pytestmark = pytest.mark.anyio
@@ -84,7 +84,7 @@ async def test_a_stray_query_parameter_is_refused(api, method, path, field):
 
 async def test_a_body_that_stalls_is_timed_out(sqlite):
     async def silent():
-        yield b" " * PIECE
+        yield b" " * CHUNK_BYTES
         await asyncio.Event().wait()
 
     async with running(sqlite, transfer_seconds=0.05) as api:
@@ -96,13 +96,13 @@ async def test_unfinished_bodies_are_counted_and_leave_other_models_room(sqlite)
     go_on, n_waiting = asyncio.Event(), asyncio.Semaphore(0)
 
     async def body(stalls):
-        yield b" " * (2 * PIECE - 100)
+        yield b" " * (2 * CHUNK_BYTES - 100)
         if stalls:
             n_waiting.release()
             await go_on.wait()
         yield b'{"features": {}}'
 
-    async with running(sqlite, max_body_bytes=2 * PIECE) as api:
+    async with running(sqlite, max_body_bytes=2 * CHUNK_BYTES) as api:
 
         async def ask(model, stalls=False):
             path = f"/models/{model}/predict"
@@ -130,7 +130,7 @@ async def test_a_reader_that_stalls_loses_its_reply(sqlite):
 
     async with client(app):
         await app({**scope, "headers": [], "query_string": b""}, asyncio.Event().wait, send)
-    assert [len(message["body"]) for message in sent[1:]] == [PIECE, PIECE]
+    assert [len(message["body"]) for message in sent[1:]] == [CHUNK_BYTES, CHUNK_BYTES]
 
 
 async def test_a_file_larger_than_every_other_limit_can_be_imported(sqlite):
@@ -138,7 +138,7 @@ async def test_a_file_larger_than_every_other_limit_can_be_imported(sqlite):
         events = [{"features": {"a": f"{i % 300:04000}"}, "label": i % 3} for i in range(3000)]
         await api.learn(events)
         file = await api.export()
-    assert len(file) > PIECE
+    assert len(file) > CHUNK_BYTES
     async with running(sqlite, max_body_bytes=len(file) // 10) as api:
         assert (await api.put("/models/copy/snapshot", content=file)).status_code == 201
         assert await api.export("copy") == file
@@ -150,7 +150,7 @@ async def test_a_large_batch_is_read_as_a_small_one(api, value):
 
     async def send(events, **more):
         body = json.dumps({"events": events, **more})
-        assert len(body) > PIECE
+        assert len(body) > CHUNK_BYTES
         return (await api.post("/models/default/learn-batch", content=body, headers=JSON)).json()
 
     refusal = await send([*events, {"features": {"a": []}, "label": 0}])

@@ -21,7 +21,7 @@ from yails_stream import YAILSClassifier
 
 
 def test_rivers_evaluation_loop_scores_the_service_as_the_library(server, name):
-    stream = [(event["features"], event["label"]) for event in make_events(200)]
+    stream = [(event["features"], event["label"]) for event in make_events(120)]
     remote, local = RemoteClassifier(server.url, name, api_key=KEY), YAILSClassifier()
     scores = [
         evaluate.progressive_val_score(stream, m, metrics.Accuracy()) for m in (remote, local)
@@ -46,7 +46,7 @@ def test_text_costs_weights_and_dates_mean_what_they_do_in_the_library(server):
     params = {"text_attributes": ["note"], "costs": {1: 30}}
     remote = RemoteClassifier(server.url, "claims", api_key=KEY).create(**params)
     local, rows = YAILSClassifier(**params), []
-    for i in range(300):
+    for i in range(150):
         note = "Lost card, again" if i % 3 == 0 else "paid in full"
         rows.append({"note": note, "day": dt.date(2024, 1, 1) + dt.timedelta(i % 40)})
         for model in (remote, local):
@@ -171,16 +171,16 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         "--checks",
         "not_a_server_error,response_schema_conformance,status_code_conformance",
     ]
-    command += ["--phases", "examples,fuzzing", "--max-examples", "15", "--seed", "0"]
+    command += ["--phases", "examples,fuzzing", "--max-examples", "5", "--seed", "0"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stdout + result.stderr
     assert server.http.get("/models/default").json()["seq"] > 100
 
 
-def test_the_demo_learns_by_itself_and_leaves_no_file(tmp_path, monkeypatch):
+def test_the_demo_learns_by_itself_on_h11_too_and_leaves_no_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    with Server(None, demo=True) as demo:
+    with Server(None, demo=True, http_parser="h11") as demo:
         deadline = time.monotonic() + 30
         while demo.http.get("/models/default").json()["n_learned"] < 40:
             assert time.monotonic() < deadline

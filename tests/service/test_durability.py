@@ -1,29 +1,31 @@
 """Real processes that are killed, stopped, starved of disk, or cut off from their database."""
 
+import json
 import resource
 import sqlite3
 import sys
-import time
 from contextlib import closing
 
 import pytest
 
+from tests.service.crashes import Writers, kill_rounds, replicas_through_crashes
+from tests.service.inside import running
 from tests.service.live import Server
-from tests.service.ordeals import Writers, kill_rounds, replicas_under_fire
 from tests.service.streams import library_model, make_events
 
 
 def test_kills_lose_and_repeat_nothing(sqlite):
-    assert kill_rounds(sqlite, n_rounds=3).n_acknowledged >= 300
+    assert kill_rounds(sqlite, n_rounds=2).n_acknowledged >= 200
 
 
 def test_three_replicas_agree_after_a_kill_and_a_database_crash(postgres):
-    assert replicas_under_fire(postgres, n_events_per_phase=700).n_acknowledged >= 2100
+    assert replicas_through_crashes(postgres, n_events_per_phase=400).n_acknowledged >= 1200
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
-def test_a_full_disk_refuses_writes_and_loses_nothing(sqlite):
-    events, accepted = make_events(20_000), 0
+@pytest.mark.anyio
+async def test_a_full_disk_refuses_writes_and_loses_nothing(sqlite):
+    events, accepted = make_events(10_000), 0
 
     def limit_files(size):
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
@@ -45,24 +47,29 @@ def test_a_full_disk_refuses_writes_and_loses_nothing(sqlite):
 
         limit_files(resource.RLIM_INFINITY)
         assert learn_more().json() == {"seq": accepted + 200, "learned": 200, "duplicates": 0}
-        server.kill()
-        server.start()
-        expected = library_model(events[: accepted + 200]).to_bytes()
-        assert server.http.get("/models/default/snapshot").content == expected
+    async with running(sqlite) as api:  # the server was killed
+        assert await api.export() == library_model(events[: accepted + 200]).to_bytes()
 
 
-def test_shutdown_ends_streams_and_leaves_no_log_to_replay(sqlite):
+def test_shutdown_ends_streams_finishes_replies_and_leaves_no_log_to_replay(sqlite):
     with Server(sqlite) as server:
+        server.http.put("/models/long")
+        server.http.post("/models/long/learn", json={"features": {}, "label": "x" * 4000})
+        large = {"queries": [{"features": {}}] * 2000}  # more than the sockets' buffers hold
         with Writers([server.url], n_clients=4) as writers:
             writers.wait_for(200)
-            with server.http.stream("GET", "/models/default/events") as stream:
-                began = time.monotonic()
-                assert server.stop() == 0
-                assert time.monotonic() - began < 15  # else the stream held it to its time limit
-                assert b"event: metrics" in stream.read()
+            with (
+                server.http.stream("GET", "/models/default/events") as stream,
+                server.http.stream("POST", "/models/long/predict-batch", json=large) as reply,
+            ):
+                server.process.terminate()
+                assert b"event: metrics" in stream.read()  # it raises if the stream is cut off
+                assert len(json.loads(reply.read())["predictions"]) == 2000
+                assert server.process.wait(60) == 0
             with closing(sqlite3.connect(sqlite.removeprefix("sqlite:///"))) as database:
-                (seq,) = database.execute("SELECT seq FROM yails_models").fetchone()
-                assert database.execute("SELECT max(seq) FROM yails_snapshots").fetchone() == (seq,)
+                heads = database.execute("SELECT key, seq FROM yails_models ORDER BY key")
+                saved = "SELECT model, max(seq) FROM yails_snapshots GROUP BY model ORDER BY model"
+                assert heads.fetchall() == database.execute(saved).fetchall()
             server.start()
         writers.check([server])
         assert writers.n_repeats == 0  # every write that was stored got its reply

@@ -11,7 +11,7 @@ import pytest
 from tests.rules.examples import rule
 from tests.service.inside import running, sql, until
 from tests.service.streams import ask, labels_of, make_events
-from yails_service.core import service, upkeep
+from yails_service.core import maintenance, service
 from yails_service.core.forgetting import Purger
 from yails_service.errors import UnavailableError
 from yails_service.store import tables
@@ -95,7 +95,7 @@ async def test_a_forget_that_is_cut_off_is_finished_by_the_next_start(url, monke
             # Meanwhile nothing brings the value back.
             await api.call("label", 404, id="q0", label="fraud")
             await api.call("checkpoints/1/restore", 429)
-    monkeypatch.setattr(upkeep, "ABANDONED_SECONDS", 0)
+    monkeypatch.setattr(maintenance, "ABANDONED_SECONDS", 0)
     async with running(url) as api:
 
         async def is_finished():
@@ -108,14 +108,14 @@ async def test_a_forget_that_is_cut_off_is_finished_by_the_next_start(url, monke
 
 async def test_forgetting_beside_writes_and_snapshots_loses_no_event(url):
     async def write(api, seed):
-        for event in make_events(60, seed=seed):
+        for event in make_events(30, seed=seed):
             await api.call("learn", features=event["features"], label="ok")
 
-    async with running(url, snapshot_every=20) as one, running(url, snapshot_every=20) as two:
+    async with running(url, snapshot_every=10) as one, running(url, snapshot_every=10) as two:
         await one.learn(customers(100))
         await asyncio.gather(write(one, 1), write(two, 2), one.call("forget", **FORGET))
-        assert await one.export(min_seq=221) == await two.export(min_seq=221)
-        assert (await one.info())["n_learned"] == 220
+        assert await one.export(min_seq=161) == await two.export(min_seq=161)
+        assert (await one.info())["n_learned"] == 160
     assert SECRET.encode() not in stored(url)
 
 

@@ -1,7 +1,6 @@
 """A real server, spoken to byte by byte: odd requests, silent senders and slow readers."""
 
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.live import KEY, Server, free_port
+from tests.service.live import KEY, free_port
 
 EVENT = b'{"features": {"a": 1}, "label": "x"}'
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
@@ -82,6 +81,13 @@ def test_pipelined_requests_keep_their_order_whatever_their_route(server, name):
     assert [json.loads(body).get("seq") for _, _, body in replies] == [*range(1, 51), None, 51, 52]
 
 
+def test_a_small_reply_comes_in_one_packet(server):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
+        for _ in range(20):
+            connection.sendall(HEALTH)
+            assert connection.recv(4096).endswith(b'"up"}')
+
+
 def test_a_key_holds_for_one_request_only(server, name):
     path = f"/models/{name}/learn"
     replies = exchange(server, [post(path), post(path, Authorization=None), post(path)], 3)
@@ -134,30 +140,10 @@ def test_a_long_header_that_is_malformed_or_endless_is_refused(server, name):
             assert connection.recv(12) == b"HTTP/1.1 400"
 
 
-def test_h11_can_be_chosen(sqlite):
-    with Server(sqlite, http_parser="h11") as server:
-        assert exchange(server, [post("/models/default/learn")])[0][0] == 200
-
-
 @pytest.mark.parametrize("length", ["-1", "x", "1, 1", "36\r\nContent-Length: 0"])
 def test_a_malformed_request_is_refused(server, name, length):
     assert exchange(server, [post(f"/models/{name}/learn", Content_Length=length)])[0][0] == 400
     assert server.http.get(f"/models/{name}").json()["seq"] == 0
-
-
-def test_a_reply_is_finished_after_sigterm(sqlite):
-    with Server(sqlite) as server, socket.socket() as connection:
-        server.http.post("/models/default/learn", json={"features": {}, "label": "x" * 4000})
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
-        connection.connect(("127.0.0.1", server.port))
-        queries = json.dumps({"queries": [{"features": {}}] * 2000}).encode()
-        connection.sendall(post("/models/default/predict-batch", queries))
-        response = HTTPResponse(connection)
-        response.begin()
-        server.process.send_signal(signal.SIGTERM)
-        time.sleep(1)
-        assert len(json.loads(response.read())["predictions"]) == 2000
-        assert server.process.wait(60) == 0
 
 
 def test_the_images_health_check_ignores_a_proxy(server):

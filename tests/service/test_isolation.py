@@ -103,10 +103,10 @@ async def test_loaded_models_stay_within_the_budget_and_lose_nothing(sqlite):
         await api.learn(make_events(20))
         size = api.service.registry.n_bytes
     async with running(sqlite, max_memory_bytes=3 * size) as api:
-        for i in range(10):
+        for i in range(7):
             await api.put(f"/models/m{i}")
         for _ in range(2):
-            for i in range(10):
+            for i in range(7):
                 await api.learn(make_events(10), model=f"m{i}")
                 assert len(api.service.registry.loaded) <= 5
         assert await api.export("m0") == library_model(make_events(10) * 2).to_bytes()

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from tests.service.inside import Api, running
 from tests.service.streams import library_model, make_events
-from yails_service.api.lifetime import Lifetime
+from yails_service.api.lifespan import Lifespan
 from yails_service.core.service import Service
 from yails_service.schemas.models import ModelInfo
 from yails_service.schemas.rules import Rules
@@ -156,8 +156,8 @@ async def test_it_is_ready_only_once_loaded_and_early_requests_wait(sqlite, monk
         await start(service)
 
     monkeypatch.setattr(Service, "start", start_late)
-    lifetime = Lifetime(Settings(database=sqlite))
-    async with lifetime.span(), Api(lifetime) as api:
+    lifespan = Lifespan(Settings(database=sqlite))
+    async with lifespan.context(), Api(lifespan) as api:
         early = asyncio.create_task(api.call("predict", features={}))
         paths = ("/healthz", "/readyz", "/v2/health/ready")
         assert [(await api.get(path)).status_code for path in paths] == [200, 503, 400]

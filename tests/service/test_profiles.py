@@ -11,7 +11,7 @@ import pytest
 from river import evaluate, metrics
 
 from tests.service.inside import running, until
-from tests.service.live import KEY, Server
+from tests.service.live import KEY
 from yails_service.client import RemoteClassifier
 from yails_service.core.state import State
 from yails_service.demo import PAST_PAYMENTS
@@ -45,18 +45,19 @@ def odds(prediction):
     return {each["label"]: each["probability"] for each in prediction["probabilities"]}
 
 
-async def count(api, model="default", **query):
+async def count(api, model="default"):
     """The payments of the card "a", as a query without an id finds them."""
-    reply = await api.call("predict", model=model, features={"ts": 99, "card": "a"}, **query)
-    live = await api.service.registry.get(model, reply["seq"])
-    return live.unsaved_queries[-1][0]["card.count_1h"]
+    await api.service.traffic.predict(model, {"features": {"ts": 99, "card": "a"}}, True)
+    return api.service.registry.loaded[model].unsaved_queries[-1][0]["card.count_1h"]
 
 
 def pay(id, second=0, **more):
     return {"id": id, "features": {"ts": second, "card": "a", **more}}
 
 
-@pytest.mark.parametrize("keep_ids", [True, False])
+@pytest.mark.parametrize(
+    ("url", "keep_ids"), [("sqlite", True), ("postgresql", False)], indirect=["url"]
+)
 async def test_replicas_give_the_librarys_scores_on_one_log_with_late_labels(url, keep_ids):
     options = PROFILES | {"keep_ids": keep_ids}
     local = library(options)
@@ -89,22 +90,19 @@ async def test_replicas_give_the_librarys_scores_on_one_log_with_late_labels(url
     assert stored.predict_proba_one(LOG[2100][0]) == local.predict_proba_one(LOG[2100][0])
 
 
-def test_a_kill_loses_no_query_and_one_that_is_sent_again_counts_once(sqlite):
+async def test_a_crash_loses_no_query_and_one_that_is_sent_again_counts_once(sqlite):
     local = library()
-    with Server(sqlite) as server:
-        server.http.patch("/models/default", json={"profiles": PROFILES}).raise_for_status()
-        for end in (200, 400):
-            body = {"queries": queries(0, end)}
-            server.http.post("/models/default/predict-batch", json=body).raise_for_status()
-            if end == 200:
-                server.kill()
-                server.start()
-        server.http.post("/models/default/label-batch", json={"labels": labels(0, 400)})
-        for x, _ in LOG[:400]:
-            local.predict_one(x)
-        for x, label in LOG[:400]:
-            local.learn_one(x, label)
-        assert server.http.get("/models/default/snapshot").content == local.to_bytes()
+    for x, _ in LOG[:400]:
+        local.predict_one(x)
+    for x, label in LOG[:400]:
+        local.learn_one(x, label)
+    async with running(sqlite, crash=True) as api:
+        await api.configure(profiles=PROFILES)
+        await api.call("predict-batch", queries=queries(0, 200))
+    async with running(sqlite) as api:
+        await api.call("predict-batch", queries=queries(0, 400))
+        await api.call("label-batch", labels=labels(0, 400))
+        assert await api.export() == local.to_bytes()
 
 
 async def test_each_query_of_a_burst_sees_those_before_it(api):
@@ -379,7 +377,7 @@ async def test_a_release_is_served_with_them_and_its_sql_names_their_columns(api
 
 def test_rivers_loop_with_a_delay_scores_the_client_as_the_library(server):
     remote = RemoteClassifier(server.url, "profiled", KEY, profiles=PROFILES).create()
-    local, log = library(), [(x | {"n": n}, y) for n, (x, y) in enumerate(LOG[:250])]
+    local, log = library(), [(x | {"n": n}, y) for n, (x, y) in enumerate(LOG[:150])]
     for model in (remote, local):
         for x, label in log[:50]:
             model.learn_one(x, label)

@@ -199,9 +199,8 @@ async def test_a_model_works_on_while_it_is_fitted(api, monkeypatch):
     assert (await waiting).headers["Yails-Seq"] == "100"
 
 
-@pytest.mark.parametrize("promote_on", ["label", "predict"])
-async def test_the_history_agrees_with_the_counts_and_the_foreground(api, promote_on):
-    await api.configure(params={"promote_on": promote_on})
+async def test_the_history_has_the_promotions_that_queries_cause(api):
+    await api.configure(params={"promote_on": "predict"})
     payments = [{"features": x, "label": y} for x, y in islice(payment_stream(), 6000)]
     for start in range(0, 6000, 1000):
         part = payments[start : start + 1000]

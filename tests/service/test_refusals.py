@@ -108,7 +108,7 @@ async def test_nothing_good_is_replaced_by_what_cannot_load(sqlite, monkeypatch)
                 await api.post(f"/models/default/checkpoints/{good['id']}/restore"),
             ]
             assert all("would not load" in each.json()["detail"] for each in refusals)
-            await api.service._upkeep._add_checkpoint("default")
+            await api.service._maintenance._add_checkpoint("default")
             assert (await api.read("checkpoints"))["checkpoints"] == [good]
             await api.learn(events[40:])
             await api.service.registry.close()

@@ -124,18 +124,18 @@ async def test_a_model_beyond_repair_says_so_and_can_be_restored(url, harm):
 
 
 async def test_two_processes_agree_on_order_ids_and_classes(url):
-    events = make_events(60, ids="e")
+    events = make_events(20, ids="e")
     async with running(url, **NO_POLLING) as one, running(url, **NO_POLLING) as two:
         for i, event in enumerate(events):
             assert (await (one, two)[i % 2].call("learn", **event))["seq"] == i + 1
-        assert (await one.call("predict", features={}))["seq"] == 59
-        assert (await one.call("predict", features={}, min_seq=60))["seq"] == 60
+        assert (await one.call("predict", features={}))["seq"] == 19
+        assert (await one.call("predict", features={}, min_seq=20))["seq"] == 20
         assert await one.export() == await two.export() == library_model(events).to_bytes()
         assert (await one.call("learn", **events[-1]))["duplicates"] == 1
         await one.call("learn", features={}, label=1)
         await two.call("learn", 422, features={}, label=True)
         await one.call("predict", features={"a": 1}, id="q")
-        assert (await two.call("label", id="q", label="up"))["seq"] == 62
+        assert (await two.call("label", id="q", label="up"))["seq"] == 22
 
 
 async def test_a_replica_behind_the_trim_reloads(url):

@@ -61,6 +61,16 @@ async def test_an_old_database_opens_whole(url, format):
         assert (await api.get("/models/default/rules")).json()["foreground"]
         assert (await api.read("rules", at=datetime.now(UTC).isoformat()))["foreground"]
 
+        # The request that made the model can be repeated.
+        first = {name: info["params"][name] for name in (*PARAMS, "costs")}
+        for params, status in [
+            (first, 200),
+            (first | {"max_rules": 2048}, 409),
+            (first | {"max_conditions": 3}, 409),
+            ({}, 409),
+        ]:
+            assert (await api.put("/models/default", json={"params": params})).status_code == status
+
         events = make_events(120, ids="e")
         assert (await api.learn(events))["duplicates"] == 120
         await api.learn(events[:20], id="batch", status=409)
@@ -84,21 +94,10 @@ async def test_an_old_database_opens_whole(url, format):
     async with running(url) as api:
         assert (await api.info())["n_learned"] == 123
 
-
-@pytest.mark.anyio
-@pytest.mark.parametrize("format", FORMATS)
-async def test_the_request_that_made_an_old_model_can_be_repeated(sqlite, format):
-    restore(sqlite, format)
-    async with running(sqlite) as api:
-        held = (await api.info())["params"]
-        first = {name: held[name] for name in (*PARAMS, "costs")}
-        for params, status in [
-            (first, 200),
-            (first | {"max_rules": 2048}, 409),
-            (first | {"max_conditions": 3}, 409),
-            ({}, 409),
-        ]:
-            assert (await api.put("/models/default", json={"params": params})).status_code == status
+    with engine_for(url) as engine, engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    with pytest.raises(sa.exc.IntegrityError):  # as an older replica would try
+        sql(url, "UPDATE yails_meta SET format = 2")
 
 
 @pytest.mark.anyio
@@ -112,6 +111,12 @@ async def test_a_default_of_an_earlier_release_is_no_conflict_unless_another_is_
 async def test_format_2_keeps_what_experts_and_auditors_need(sqlite):
     restore(sqlite, 2)
     async with running(sqlite, **FOR_EVER) as api:
+        rules = await api.read("rules")  # from the log
+        experts = [rule["text"] for rule in rules["foreground"] if rule["expert"]]
+        assert (experts, rules["banned_rules"]) == (["IF sky = hail AND a > 0 THEN down"], [])
+        past = await api.read("rules", at=datetime.now(UTC).isoformat())
+        assert [r["text"] for r in past["foreground"]] == [r["text"] for r in rules["foreground"]]
+
         await api.call("checkpoints/1/restore")
         info, rules = await api.info(), (await api.get("/models/default/rules")).json()
         assert (info["n_learned"], info["params"]["costs"]) == (122, {"up": 2})
@@ -125,17 +130,6 @@ async def test_format_2_keeps_what_experts_and_auditors_need(sqlite):
         decision = (await api.get("/models/default/decisions/labelled")).json()
         assert (decision["true_label"], decision["followers"][0]["name"]) == (1, "follower")
         assert (await api.info("follower"))["n_learned"] == 122
-
-
-@pytest.mark.anyio
-async def test_the_experts_of_an_old_log_are_replayed_and_its_history_leads_to_them(sqlite):
-    restore(sqlite, 2)
-    async with running(sqlite, **FOR_EVER) as api:
-        rules = (await api.get("/models/default/rules")).json()
-        experts = [rule["text"] for rule in rules["foreground"] if rule["expert"]]
-        assert (experts, rules["banned_rules"]) == (["IF sky = hail AND a > 0 THEN down"], [])
-        past = await api.read("rules", at=datetime.now(UTC).isoformat())
-        assert [r["text"] for r in past["foreground"]] == [r["text"] for r in rules["foreground"]]
 
 
 @pytest.mark.anyio
@@ -204,16 +198,6 @@ def test_an_old_action_on_a_rule_of_unknown_wording_lands_on_no_other(caplog):
         ["IF humidity > 95 THEN play", "IF temp > 50 THEN stay"],
     )
     assert caplog.text.count("is not repeated") == 2
-
-
-@pytest.mark.parametrize("format", FORMATS)
-def test_an_upgraded_database_has_the_tables_of_a_new_one(url, format):
-    restore(url, format)
-    Database(url).close()
-    with engine_for(url) as engine, engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
-    with pytest.raises(sa.exc.IntegrityError):  # as an older replica would try
-        sql(url, "UPDATE yails_meta SET format = 2")
 
 
 def test_an_upgrade_that_fails_changes_nothing(url, monkeypatch):

@@ -6,7 +6,6 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
 
 from yails_service import dashboard
 from yails_service.api import (
@@ -23,7 +22,7 @@ from yails_service.api import (
 )
 from yails_service.api.dependencies import refuse_stray_parameters
 from yails_service.api.dispatch import Dispatcher
-from yails_service.api.lifetime import Lifetime
+from yails_service.api.lifespan import Lifespan
 from yails_service.api.parsing import first_fault
 from yails_service.api.responses import ERROR_RESPONSES, error_response
 from yails_service.dashboard import about
@@ -44,24 +43,20 @@ ROUTERS = (
 OPEN_ROUTERS = (monitoring.health_router, inference.health_router, docs.router, dashboard.router)
 
 
-def build_app(lifetime: Lifetime) -> FastAPI:
-    app = _build_routes(lifetime)
+def build_app(lifespan: Lifespan) -> FastAPI:
+    app = build_routes(lifespan)
     # Middleware that is added later goes around this, and so sees every request.
-    app.add_middleware(Dispatcher, lifetime)
+    app.add_middleware(Dispatcher, lifespan)
     return app
 
 
-def build_closed_app(lifetime: Lifetime) -> ASGIApp:
-    """The same where no middleware will be added: traffic then skips FastAPI's outer layers."""
-    return Dispatcher(_build_routes(lifetime), lifetime)
-
-
-def _build_routes(lifetime: Lifetime) -> FastAPI:
+def build_routes(lifespan: Lifespan | None = None) -> FastAPI:
+    """They need a `Dispatcher` in front of them."""
     app = FastAPI(
         title="yails-stream",
         summary="An online classifier whose model is a short list of readable rules",
         version=version("yails-stream"),
-        lifespan=lifetime.span,
+        lifespan=lifespan.context if lifespan else None,
         responses=ERROR_RESPONSES,
         # FastAPI would look for an OpenTelemetry provider on each request, which is slow.
         telemetry={"tracing": False, "metrics": False, "logs": False},

@@ -14,11 +14,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from yails_service.api import traffic
 from yails_service.api.access import Access, is_guarded, route_path
 from yails_service.api.dependencies import Caller
-from yails_service.api.lifetime import Lifetime
+from yails_service.api.lifespan import Lifespan
 from yails_service.api.monitoring import Monitor
 from yails_service.api.parsing import parse, parse_in_slices
 from yails_service.api.responses import error_response
-from yails_service.api.transfers import PIECE, Budget, Exchange, OverBudgetError
+from yails_service.api.transfers import CHUNK_BYTES, Budget, Exchange, OverBudgetError
 from yails_service.api.watchdog import Watchdog
 from yails_service.errors import BusyError, FailedError, ServiceError
 from yails_service.schemas.encoding import to_bytes
@@ -35,11 +35,11 @@ class DirectRoute:
     endpoint: Callable[[str, Any, Caller], Awaitable[object]]
 
     async def call(self, model: str, body: bytes, caller: Caller) -> bytes:
-        if len(body) <= PIECE or not self.route.path.endswith("-batch"):
+        if len(body) <= CHUNK_BYTES or not self.route.path.endswith("-batch"):
             asked = parse(self.schema, body)
         else:
             live = await caller.service.registry.get(model)
-            asked = await parse_in_slices(self.schema, body, live.share)
+            asked = await parse_in_slices(self.schema, body, live.scheduler)
         return to_bytes(await self.endpoint(model, asked, caller))
 
 
@@ -74,14 +74,14 @@ def _find_target(method: str, full_path: str, prefix: str) -> Target:
 
 
 class Dispatcher:
-    def __init__(self, app: ASGIApp, lifetime: Lifetime):
+    def __init__(self, app: ASGIApp, lifespan: Lifespan):
         self._app = app
-        self._lifetime = lifetime
-        self._settings = lifetime.settings
-        self._access = Access(lifetime.settings)
-        self._budget = Budget(lifetime.settings)
-        self._watchdog = Watchdog(lifetime.settings.transfer_seconds)
-        self._monitor = Monitor(lifetime)
+        self._lifespan = lifespan
+        self._settings = lifespan.settings
+        self._access = Access(lifespan.settings)
+        self._budget = Budget(lifespan.settings)
+        self._watchdog = Watchdog(lifespan.settings.transfer_seconds)
+        self._monitor = Monitor(lifespan)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -98,7 +98,7 @@ class Dispatcher:
             scope["route"], scope["path_params"] = direct.route, {"name": target.model}
         try:
             if not target.is_guarded:  # health checks, pages, and routes that a user has added
-                scope["caller"] = Caller(self._lifetime.service(), may_write=False)
+                scope["caller"] = Caller(self._lifespan.service(), may_write=False)
                 await self._app(scope, receive, exchange.send)
                 return
             headers = dict(scope["headers"])
@@ -106,7 +106,7 @@ class Dispatcher:
             may_write = self._access.admit(method, target.path, headers, scope.get("server"))
             limit = settings.max_import_bytes if target.is_import else settings.max_body_bytes
             body = await exchange.read_body(int(headers.get(b"content-length", 0)), limit)
-            caller = Caller(self._lifetime.service(), may_write)
+            caller = Caller(self._lifespan.service(), may_write)
             if direct:
                 await exchange.send_json(await direct.call(target.model, body, caller))
             else:

@@ -12,7 +12,7 @@ from yails_service.api import parsing, tensors
 from yails_service.api.dependencies import Called, Model
 from yails_service.api.responses import json_response
 from yails_service.api.tensors import Datatype, Tensor, TensorMetadata
-from yails_service.core.time_slices import in_slices
+from yails_service.core.time_slices import Scheduler
 from yails_service.errors import InvalidError, TooLargeError
 from yails_service.schemas.encoding import to_bytes
 from yails_service.schemas.traffic import Prediction, Query
@@ -159,7 +159,7 @@ async def infer(
     split = len(body) if json_length is None else json_length
     asked = parsing.parse(_REQUEST, body[:split])
     wanted = _wanted_outputs(asked)
-    queries = await _queries(tensors.read_columns(asked["inputs"], body[split:]))
+    queries = await _queries(tensors.read_columns(asked["inputs"], body[split:]), live.scheduler)
     rows = await caller.service.predict_batch(live.name, queries, None, caller.may_write)
 
     reply: InferenceResponse = {"model_name": live.name, "outputs": []}
@@ -205,7 +205,7 @@ def _wanted_outputs(asked: InferenceRequest) -> dict[str, bool]:
     return wanted or dict.fromkeys(OUTPUTS, as_binary)
 
 
-async def _queries(columns: dict[str, list[Any]]) -> list[Query]:
+async def _queries(columns: dict[str, list[Any]], scheduler: Scheduler) -> list[Query]:
     if len(next(iter(columns.values()))) > MAX_BATCH:
         raise TooLargeError(f"a request holds at most {MAX_BATCH} rows")
     queries: list[Query] = []
@@ -220,5 +220,5 @@ async def _queries(columns: dict[str, list[Any]]) -> list[Query]:
             fault.position = len(queries)
             raise fault from None
 
-    await in_slices(list(zip(*columns.values(), strict=True)), check)
+    await scheduler.in_slices(list(zip(*columns.values(), strict=True)), check)
     return queries

@@ -16,7 +16,7 @@ from yails_service.api.parsing import parse_object
 from yails_service.core import monitoring
 from yails_service.core.live_model import LiveModel
 from yails_service.core.service import Service
-from yails_service.core.time_slices import in_slices
+from yails_service.core.time_slices import Scheduler
 from yails_service.core.validation import find_class
 from yails_service.errors import ServiceError
 from yails_service.metrics.scoreboard import Span
@@ -100,7 +100,8 @@ class ScoreGauges(Collector):
                         scores = {s: live.state.scoreboard.scores(s) for s in get_args(Span)}
                         readings[live.name] = _Reading(live.head, monotonic(), scores)
 
-            await in_slices(sorted(stale, key=lambda live: readings[live.name].time), read)
+            stale.sort(key=lambda live: readings[live.name].time)
+            await Scheduler().in_slices(stale, read)
             self._readings = readings
 
     def collect(self) -> Iterator[Metric]:

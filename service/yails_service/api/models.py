@@ -88,6 +88,6 @@ async def import_model(name: NewName, request: Request, caller: Called) -> Respo
 async def info_response(live: LiveModel, caller: Caller, is_new: bool = False) -> Response:
     """Of a model with many features or classes, this takes tens of milliseconds to work out."""
     settings, status = caller.service.settings, 201 if is_new else 200
-    return await live.share.in_thread(
+    return await live.scheduler.in_thread(
         lambda: json_response(views.model_info(live, settings), status)
     )

@@ -20,7 +20,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
 
 from yails_service.api.dependencies import Called
-from yails_service.api.lifetime import Lifetime
+from yails_service.api.lifespan import Lifespan
 from yails_service.api.metrics import ScoreGauges, TrafficGauges
 from yails_service.errors import UnavailableError
 from yails_service.schemas.status import Health
@@ -39,8 +39,8 @@ class Timings:
 class Monitor(Collector):
     """Times requests. All other figures are read from the service when Prometheus asks."""
 
-    def __init__(self, lifetime: Lifetime):
-        self._lifetime = lifetime
+    def __init__(self, lifespan: Lifespan):
+        self._lifespan = lifespan
         self._scores, self._traffic = ScoreGauges(), TrafficGauges()
         self._registry = CollectorRegistry()
         self._registry.register(self)
@@ -55,13 +55,13 @@ class Monitor(Collector):
         timings.seconds += seconds
 
     async def report(self) -> bytes:
-        await self._scores.refresh(self._lifetime.service().registry.loaded)
-        await self._traffic.refresh(self._lifetime.service())
+        await self._scores.refresh(self._lifespan.service().registry.loaded)
+        await self._traffic.refresh(self._lifespan.service())
         # The text of thousands of models takes seconds to write.
         return await asyncio.to_thread(generate_latest, self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        service = self._lifetime.service()
+        service = self._lifespan.service()
         gauge, counter = GaugeMetricFamily, CounterMetricFamily
         yield gauge("yails_store_up", "Whether the store works", service.database.is_up)
         yield gauge("yails_models_loaded", "Models in memory", len(service.registry.loaded))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 from pydantic import TypeAdapter, ValidationError
 
-from yails_service.core.time_slices import Share
+from yails_service.core.time_slices import Scheduler
 from yails_service.errors import InvalidError
 from yails_service.schemas.values import MAX_BATCH, NO_NAME, NOT_FLAT
 
@@ -26,7 +26,7 @@ def parse(schema: TypeAdapter[Body], body: bytes | bytearray) -> Body:
     return checked
 
 
-async def parse_in_slices(schema: TypeAdapter[Any], body: bytes, share: Share) -> Any:
+async def parse_in_slices(schema: TypeAdapter[Any], body: bytes, scheduler: Scheduler) -> Any:
     """The same for a large batch, which would hold up every other request for long.
 
     Finding where its items lie is ten times as quick as reading them, so only that is done at once.
@@ -48,7 +48,7 @@ async def parse_in_slices(schema: TypeAdapter[Any], body: bytes, share: Share) -
                 error.position += start
             raise
 
-    await share.in_slices(outline[key], parse_part)
+    await scheduler.in_slices(outline[key], parse_part)
     return {**parts[0], key: [item for part in parts for item in part[key]]}
 
 

@@ -20,7 +20,7 @@ async def add_release(
     """Freeze the scorecard, or upload one, as a release. It is scored from now on."""
     seq, id = await caller.service.add_release(name, body or {})
     live = await caller.service.registry.get(name, seq)
-    return await live.share.in_thread(
+    return await live.scheduler.in_thread(
         lambda: json_response(release_views.compared(live.state, id), 201)
     )
 
@@ -28,7 +28,7 @@ async def add_release(
 @router.get("", response_model=ReleaseList)
 async def list_releases(live: Model) -> Response:
     state = live.state
-    return await live.share.in_thread(
+    return await live.scheduler.in_thread(
         lambda: json_response({"releases": [release_views.info(state, r) for r in state.releases]})
     )
 
@@ -42,7 +42,7 @@ async def release(
     ] = None,
 ) -> Response:
     """Its rules' stated and delivered figures, and its metrics beside the live model's."""
-    return await live.share.in_thread(
+    return await live.scheduler.in_thread(
         lambda: json_response(release_views.compared(live.state, id, to))
     )
 

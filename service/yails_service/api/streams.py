@@ -20,8 +20,8 @@ from yails_service.schemas.metrics import Progress
 from yails_service.schemas.rules import RuleMoved
 from yails_stream.yails.changes import Mark
 
-LOOK_SECONDS = 0.25
-LOOKS_PER_KEEP_ALIVE = 60
+POLL_SECONDS = 0.25
+POLLS_PER_KEEP_ALIVE = 60
 MEDIA_TYPE = "text/event-stream"
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
@@ -52,46 +52,46 @@ async def _counted_watch(service: Service, name: str) -> AsyncIterator[bytes]:
         service.n_streams -= 1
 
 
-class _Look(NamedTuple):
+class _Sample(NamedTuple):
     time: float
     seq: int
     mark: Mark
     progress: bytes
 
 
-# The streams of one model share each look, since working out its metrics takes milliseconds.
-_latest_looks: WeakKeyDictionary[State, _Look] = WeakKeyDictionary()
+# The streams of one model share each sample, since working out its metrics takes milliseconds.
+_latest_samples: WeakKeyDictionary[State, _Sample] = WeakKeyDictionary()
 
 
 async def _watch(service: Service, name: str) -> AsyncIterator[bytes]:
-    sent: _Look | None = None
-    n_quiet_looks = 0
+    sent: _Sample | None = None
+    n_quiet_polls = 0
     while not service.is_stopping:
         try:
-            look = _look_at((await service.registry.get(name)).state)
+            sample = _sample((await service.registry.get(name)).state)
         except ServiceError:
             return
-        n_quiet_looks += 1
-        if look is not sent:
-            moves = list(_moves(sent, look)) if sent else []
-            sent, n_quiet_looks = look, 0
-            yield b"".join([*moves, look.progress])
-        elif n_quiet_looks % LOOKS_PER_KEEP_ALIVE == 0:
+        n_quiet_polls += 1
+        if sample is not sent:
+            moves = list(_moves(sent, sample)) if sent else []
+            sent, n_quiet_polls = sample, 0
+            yield b"".join([*moves, sample.progress])
+        elif n_quiet_polls % POLLS_PER_KEEP_ALIVE == 0:
             yield format_sse_event(comment="alive")
-        await asyncio.sleep(LOOK_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)
 
 
-def _look_at(state: State) -> _Look:
-    look = _latest_looks.get(state)
-    if look is None or (look.seq != state.seq and monotonic() - look.time > LOOK_SECONDS / 2):
+def _sample(state: State) -> _Sample:
+    sample = _latest_samples.get(state)
+    if sample is None or (sample.seq != state.seq and monotonic() - sample.time > POLL_SECONDS / 2):
         model, metrics = state.model, views.metrics(state)
         progress: Progress = {"seq": state.seq, "n_learned": model.n_learned, "metrics": metrics}
-        look = _Look(monotonic(), state.seq, model.mark(), _message("metrics", progress))
-        _latest_looks[state] = look
-    return look
+        sample = _Sample(monotonic(), state.seq, model.mark(), _message("metrics", progress))
+        _latest_samples[state] = sample
+    return sample
 
 
-def _moves(before: _Look, now: _Look) -> Iterator[bytes]:
+def _moves(before: _Sample, now: _Sample) -> Iterator[bytes]:
     for _, id, went, came in now.mark.changes_since(before.mark):
         if not (went and came):
             moved: RuleMoved = {"seq": now.seq, "rule": {"id": id, "text": str(came or went)}}

@@ -12,7 +12,7 @@ from yails_service.api.watchdog import Watchdog
 from yails_service.errors import TooLargeError, TooSlowError
 from yails_service.settings import Settings
 
-PIECE = 2**18  # a client has `transfer_seconds` for each; a smaller body is not counted
+CHUNK_BYTES = 2**18  # a client has `transfer_seconds` for each; a smaller body is not counted
 LARGEST_BODIES_AT_ONCE = 8
 
 
@@ -57,7 +57,7 @@ class Exchange:
         self._send = send
 
     async def read_body(self, declared: int, limit: int) -> bytes:
-        n_pieces, since = 0, self._began
+        n_chunks, since = 0, self._began
         # One block of memory goes back to the system when it is freed; many chunks would not.
         with BytesIO() as body:
             while declared <= limit:
@@ -71,9 +71,9 @@ class Exchange:
                 n_read = body.tell()
                 if n_read > limit:
                     break
-                if n_read // PIECE > n_pieces:
+                if n_read // CHUNK_BYTES > n_chunks:
                     self._hold(n_read)
-                    n_pieces, since = n_read // PIECE, perf_counter()
+                    n_chunks, since = n_read // CHUNK_BYTES, perf_counter()
                 if not message.get("more_body"):
                     return body.getvalue()
         raise TooLargeError(f"a body holds at most {limit} bytes")
@@ -82,7 +82,7 @@ class Exchange:
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
         start = {"type": "http.response.start", "status": 200, "headers": headers}
         # The server takes a small reply at once, so that one needs no clock.
-        send = self._send if len(body) <= PIECE else self.send
+        send = self._send if len(body) <= CHUNK_BYTES else self.send
         self.status, self.seconds = 200, perf_counter() - self._began
         await send(start)
         await send({"type": "http.response.body", "body": body})
@@ -90,14 +90,16 @@ class Exchange:
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             length = int(Headers(raw=message.get("headers", [])).get("content-length", 0))
-            if length > PIECE:
+            if length > CHUNK_BYTES:
                 self._hold(length)
             self.status, self.seconds = message["status"], perf_counter() - self._began
         body = message.get("body", b"")
-        while len(body) > PIECE:
+        while len(body) > CHUNK_BYTES:
             view = memoryview(body)
-            await self._send_in_time({**message, "body": bytes(view[:PIECE]), "more_body": True})
-            body = view[PIECE:]
+            await self._send_in_time(
+                {**message, "body": bytes(view[:CHUNK_BYTES]), "more_body": True}
+            )
+            body = view[CHUNK_BYTES:]
         await self._send_in_time({**message, "body": bytes(body)} if body else message)
 
     def close(self) -> None:

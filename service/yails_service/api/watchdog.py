@@ -26,7 +26,7 @@ class Watchdog:
         assert task is not None
         self._deadlines[task] = since + self._seconds
         if self._timer is None:
-            self._look_later()
+            self._check_later()
         try:
             return await transfer
         except asyncio.CancelledError:
@@ -37,14 +37,14 @@ class Watchdog:
             del self._deadlines[task]
             self._overdue.discard(task)
 
-    def _look_later(self) -> None:
-        self._timer = asyncio.get_running_loop().call_later(self._seconds / 10, self._look)
+    def _check_later(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(self._seconds / 10, self._check)
 
-    def _look(self) -> None:
+    def _check(self) -> None:
         self._timer, now = None, perf_counter()
         for task, deadline in self._deadlines.items():
             if now > deadline and task not in self._overdue:
                 self._overdue.add(task)
                 task.cancel()
         if self._deadlines:
-            self._look_later()
+            self._check_later()

@@ -18,7 +18,9 @@ Items = Sequence[Mapping[str, Any]]  # events, queries that will be learned, or 
 async def admit(live: LiveModel, items: Items, is_batch: bool) -> None:
     try:
         if is_batch:
-            await live.share.in_slices(items, partial(_admit, live.screen, live.state.profiling))
+            await live.scheduler.in_slices(
+                items, partial(_admit, live.screen, live.state.profiling)
+            )
         else:
             _admit(live.screen, live.state.profiling, items, None)
     except InvalidError:
@@ -42,7 +44,7 @@ def _admit(screen: Screen, profiling: Profiling, items: Items, start: int | None
         features, label = item.get("features", {}), item.get("label")
         try:
             if profiling.profiles and "features" in item:
-                features = profiling.outline(features)
+                features = profiling.placeholder_input(features)
             # The library takes every value and label that the schema does.
             if "weight" in item or len(features) > MAX_FEATURES:
                 check_example(features, "", item.get("weight", 1.0))

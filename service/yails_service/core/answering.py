@@ -55,9 +55,9 @@ async def answer_batch(live: LiveModel, queries: Sequence[Query]) -> list[Predic
     is_large = (
         n_explanations > 1 or n_probabilities > MANY_PROBABILITIES or n_reasons > MANY_REASONS
     )
-    async with live.share.large_reply if is_large else nullcontext():
+    async with live.scheduler.large_reply if is_large else nullcontext():
         if n_explanations:
-            await live.share.in_threaded_slices(queries, answer_part)
+            await live.scheduler.in_threaded_slices(queries, answer_part)
         else:
-            await live.share.in_slices(queries, answer_part)
+            await live.scheduler.in_slices(queries, answer_part)
     return predictions

@@ -21,8 +21,8 @@ from yails_service.schemas.audit import (
 from yails_service.store import history
 from yails_service.store.checkpoints import Checkpoint
 from yails_service.store.database import Database
-from yails_service.store.decisions import Decision, asked_of, id_of, read_decision, read_queue
-from yails_service.store.history import Change, Chapter
+from yails_service.store.decisions import Decision, id_of, query_of, read_decision, read_queue
+from yails_service.store.history import Change, Segment
 from yails_service.store.records import Answer, decode, derived_for
 
 _END = 2**63 - 1  # beyond every seq
@@ -64,7 +64,7 @@ async def _shown(live: LiveModel, page: list[Decision], show_values: bool) -> li
 
 
 def _decision_info(found: Decision, live: LiveModel) -> DecisionInfo:
-    asked = asked_of(found)
+    asked = query_of(found)
     features = asked["features"] | derived_for(asked, live.head.key)
     return {
         "id": id_of(found),
@@ -88,7 +88,7 @@ def _decision_info(found: Decision, live: LiveModel) -> DecisionInfo:
 async def changes(
     database: Database, live: LiveModel, before: int | None, kind: ChangeKind | None, limit: int
 ) -> HistoryPage:
-    unsaved, head = live.state.history.copy_chapter()["changes"], live.head
+    unsaved, head = live.state.history.copy_segment()["changes"], live.head
     end = min(head.seq + 1, _END if before is None else before)
     page, next = await database.read(history.read_changes, head.key, unsaved, end, kind, limit)
     return {"changes": list(map(_change_info, page)), "next": next}
@@ -110,36 +110,36 @@ def _change_info(change: Change) -> Any:
 
 async def foreground_after(database: Database, live: LiveModel, seq: int) -> PastForeground:
     """The changes of one batch share a time, so only a `seq` tells them apart."""
-    unsaved = live.state.history.copy_chapter()
-    chapter: Chapter | None = unsaved
+    unsaved = live.state.history.copy_segment()
+    segment: Segment | None = unsaved
     if not unsaved["changes"] or unsaved["changes"][0]["seq"] > seq:
-        chapter = await database.read(history.read_chapter_at, live.head.key, seq + 1, math.inf)
-    if chapter is None:
+        segment = await database.read(history.read_segment_at, live.head.key, seq + 1, math.inf)
+    if segment is None:
         raise NotFoundError(f"the model's history begins after seq {seq}", field="at_seq")
-    past = [change for change in chapter["changes"] if change["seq"] <= seq]
-    return _past(past[-1]["seq"], history.foreground_after(chapter["foreground"], past))
+    past = [change for change in segment["changes"] if change["seq"] <= seq]
+    return _past(past[-1]["seq"], history.foreground_after(segment["foreground"], past))
 
 
 async def foreground_at(database: Database, live: LiveModel, at: datetime) -> PastForeground:
     seconds = (at if at.tzinfo else at.replace(tzinfo=UTC)).timestamp()
     # A change's time is shown to the microsecond, and asking for that time must include it.
     seconds += 1e-6
-    chapter, head = live.state.history.copy_chapter(), live.head
-    unsaved = chapter["changes"]
+    segment, head = live.state.history.copy_segment(), live.head
+    unsaved = segment["changes"]
     if not unsaved or unsaved[0]["time"] > seconds:
         end = unsaved[0]["seq"] if unsaved else head.seq + 1
-        stored = await database.read(history.read_chapter_at, head.key, end, seconds)
+        stored = await database.read(history.read_segment_at, head.key, end, seconds)
         if stored is None:
             upgraded = live.options.upgraded
-            is_first = not await database.read(history.read_chapter_at, head.key, end, math.inf)
+            is_first = not await database.read(history.read_segment_at, head.key, end, math.inf)
             if upgraded and upgraded <= seconds and is_first:
-                return _past(unsaved[0]["seq"] - 1 if unsaved else head.seq, chapter["foreground"])
+                return _past(unsaved[0]["seq"] - 1 if unsaved else head.seq, segment["foreground"])
             raise NotFoundError(f"the model's history begins after {at.isoformat()}", field="at")
-        chapter = stored
+        segment = stored
     # The clocks of two replicas may differ a little, so the log's order decides.
-    n_past = max(i for i, change in enumerate(chapter["changes"], 1) if change["time"] <= seconds)
-    past = chapter["changes"][:n_past]
-    return _past(past[-1]["seq"], history.foreground_after(chapter["foreground"], past))
+    n_past = max(i for i, change in enumerate(segment["changes"], 1) if change["time"] <= seconds)
+    past = segment["changes"][:n_past]
+    return _past(past[-1]["seq"], history.foreground_after(segment["foreground"], past))
 
 
 def checkpoint_info(checkpoint: Checkpoint) -> CheckpointInfo:

@@ -31,22 +31,22 @@ class _Queued(NamedTuple):
     reply: asyncio.Future[Receipt]
 
 
-class _Lane:
+class _CommitQueue:
     """The models whose writes share transactions, each with its queue."""
 
     def __init__(self) -> None:
-        self.queues: dict[str, deque[_Queued]] = {}
+        self.by_model: dict[str, deque[_Queued]] = {}
         self.n_arrived = 0
 
     def take(self) -> dict[str, list[_Queued]]:
         group: dict[str, list[_Queued]] = {}
-        for name, queue in list(self.queues.items()):
+        for name, queue in list(self.by_model.items()):
             part, room = group.setdefault(name, []), EVENTS_PER_COMMIT
             while queue and room > 0:
                 part.append(queue.popleft())
                 room -= part[-1].size
             if not queue:
-                del self.queues[name]
+                del self.by_model[name]
         return group
 
 
@@ -57,7 +57,7 @@ class Committer:
         self._database = database
         self._registry = registry
         self._settings = settings
-        self._lanes: dict[str, _Lane] = {}
+        self._queues: dict[str, _CommitQueue] = {}
         self._sizes = Counter[str]()  # by model, of the writes that are not yet learned
         self._background = Background()
 
@@ -81,28 +81,28 @@ class Committer:
 
         # Where the database locks rows, a model that is held up must keep no other waiting.
         key = name if self._database.locks_rows else ""
-        lane = self._lanes.get(key)
-        if lane is None:
-            lane = self._lanes[key] = _Lane()
+        queue = self._queues.get(key)
+        if queue is None:
+            queue = self._queues[key] = _CommitQueue()
             self._background.start(self._commit_until_empty(key))
-        if name not in lane.queues:
-            lane.queues[name] = deque()
+        if name not in queue.by_model:
+            queue.by_model[name] = deque()
         reply: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
-        lane.queues[name].append(_Queued(live, write, checked_at, size, reply))
-        lane.n_arrived += 1
+        queue.by_model[name].append(_Queued(live, write, checked_at, size, reply))
+        queue.n_arrived += 1
         return reply
 
     async def close(self) -> None:
         await self._background.finish()
 
     async def _commit_until_empty(self, key: str) -> None:
-        lane = self._lanes[key]
+        queue = self._queues[key]
         try:
-            while lane.queues:
-                await _gather(lane)
-                await self._commit(lane.take())
+            while queue.by_model:
+                await _gather(queue)
+                await self._commit(queue.take())
         finally:
-            del self._lanes[key]
+            del self._queues[key]
 
     async def _commit(self, group: dict[str, list[_Queued]]) -> None:
         writes = {name: [(q.write, q.checked_at) for q in part] for name, part in group.items()}
@@ -133,7 +133,7 @@ class Committer:
         # The writes are safe already. If the store fails now, the next poll catches up.
         with suppress(ServiceError):
             live = await self._registry.get(name)
-            with self._registry.watching(live):
+            with self._registry.unloading_on_error(live):
                 await live.advance(appended)
             self._registry.snapshot_if_due(live)
 
@@ -149,13 +149,13 @@ class Committer:
             _settle(queued.reply, outcome)
 
 
-async def _gather(lane: _Lane) -> None:
+async def _gather(queue: _CommitQueue) -> None:
     """Let in writes for as long as they keep coming: one commit costs as much as ten writes."""
     deadline, n_quiet = perf_counter() + GATHERING_SECONDS, 0
     while n_quiet < QUIET_TURNS and perf_counter() < deadline:
-        n_before = lane.n_arrived
+        n_before = queue.n_arrived
         await asyncio.sleep(0)
-        n_quiet = n_quiet + 1 if lane.n_arrived == n_before else 0
+        n_quiet = n_quiet + 1 if queue.n_arrived == n_before else 0
 
 
 def _settle(reply: asyncio.Future[Receipt], outcome: Receipt | Exception) -> None:

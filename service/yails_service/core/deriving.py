@@ -19,10 +19,10 @@ from yails_service.errors import InvalidError, ServiceError
 from yails_service.schemas.traffic import Query
 from yails_service.schemas.values import Features, without
 from yails_service.store.database import Database
-from yails_service.store.decisions import read_asked
+from yails_service.store.decisions import read_stored_queries
 from yails_service.store.models import read_heads
 from yails_service.store.receipts import digest
-from yails_service.store.records import Asked, derived_for
+from yails_service.store.records import StoredQuery, derived_for
 from yails_stream import InputError, Profiles
 
 # By a model's name: the derived features of each query, or why its profiles cannot read one.
@@ -48,7 +48,7 @@ def peek(profiles: Profiles, features: Features, position: int | None = None) ->
         raise refusal(error, position) from None
 
 
-class Rounds:
+class Deriver:
     def __init__(self, database: Database, registry: Registry):
         self._database, self._registry = database, registry
         self._waiting: dict[str, list[_Request]] = {}
@@ -93,21 +93,24 @@ class Rounds:
         models = {live.name: live for request in requests for live in request.models}
         ids = [id for each in requests for q in each.queries if (id := q.get("id")) is not None]
         stored, heads = await self._database.read(
-            lambda connection: (read_asked(connection, name, ids), read_heads(connection, models))
+            lambda connection: (
+                read_stored_queries(connection, name, ids),
+                read_heads(connection, models),
+            )
         )
         for live in models.values():
             if heads.get(live.name) != live.head:  # another replica has written
-                with suppress(ServiceError), self._registry.watching(live):
+                with suppress(ServiceError), self._registry.unloading_on_error(live):
                     await live.catch_up()
             if profiles := live.state.profiling.profiles:
-                await live.share.in_thread(partial(_derive, profiles, live, requests, stored))
+                await live.scheduler.in_thread(partial(_derive, profiles, live, requests, stored))
 
 
 def _derive(
     profiles: Profiles,
     live: LiveModel,
     requests: list[_Request],
-    stored: dict[tuple[str, bytes], Asked],
+    stored: dict[tuple[str, bytes], StoredQuery],
 ) -> None:
     """A query that is sent again is not counted again, and gets the features that it had."""
     readable = []

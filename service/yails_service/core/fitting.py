@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 Fit = Callable[[YAILSClassifier], Result]
 
 MOST_AT_ONCE = 8
-LOOK_SECONDS = 0.2
+POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Fitter:
             while not task.done():
                 if self._is_stopping():
                     raise UnavailableError("the service is stopping")
-                await asyncio.wait([task], timeout=LOOK_SECONDS)
+                await asyncio.wait([task], timeout=POLL_SECONDS)
             if running == fit and task.result()[0] >= wanted:
                 return task.result()
 

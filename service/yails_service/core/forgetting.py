@@ -41,7 +41,7 @@ class Purger:
                 await self._database.write(traffic.purge_queries, name, erasure)
                 before: int | None = erasure.seq + 1
                 while before:
-                    before = await self._database.write(purge.purge_chapter, name, erasure, before)
+                    before = await self._database.write(purge.purge_segment, name, erasure, before)
             return Purged(n_decisions, await self._purge_models(name, erasures))
 
     async def _purge_decisions(self, name: str, erasure: Erasure) -> int:
@@ -68,7 +68,7 @@ class Purger:
                     await self._purge_checkpoint(name, checkpoint.id, erasures)
                     done.add(checkpoint.id)
             live = await self._registry.latest(name)
-            with self._registry.watching(live):
+            with self._registry.unloading_on_error(live):
                 if await live.snapshot_with(finish):
                     await live.catch_up()
                     return len(done)

@@ -55,4 +55,4 @@ class Hider:
 async def hide(live: LiveModel, items: list[Any], in_one: Callable[[Hider, Any], Any]) -> None:
     """Replace each of the items, by one of `Hider`'s methods."""
     hider = Hider(live.state.model)
-    items[:] = await live.share.in_thread(lambda: [in_one(hider, item) for item in items])
+    items[:] = await live.scheduler.in_thread(lambda: [in_one(hider, item) for item in items])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from yails_service.schemas.audit import ChangeKind
 from yails_service.store.erasure import Erasure
-from yails_service.store.history import Change, Chapter, foreground_after, masked
+from yails_service.store.history import Change, Segment, foreground_after, masked
 from yails_stream import YAILSClassifier
 from yails_stream.rules.json_form import RuleJSON, rule_from_json, rule_to_json
 from yails_stream.yails.changes import Mark
@@ -25,7 +25,7 @@ class Cause(NamedTuple):
 
 
 class History:
-    """`chapter` holds what no snapshot has stored yet, and `foreground` is where it leads.
+    """`segment` holds what no snapshot has stored yet, and `foreground` is where it leads.
 
     `moves` counts the promotions and the demotions that were ever noted.
     """
@@ -37,7 +37,7 @@ class History:
         self.moves = 0, 0
         if foreground is None:
             foreground = [rule_to_json(rule) for rule in model.foreground]
-        self.chapter: Chapter = {"foreground": foreground, "changes": []}
+        self.segment: Segment = {"foreground": foreground, "changes": []}
         # What was saved with an earlier release's model need not be that model's foreground today.
         saved = {rule["id"]: rule_from_json(rule) for rule in foreground}
         self._remember(foreground, model.mark()._replace(rules=saved))
@@ -66,19 +66,19 @@ class History:
                 self.moves[1] + kinds.count("demotion"),
             )
             changes[-1]["order"] = [rule["id"] for rule in foreground]
-            self.chapter["changes"] += changes
+            self.segment["changes"] += changes
         self._remember(foreground if changes else self.foreground, mark)
 
-    def copy_chapter(self) -> Chapter:
-        return {**self.chapter, "changes": list(self.chapter["changes"])}
+    def copy_segment(self) -> Segment:
+        return {**self.segment, "changes": list(self.segment["changes"])}
 
     def drop_saved(self, n_changes: int) -> None:
-        changes: list[Change] = self.chapter["changes"]
-        start = foreground_after(self.chapter["foreground"], changes[:n_changes])
-        self.chapter = {"foreground": start, "changes": changes[n_changes:]}
+        changes: list[Change] = self.segment["changes"]
+        start = foreground_after(self.segment["foreground"], changes[:n_changes])
+        self.segment = {"foreground": start, "changes": changes[n_changes:]}
 
     def mask(self, erasure: Erasure) -> None:
-        self.chapter = masked(self.chapter, erasure)
+        self.segment = masked(self.segment, erasure)
         self.foreground = list(map(erasure.mask_rule, self.foreground))
 
     def _remember(self, foreground: list[RuleJSON], mark: Mark) -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Self
 
 from yails_service.core.state import State, checked_snapshot
-from yails_service.core.time_slices import Share
+from yails_service.core.time_slices import Scheduler
 from yails_service.core.validation import check_replay
 from yails_service.errors import DamagedError, ServiceError, UnloadableError
 from yails_service.schemas.traffic import Prediction
@@ -20,7 +20,13 @@ from yails_service.store.database import Database
 from yails_service.store.log import Appended
 from yails_service.store.models import Options
 from yails_service.store.records import Entry, Head, decode
-from yails_service.store.snapshots import Missed, NewSnapshot, Snapshot, read_missed, save_snapshot
+from yails_service.store.snapshots import (
+    Backlog,
+    NewSnapshot,
+    Snapshot,
+    read_backlog,
+    save_snapshot,
+)
 from yails_stream import ModelFileError
 from yails_stream.yails.screening import Screen
 
@@ -48,7 +54,7 @@ class LiveModel:
         self.name = name
         self.last_used = time.monotonic()
         self.n_writes_open = 0
-        self.share = Share()
+        self.scheduler = Scheduler()
         self.unsaved_queries = deque[tuple[Features, Prediction]](maxlen=traffic.N_QUERIES)
         self._database, self._settings = database, settings
         self._changing = asyncio.Lock()
@@ -66,7 +72,7 @@ class LiveModel:
     @classmethod
     async def load(cls, name: str, database: Database, settings: Settings) -> Self:
         live = cls(name, database, settings)
-        await live._follow(await database.read(read_missed, name, None))
+        await live._follow(await database.read(read_backlog, name, None))
         return live
 
     @property
@@ -81,7 +87,7 @@ class LiveModel:
     def n_bytes(self) -> int:
         """Of memory."""
         state = self.state
-        if self._measured[0] != state.seq and not self.share.is_in_thread:
+        if self._measured[0] != state.seq and not self.scheduler.is_in_thread:
             n_bytes = state.model.memory_used + state.scoreboard.n_bytes + OVERHEAD_BYTES
             self._measured = state.seq, n_bytes + state.releases.n_bytes + state.profiling.n_bytes
         return self._measured[1]
@@ -109,13 +115,13 @@ class LiveModel:
                 if head.revision > self._revision:
                     self._revise(head, appended.options)
             elif not is_same_model or head.seq > self.state.seq:
-                await self._read_missed()
+                await self._read_backlog()
 
     async def catch_up(self, seq: int | None = None) -> None:
         """Reach `seq`, or the end of the log if that comes first."""
         async with self._changing:
             if seq is None or seq > self.state.seq:
-                await self._read_missed()
+                await self._read_backlog()
 
     @property
     def needs_snapshot(self) -> bool:
@@ -128,7 +134,7 @@ class LiveModel:
             or (n_records >= LONG_LOG and age > LONG_LOG_SECONDS * scale)
             or self._log_bytes >= max(LOG_BYTES_PER_SNAPSHOT, 2 * self._good_bytes)
             or self._learning_seconds >= LEARNING_SECONDS_PER_SNAPSHOT * scale
-            or len(self.state.history.chapter["changes"]) >= CHANGES_PER_SNAPSHOT
+            or len(self.state.history.segment["changes"]) >= CHANGES_PER_SNAPSHOT
             or self._good_generation != self._generation  # the newest one is damaged
         )
 
@@ -161,15 +167,15 @@ class LiveModel:
         """The model's file and its `seq`, never in the middle of an entry."""
         async with self._changing:
             write = self.state.to_file if with_profiles else self.state.model.to_bytes
-            return self.state.seq, await self.share.in_thread(write)
+            return self.state.seq, await self.scheduler.in_thread(write)
 
     async def _snapshot(self, save: Callable[[NewSnapshot], Awaitable[int | None]]) -> bool:
         async with self._changing:
-            state, at, chapter = self.state, self.head, self.state.history.copy_chapter()
+            state, at, segment = self.state, self.head, self.state.history.copy_segment()
             log_bytes, seconds = self._log_bytes, self._learning_seconds
             logger.debug("Snapshot of %r begins at record %d", self.name, at.seq)
-            body = await self.share.in_thread(state.to_snapshot)
-            new = NewSnapshot(at, body, chapter, self._good_generation)
+            body = await self.scheduler.in_thread(state.to_snapshot)
+            new = NewSnapshot(at, body, segment, self._good_generation)
         try:
             await asyncio.to_thread(checked_snapshot, body)
         except UnloadableError as error:  # the log still holds everything
@@ -181,7 +187,7 @@ class LiveModel:
         if generation is None:
             await self.catch_up()
         elif self.state is state:
-            state.history.drop_saved(len(chapter["changes"]))
+            state.history.drop_saved(len(segment["changes"]))
             self._generation = generation
             self._note_good(Snapshot(generation, at.seq, body))
             self._log_bytes -= log_bytes
@@ -189,12 +195,12 @@ class LiveModel:
             self.renew_screen()
         return generation is not None
 
-    async def _read_missed(self) -> None:
-        await self._follow(await self._database.read(read_missed, self.name, self.head))
+    async def _read_backlog(self) -> None:
+        await self._follow(await self._database.read(read_backlog, self.name, self.head))
 
-    async def _follow(self, missed: Missed) -> None:
+    async def _follow(self, backlog: Backlog) -> None:
         # A state built from a snapshot takes over only when it is up to date.
-        head, options, snapshot, entries = missed
+        head, options, snapshot, entries = backlog
         state = await self._open(snapshot) if snapshot else self.state
         if snapshot:
             self._log_bytes, self._learning_seconds = 0, 0.0
@@ -216,7 +222,7 @@ class LiveModel:
     async def _apply(self, entry: Entry, state: State) -> None:
         state.time = entry.time
         try:
-            self._learning_seconds += await self.share.in_slices(entry.records, state.apply)
+            self._learning_seconds += await self.scheduler.in_slices(entry.records, state.apply)
         except BaseException:
             # No log goes on from the middle of an entry. Under a key that no model has, the store
             # refuses this state's snapshots, and the next catch-up starts from a stored one.

@@ -185,4 +185,4 @@ def _start(state: State, cause: Cause, moves: tuple[int, int] = (0, 0)) -> Start
     written = {rule.label for rule in (*model.expert_rules, *model.banned_rules)}
     seen = {rule.label for rule in (*model.foreground, *model.banned_rules) if rule.consistency}
     classes = [label for label in model.classes if label in seen or label not in written]
-    return Start(checked_snapshot(state.to_snapshot()), classes, banned, state.history.chapter)
+    return Start(checked_snapshot(state.to_snapshot()), classes, banned, state.history.segment)

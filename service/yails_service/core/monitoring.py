@@ -9,16 +9,16 @@ from yails_service.core.live_model import LiveModel
 from yails_service.core.validation import refusing
 from yails_service.schemas.metrics import LabelShare, TrafficInfo
 from yails_service.store.database import Database
-from yails_service.store.traffic import Seen, read_queries
+from yails_service.store.traffic import RecentQuery, read_queries
 from yails_stream import YAILSClassifier
 
 
-async def latest_queries(database: Database, live: LiveModel) -> list[Seen]:
+async def latest_queries(database: Database, live: LiveModel) -> list[RecentQuery]:
     await live.save_queries()
     return await database.read(read_queries, live.name)
 
 
-async def summary(live: LiveModel, queries: list[Seen]) -> TrafficInfo:
+async def summary(live: LiveModel, queries: list[RecentQuery]) -> TrafficInfo:
     def work() -> TrafficInfo:
         drifts: list[Any] = [
             each._asdict() | {"name": str(each.name)}
@@ -28,7 +28,7 @@ async def summary(live: LiveModel, queries: list[Seen]) -> TrafficInfo:
         return {"n": len(queries), "shares": _shares(queries), "features": drifts}
 
     with refusing():
-        return await live.share.in_thread(work)
+        return await live.scheduler.in_thread(work)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class WhatIf:
     """Answer the queries again, on a copy of the model that has these costs."""
 
     costs: dict[str, float]
-    queries: list[Seen]
+    queries: list[RecentQuery]
 
     def __call__(self, model: YAILSClassifier) -> list[LabelShare]:
         model.mutate({"costs": self.costs})
@@ -47,7 +47,7 @@ class WhatIf:
         return _shares(answered)
 
 
-def _shares(queries: Sequence[Seen]) -> list[LabelShare]:
+def _shares(queries: Sequence[RecentQuery]) -> list[LabelShare]:
     given, totals = Counter(label for _, label, _ in queries), defaultdict[Any, float](float)
     for _, _, probabilities in queries:
         for each in probabilities:

@@ -91,7 +91,7 @@ class Profiling:
             return features
         return self.profiles.without_ids((derived or {}) | features)
 
-    def outline(self, features: Features) -> Features:
+    def placeholder_input(self, features: Features) -> Features:
         """An event with the names and kinds that the model will get, or else an `InputError`."""
         if self.profiles:
             self.profiles.check_one(features)

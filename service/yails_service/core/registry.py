@@ -48,13 +48,13 @@ class Registry:
         live = self.loaded.get(name) or await asyncio.shield(self._start_loading(name))
         live.last_used = time.monotonic()
         if min_seq and min_seq > live.state.seq:
-            with self.watching(live):
+            with self.unloading_on_error(live):
                 await live.catch_up(min_seq)
             if min_seq > live.state.seq:
                 detail = f"min_seq is {min_seq}, but the model's log ends at {live.state.seq}"
                 raise ConflictError(detail, field="min_seq")
-        if live.share.is_in_thread:
-            await live.share.wait_for_thread()
+        if live.scheduler.is_in_thread:
+            await live.scheduler.wait_for_thread()
         return live
 
     async def latest(self, name: str) -> LiveModel:
@@ -75,11 +75,11 @@ class Registry:
             await asyncio.wait([loading])
         self._failures.pop(name, None)
         if live := self.loaded.get(name):
-            with suppress(NoSuchModelError), self.watching(live):
+            with suppress(NoSuchModelError), self.unloading_on_error(live):
                 await live.catch_up()
 
     @contextmanager
-    def watching(self, live: LiveModel) -> Iterator[None]:
+    def unloading_on_error(self, live: LiveModel) -> Iterator[None]:
         """Drop a model that turns out to be deleted, or whose memory can no longer be trusted."""
         try:
             yield
@@ -94,7 +94,7 @@ class Registry:
 
     async def snapshot(self, live: LiveModel) -> None:
         try:
-            with suppress(ServiceError), self.watching(live):
+            with suppress(ServiceError), self.unloading_on_error(live):
                 await live.snapshot()
         except Exception:  # the log still holds everything, and other models need their turn
             logger.exception("No snapshot of model %r could be made", live.name)
@@ -102,7 +102,7 @@ class Registry:
     async def snapshot_for_checkpoint(self, name: str) -> None:
         """It then holds little log. Raises if it would push out a good one, and not load itself."""
         live = await self.latest(name)
-        with self.watching(live):
+        with self.unloading_on_error(live):
             await live.snapshot()
 
     async def load_recent(self, first: str) -> None:

@@ -29,12 +29,12 @@ async def rules(live: LiveModel, most_background: int | None) -> Rules:
         }
         return reply, background
 
-    reply, background = await live.share.in_thread(read)
+    reply, background = await live.scheduler.in_thread(read)
 
     def add(part: Sequence[Rule], _: int) -> None:
         reply["background"] += [rule_to_json(rule, cut=True) for rule in part]
 
-    await live.share.in_slices(background, add)
+    await live.scheduler.in_slices(background, add)
     return reply
 
 

@@ -11,12 +11,12 @@ from yails_service.core import actions, fitting, monitoring, rule_views, validat
 from yails_service.core.committer import Committer
 from yails_service.core.forgetting import Purger
 from yails_service.core.live_model import LiveModel
+from yails_service.core.maintenance import Maintenance
 from yails_service.core.manager import Manager
 from yails_service.core.registry import Registry
 from yails_service.core.state import State
 from yails_service.core.tasks import Background
 from yails_service.core.traffic import Traffic
-from yails_service.core.upkeep import Upkeep
 from yails_service.errors import (
     ConflictError,
     InvalidError,
@@ -69,7 +69,7 @@ class Service:
         self.n_streams = 0
         self.traffic = Traffic(database, registry, committer)
         self._purger = Purger(database, registry, settings)
-        self._upkeep = Upkeep(database, registry, committer, self._purger, settings)
+        self._maintenance = Maintenance(database, registry, committer, self._purger, settings)
         self._fitter = fitting.Fitter(lambda: self.is_stopping)
         self._background = Background()
 
@@ -84,7 +84,7 @@ class Service:
                 self.ready.set()
             except UnavailableError:
                 await asyncio.sleep(1)
-        self._upkeep.start(self._background)
+        self._maintenance.start(self._background)
         logger.info("Ready")
 
     async def stop(self) -> None:
@@ -122,7 +122,7 @@ class Service:
         """Returns the `seq` of the model that was frozen, and its rules."""
         if max_rules is None and monotone is None:
             state = live.state
-            return await live.share.in_thread(lambda: (state.seq, state.model.freeze()))
+            return await live.scheduler.in_thread(lambda: (state.seq, state.model.freeze()))
         with validation.refusing():
             return await self._fitter.run(live, fitting.Freeze(max_rules, monotone))
 
@@ -172,7 +172,7 @@ class Service:
     # Experts
 
     async def preview_rule(self, live: LiveModel, text: str) -> Rule:
-        return await live.share.in_thread(partial(live.state.preview_rule, text))
+        return await live.scheduler.in_thread(partial(live.state.preview_rule, text))
 
     async def act(self, name: str, action: Action, version: int | None = None) -> Changed:
         """With a `version`, the rule must still have that wording.
@@ -190,7 +190,7 @@ class Service:
         if "text" in action:
             labels = [(await self.preview_rule(live, action["text"])).label]
         if action["type"] in actions.REFUSABLE:
-            await live.share.in_thread(
+            await live.scheduler.in_thread(
                 lambda: actions.perform(live.state.model, action, dry_run=True)
             )
         return await self._log(live, Act(action, labels))
@@ -202,7 +202,7 @@ class Service:
         # These models share their events, so each one's reading of the value counts for all.
         trace = Trace(feature, value)
         for each in [live, *await self.registry.followers_of(live)]:
-            trace = await each.share.in_thread(partial(each.state.trace, trace))
+            trace = await each.scheduler.in_thread(partial(each.state.trace, trace))
         seq = (await self.committer.submit(live, Forget(trace), None))["seq"]
         live = await self.registry.get(name, seq)
         followers = sorted(live.options.followers)

@@ -35,22 +35,22 @@ class _Progress(Generic[Item]):
         return now - began
 
 
-class Share:
-    """One model's share of the processor: a slice per round of the loop, whatever it has to do."""
+class Scheduler:
+    """Gives one model a time slice per round of the event loop, however much it has to do."""
 
     def __init__(self) -> None:
         self.is_in_thread = False
         self.large_reply = asyncio.Lock()  # held while one is being built
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def in_slices(self, items: Sequence[Item], work: Work[Item]) -> float:
         """Call `work(part, position of its first item)` on all items. Returns the time it took."""
         progress, total = _Progress(items, work), 0.0
         while not progress.is_done:
-            async with self._turn:
+            async with self._lock:
                 seconds = progress.go_on(SLICE_SECONDS)
                 total += seconds
-                # It pauses with the turn in hand, so that the model's other work waits too.
+                # It holds the lock while it pauses, so that the model's other work waits too.
                 if seconds >= SLICE_SECONDS:
                     await asyncio.sleep(REST_SECONDS if seconds > LONG_SLICE_SECONDS else 0)
         return total
@@ -63,7 +63,7 @@ class Share:
 
     async def in_thread(self, work: Callable[[], Result]) -> Result:
         """Run a call that cannot be cut up and that holds the model's own lock."""
-        async with self._turn:
+        async with self._lock:
             self.is_in_thread = True
             try:
                 return await asyncio.to_thread(work)
@@ -73,10 +73,5 @@ class Share:
     async def wait_for_thread(self) -> None:
         """Waiting at the model's own lock instead would stop the whole loop."""
         while self.is_in_thread:
-            async with self._turn:
+            async with self._lock:
                 pass
-
-
-async def in_slices(items: Sequence[Item], work: Work[Item]) -> None:
-    """The same for work that belongs to no model."""
-    await Share().in_slices(items, work)

@@ -9,14 +9,22 @@ from yails_service.core.admission import Items, admit, check_labels
 from yails_service.core.answering import answer, answer_batch
 from yails_service.core.audit import given_answer
 from yails_service.core.committer import Committer
-from yails_service.core.deriving import Derived, Rounds, peek
+from yails_service.core.deriving import Derived, Deriver, peek
 from yails_service.core.live_model import LiveModel
 from yails_service.core.registry import Registry
 from yails_service.core.validation import refusing
 from yails_service.errors import ForbiddenError, InvalidError, ServiceError, StaleError
 from yails_service.schemas.traffic import Prediction, Query, Receipt
 from yails_service.store.database import Database
-from yails_service.store.records import Action, Ask, Asked, AskReceipt, GiveLabels, Learn, as_stored
+from yails_service.store.records import (
+    Action,
+    Ask,
+    AskReceipt,
+    GiveLabels,
+    Learn,
+    StoredQuery,
+    as_stored,
+)
 from yails_stream import InputError
 
 VALUES_PER_EVENT = 16  # in a queue, a wider event counts as several
@@ -29,7 +37,7 @@ class Traffic:
 
     def __init__(self, database: Database, registry: Registry, committer: Committer):
         self._database, self._registry, self._committer = database, registry, committer
-        self._rounds = Rounds(database, registry)
+        self._deriver = Deriver(database, registry)
 
     async def write(self, name: str, write: Learn | GiveLabels) -> Receipt:
         items: Items = write.events if isinstance(write, Learn) else write.labels
@@ -96,7 +104,7 @@ class Traffic:
         """Store the queries that have an id, and log the promotions that queries cause."""
         head, followers = live.head, await self._registry.followers_of(live)
         kept: list[Mapping[str, Any]] = [q if q.get("id") is not None else {} for q in sent]
-        async with self._rounds.deriving([live, *followers], sent, is_batch) as derived:
+        async with self._deriver.deriving([live, *followers], sent, is_batch) as derived:
             queries = _with_derived(live, sent, derived)
             predictions = await _answer(live, queries, is_batch)
             stored = {at: _asked(query, predictions[at]) for at, query in enumerate(kept) if query}
@@ -140,7 +148,7 @@ async def _all_peeked(live: LiveModel, queries: Sequence[Query], is_batch: bool)
             _peeked(live, q, at if is_batch else None) for at, q in enumerate(part, start)
         )
 
-    await live.share.in_slices(queries, add)
+    await live.scheduler.in_slices(queries, add)
     return peeked
 
 
@@ -154,7 +162,7 @@ def _with_derived(live: LiveModel, queries: Sequence[Query], derived: Derived) -
     return [{**q, "features": join(q["features"], x)} for q, x in zip(queries, own, strict=True)]
 
 
-def _keep_derived(live: LiveModel, derived: Derived, stored: dict[int, Asked]) -> None:
+def _keep_derived(live: LiveModel, derived: Derived, stored: dict[int, StoredQuery]) -> None:
     if isinstance(own := derived.get(live.name), list):
         for position, asked in stored.items():
             allowed = live.options.without_banned(own[position])
@@ -165,7 +173,7 @@ async def _answer(live: LiveModel, queries: Sequence[Query], is_batch: bool) -> 
     if is_batch:
         return await answer_batch(live, queries)
     if queries[0].get("explain"):  # it may take as long as many answers
-        return [await live.share.in_thread(partial(answer, live.state, queries[0]))]
+        return [await live.scheduler.in_thread(partial(answer, live.state, queries[0]))]
     return [answer(live.state, queries[0])]
 
 
@@ -189,7 +197,7 @@ def _monitor(live: LiveModel, queries: Sequence[Query], predictions: Sequence[Pr
 
 
 async def _ask_live(
-    live: LiveModel, queries: Sequence[Query], released: list[int], stored: dict[int, Asked]
+    live: LiveModel, queries: Sequence[Query], released: list[int], stored: dict[int, StoredQuery]
 ) -> None:
     """While a release is served, the live model is its challenger."""
 
@@ -198,11 +206,11 @@ async def _ask_live(
             stored[at]["live"] = as_stored(live.state.model.answer_one(queries[at]["features"]))
 
     with refusing():
-        await live.share.in_slices(released, ask)
+        await live.scheduler.in_slices(released, ask)
 
 
 async def _ask_follower(
-    follower: LiveModel, queries: Sequence[Query], stored: dict[int, Asked]
+    follower: LiveModel, queries: Sequence[Query], stored: dict[int, StoredQuery]
 ) -> None:
     """Its answers are stored with the leader's, to be scored when the labels come."""
     name, key = follower.name, follower.head.key
@@ -213,13 +221,13 @@ async def _ask_follower(
                 given = as_stored(follower.state.model.answer_one(queries[at]["features"]))
                 stored[at].setdefault("followers", []).append((name, key, given))
 
-    await follower.share.in_slices(list(stored), ask)
+    await follower.scheduler.in_slices(list(stored), ask)
 
 
-def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:
+def _asked(query: Mapping[str, Any], prediction: Prediction) -> StoredQuery:
     classes = [item["label"] for item in prediction["probabilities"]]
     probabilities = [item["probability"] for item in prediction["probabilities"]]
-    asked: Asked = {
+    asked: StoredQuery = {
         "features": query["features"],
         "answer": (prediction["label"], prediction["source"], classes, probabilities),
         "rule": prediction["rule"],
@@ -232,7 +240,7 @@ def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:
     return asked
 
 
-def _repeat(prediction: Prediction, first: Asked, n_reasons: int | None) -> None:
+def _repeat(prediction: Prediction, first: StoredQuery, n_reasons: int | None) -> None:
     """A customer is told the reasons that are on record, with the answer that they explain."""
     assert first["seq"] is not None
     given = given_answer(first["answer"])

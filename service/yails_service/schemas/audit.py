@@ -39,7 +39,7 @@ ChangeKind = Literal[
     "delete_release",
 ]
 Status = Literal["waiting", "labelled", "defaulted", "expired"]
-Reason = Literal["request", "daily", "import", "restore"]
+CheckpointReason = Literal["request", "daily", "import", "restore"]
 
 
 class GivenAnswer(TypedDict):
@@ -117,7 +117,7 @@ class CheckpointInfo(TypedDict):
     id: int
     seq: int
     time: datetime
-    reason: Reason
+    reason: CheckpointReason
 
 
 class CheckpointList(TypedDict):

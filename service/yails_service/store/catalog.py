@@ -14,7 +14,7 @@ from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
 from yails_service.store import tables
 from yails_service.store.checkpoints import add_checkpoint
-from yails_service.store.history import Chapter, save_chapter
+from yails_service.store.history import Segment, save_segment
 from yails_service.store.models import (
     Counts,
     ModelRow,
@@ -31,12 +31,12 @@ from yails_service.store.tables import meta, models
 
 
 class Start(NamedTuple):
-    """A model to start a log from. The store gives the one change of `chapter` its place."""
+    """A model to start a log from. The store gives the one change of `segment` its place."""
 
     snapshot: bytes
     classes: list[Label]
     banned_features: list[str]
-    chapter: Chapter
+    segment: Segment
 
 
 def create_model(
@@ -118,12 +118,12 @@ def _begin(connection: Connection, row: ModelRow, start: Start, settings: Settin
     row.classes, row.options.banned_features = list(start.classes), start.banned_features
     update(connection, row, classes=encode(row.classes))
     start_from(connection, row, row.seq, start.snapshot)
-    (change,) = start.chapter["changes"]
-    placed: Chapter = {
-        **start.chapter,
+    (change,) = start.segment["changes"]
+    placed: Segment = {
+        **start.segment,
         "changes": [{**change, "seq": row.seq, "time": time.time()}],
     }
-    save_chapter(connection, row.key, placed, settings.history_bytes)
+    save_segment(connection, row.key, placed, settings.history_bytes)
 
 
 def unlink(connection: Connection, leader_name: str, follower_name: str) -> None:

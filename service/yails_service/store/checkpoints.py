@@ -13,7 +13,7 @@ from zlib import crc32
 from sqlalchemy import Connection, func, select
 
 from yails_service.errors import ConflictError, DamagedError, NotFoundError
-from yails_service.schemas.audit import Reason
+from yails_service.schemas.audit import CheckpointReason
 from yails_service.store import models
 from yails_service.store.log import read_log
 from yails_service.store.models import ModelRow, lock_model, read_model
@@ -27,7 +27,7 @@ class Checkpoint(NamedTuple):
     id: int
     seq: int
     time: float
-    reason: Reason
+    reason: CheckpointReason
 
 
 class Content(NamedTuple):
@@ -39,7 +39,7 @@ class Content(NamedTuple):
 
 
 def add_checkpoint(
-    connection: Connection, row: ModelRow, reason: Reason, n_kept: int
+    connection: Connection, row: ModelRow, reason: CheckpointReason, n_kept: int
 ) -> Checkpoint:
     """Each reason keeps its own latest, so daily ones push out none that was asked for."""
     snapshot = newest_good_snapshot(connection, row)

@@ -14,7 +14,7 @@ from yails_service.store import queue
 from yails_service.store.models import ModelRow, read_model
 from yails_service.store.prepared import Prepared, for_keys, insert_rows
 from yails_service.store.receipts import Kind, key_prefix, keys_of
-from yails_service.store.records import Asked, decode, encode
+from yails_service.store.records import StoredQuery, decode, encode
 from yails_service.store.tables import decisions
 
 DROPPED_AT_ONCE = 1000
@@ -64,13 +64,13 @@ def read_decision(connection: Connection, name: str, id: Id) -> Decision | None:
     return next((Decision(*row) for row in select_decisions(connection, [key])), None)
 
 
-def read_asked(
+def read_stored_queries(
     connection: Connection, name: str, ids: Sequence[Id]
-) -> dict[tuple[str, bytes], Asked]:
+) -> dict[tuple[str, bytes], StoredQuery]:
     """The queries that had these ids, each by its id and the digest of its features."""
     keys = keys_of(read_model(connection, name).key, Kind.QUERY, ids)
     found = (Decision(*row) for row in select_decisions(connection, list(keys.values())))
-    return {(id_of(each), each.digest): asked_of(each) for each in found if each.body}
+    return {(id_of(each), each.digest): query_of(each) for each in found if each.body}
 
 
 def read_queue(
@@ -123,7 +123,7 @@ class Decisions:
             return decision.label is not None
         return self.is_waiting(decision) or self._row.options.default_label is not None
 
-    def add(self, key: bytes, digest: bytes, asked: Asked) -> None:
+    def add(self, key: bytes, digest: bytes, asked: StoredQuery) -> None:
         row, body = self._row, encode(asked)
         if earlier := self.known.get(key):
             self._replaced.append(key)
@@ -192,9 +192,9 @@ class Decisions:
         self._replaced, self._new = [], []
 
 
-def asked_of(decision: Decision) -> Asked:
+def query_of(decision: Decision) -> StoredQuery:
     assert decision.body is not None
-    asked: Asked = decode(decision.body)
+    asked: StoredQuery = decode(decision.body)
     return asked
 
 

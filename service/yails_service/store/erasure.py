@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from yails_service.schemas.rules import ReasonInfo
 from yails_service.schemas.values import Value
-from yails_service.store.records import Action, Asked
+from yails_service.store.records import Action, StoredQuery
 from yails_stream import Condition, Contains, Interval, Trace, ValueSet
 from yails_stream.rules.json_form import RuleJSON, rule_from_json, rule_to_json
 from yails_stream.rules.literals import format_name, read_bare
@@ -56,7 +56,7 @@ class Erasure(NamedTuple):
         past = rule_from_json(rule)
         return rule_to_json(replace(past, conditions=tuple(map(self._mask, past.conditions))))
 
-    def mask_decision(self, asked: Asked) -> Asked:
+    def mask_decision(self, asked: StoredQuery) -> StoredQuery:
         """For one whose features lack the value. Its rule and its reasons may still name it."""
         masked = asked.copy()
         if rule := asked["rule"]:

@@ -1,4 +1,4 @@
-"""The history of a model's foreground, stored a chapter at a time: one with each snapshot."""
+"""The history of a model's foreground, stored in segments: one with each snapshot."""
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -31,7 +31,7 @@ class Change(TypedDict):
     order: NotRequired[list[int]]
 
 
-class Chapter(TypedDict):
+class Segment(TypedDict):
     """A foreground, and the changes that followed it, oldest first."""
 
     foreground: list[RuleJSON]
@@ -48,7 +48,7 @@ def foreground_after(start: list[RuleJSON], changes: Iterable[Change]) -> list[R
     return [rules[id] for id in order]
 
 
-def masked(chapter: Chapter, erasure: Erasure) -> Chapter:
+def masked(segment: Segment, erasure: Erasure) -> Segment:
     def mask(change: Any) -> Any:
         keys = [key for key in ("rule", "before") if "conditions" in (change.get(key) or ())]
         if change["kind"] == "release":
@@ -58,20 +58,20 @@ def masked(chapter: Chapter, erasure: Erasure) -> Chapter:
         return change | {key: erasure.mask_rule(change[key]) for key in keys}
 
     return {
-        "foreground": list(map(erasure.mask_rule, chapter["foreground"])),
-        "changes": list(map(mask, chapter["changes"])),
+        "foreground": list(map(erasure.mask_rule, segment["foreground"])),
+        "changes": list(map(mask, segment["changes"])),
     }
 
 
-def save_chapter(connection: Connection, model: int, chapter: Chapter, kept_bytes: int) -> None:
-    if not chapter["changes"]:
+def save_segment(connection: Connection, model: int, segment: Segment, kept_bytes: int) -> None:
+    if not segment["changes"]:
         return
-    first, mine = chapter["changes"][0], history.c.model == model
+    first, mine = segment["changes"][0], history.c.model == model
     # After a damaged snapshot, the replay of the log tells some changes again.
     connection.execute(history.delete().where(mine, history.c.seq >= first["seq"]))
-    kinds = " ".join(sorted({change["kind"] for change in chapter["changes"]}))
+    kinds = " ".join(sorted({change["kind"] for change in segment["changes"]}))
     place = {"model": model, "seq": first["seq"], "time": first["time"]}
-    connection.execute(history.insert(), {**place, "kinds": kinds, "body": encode(chapter)})
+    connection.execute(history.insert(), {**place, "kinds": kinds, "body": encode(segment)})
 
     sizes = select(history.c.seq, func.length(history.c.body)).where(mine)
     newest_first = connection.execute(sizes.order_by(history.c.seq.desc())).all()
@@ -82,10 +82,10 @@ def save_chapter(connection: Connection, model: int, chapter: Chapter, kept_byte
             return
 
 
-def read_chapters(
+def read_segments(
     connection: Connection, model: int, before: int, *filters: ColumnElement[bool]
-) -> Iterator[Chapter]:
-    """The chapters that begin before this `seq`, newest first, read as they are needed."""
+) -> Iterator[Segment]:
+    """The segments that begin before this `seq`, newest first, read as they are needed."""
     newest = select(history.c.seq, history.c.body).filter_by(model=model).where(*filters)
     newest = newest.order_by(history.c.seq.desc()).limit(1)
     while row := connection.execute(newest.where(history.c.seq < before)).first():
@@ -107,8 +107,8 @@ def read_changes(
         yield from reversed(unsaved)
         end = min(before, unsaved[0]["seq"]) if unsaved else before
         filters = [history.c.kinds.contains(kind, autoescape=True)] if kind else []
-        for chapter in read_chapters(connection, model, end, *filters):
-            yield from reversed(chapter["changes"])
+        for segment in read_segments(connection, model, end, *filters):
+            yield from reversed(segment["changes"])
 
     page: list[Change] = []
     n_characters = 0
@@ -122,5 +122,5 @@ def read_changes(
     return page, None
 
 
-def read_chapter_at(connection: Connection, model: int, before: int, at: float) -> Chapter | None:
-    return next(read_chapters(connection, model, before, history.c.time <= at), None)
+def read_segment_at(connection: Connection, model: int, before: int, at: float) -> Segment | None:
+    return next(read_segments(connection, model, before, history.c.time <= at), None)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from yails_service.store import checkpoints, history, snapshots, tables
-from yails_service.store.decisions import Decision, asked_of, delete_decisions, select_decisions
+from yails_service.store.decisions import Decision, delete_decisions, query_of, select_decisions
 from yails_service.store.erasure import Erasure
 from yails_service.store.models import lock_model, read_model, save_options, save_progress
 from yails_service.store.receipts import Kind, key_prefix, keys_of
@@ -50,7 +50,7 @@ def purge_decisions(connection: Connection, name: str, erasure: Erasure, keys: l
     row = lock_model(connection, name)
     gone = []
     for decision in (Decision(*stored) for stored in select_decisions(connection, keys)):
-        asked = asked_of(decision)
+        asked = query_of(decision)
         if erasure.trace.is_in(asked["features"]):
             gone.append(decision.key)
             row.counts.waiting -= not decision.closed
@@ -74,14 +74,14 @@ def purge_ids(connection: Connection, name: str, erasure: Erasure) -> int:
     return len(found)
 
 
-def purge_chapter(connection: Connection, name: str, erasure: Erasure, before: int) -> int | None:
-    """Mask the value in the newest chapter before this `seq`. Returns the next `before`."""
+def purge_segment(connection: Connection, name: str, erasure: Erasure, before: int) -> int | None:
+    """Mask the value in the newest segment before this `seq`. Returns the next `before`."""
     model = lock_model(connection, name).key
-    chapter = next(history.read_chapters(connection, model, before), None)
-    if chapter is None:
+    segment = next(history.read_segments(connection, model, before), None)
+    if segment is None:
         return None
-    seq, clean = chapter["changes"][0]["seq"], history.masked(chapter, erasure)
-    if clean != chapter:
+    seq, clean = segment["changes"][0]["seq"], history.masked(segment, erasure)
+    if clean != segment:
         update = tables.history.update().filter_by(model=model, seq=seq)
         connection.execute(update.values(body=encode(clean)))
     return seq
@@ -112,7 +112,7 @@ def finish(
         or checkpoints.last_id(connection, row.key) > last_checkpoint
     ):
         return None
-    history.save_chapter(connection, row.key, new.chapter, history_bytes)
+    history.save_segment(connection, row.key, new.segment, history_bytes)
     snapshots.start_from(connection, row, new.at.seq, new.body)
     row.options.erasures = [erasure for erasure in row.options.erasures if erasure not in done]
     save_options(connection, row)

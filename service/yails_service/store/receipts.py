@@ -12,7 +12,7 @@ from yails_service.schemas.values import Id
 from yails_service.store.prepared import for_keys, insert_rows
 from yails_service.store.tables import receipts
 
-Seen = tuple[bytes, int]  # the digest of a write's content, and its seq
+StoredReceipt = tuple[bytes, int]  # the digest of a write's content, and its seq
 
 _select_receipts = for_keys(
     select(receipts.c.key, receipts.c.digest, receipts.c.seq).where, receipts.c.key
@@ -58,12 +58,12 @@ class Receipts:
 
     def __init__(self, connection: Connection, model: int, kind: Kind, ids: Sequence[Id]):
         self._connection, self._model, self._kind = connection, model, kind
-        self._new: dict[bytes, Seen] = {}
+        self._new: dict[bytes, StoredReceipt] = {}
         self.keys = keys_of(model, kind, ids)
         rows = _select_receipts(connection, list(self.keys.values()))
-        self.seen: dict[bytes, Seen] = {key: (digest, seq) for key, digest, seq in rows}
+        self.seen: dict[bytes, StoredReceipt] = {key: (digest, seq) for key, digest, seq in rows}
 
-    def add(self, new: dict[bytes, Seen]) -> None:
+    def add(self, new: dict[bytes, StoredReceipt]) -> None:
         self.seen |= new
         self._new |= new
 

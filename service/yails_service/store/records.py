@@ -16,7 +16,7 @@ from yails_service.schemas.values import Features, Id, Label, Source, Value
 Answer = tuple[Label | None, Source, list[Label] | None, list[float] | None]
 
 
-class Asked(TypedDict):
+class StoredQuery(TypedDict):
     """A stored query, and what it was told. Format 1 kept no `seq`."""
 
     features: Features
@@ -135,7 +135,7 @@ class GiveLabels:
 class Ask:
     """What queries leave behind. `stored` holds each one's position in its batch, if any."""
 
-    stored: list[tuple[int | None, Id, Asked]]
+    stored: list[tuple[int | None, Id, StoredQuery]]
     promotions: list[Action]
 
     @property
@@ -146,7 +146,7 @@ class Ask:
 class AskReceipt(Receipt):
     """`repeats` has the first decision of each query that asked for reasons again, by position."""
 
-    repeats: dict[int, Asked]
+    repeats: dict[int, StoredQuery]
 
 
 @dataclass(slots=True)
@@ -174,15 +174,15 @@ def as_stored(given: yails_stream.Answer) -> Answer:
     return label, source, list(odds), list(odds.values())
 
 
-def live_answer(asked: Asked) -> Answer:
+def live_answer(asked: StoredQuery) -> Answer:
     return asked.get("live", asked["answer"])
 
 
-def follower_answer(asked: Asked, follower: int) -> Answer | None:
+def follower_answer(asked: StoredQuery, follower: int) -> Answer | None:
     return next((answer for _, key, answer in asked.get("followers", ()) if key == follower), None)
 
 
-def derived_for(asked: Asked, model: int) -> Features:
+def derived_for(asked: StoredQuery, model: int) -> Features:
     return next((derived for key, derived in asked.get("derived", ()) if key == model), {})
 
 

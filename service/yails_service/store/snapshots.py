@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from yails_service.errors import DamagedError
 from yails_service.store import history, models
-from yails_service.store.history import Chapter
+from yails_service.store.history import Segment
 from yails_service.store.log import StoredEntry, is_whole, read_log
 from yails_service.store.models import ModelRow, Options, lock_model, read_model
 from yails_service.store.records import Head
@@ -23,7 +23,7 @@ class Snapshot(NamedTuple):
     body: bytes
 
 
-class Missed(NamedTuple):
+class Backlog(NamedTuple):
     """The way to `head`: start from `snapshot` if there is one, then replay `entries`."""
 
     head: Head
@@ -37,11 +37,11 @@ class NewSnapshot(NamedTuple):
 
     at: Head
     body: bytes
-    chapter: Chapter
+    segment: Segment
     keep: int  # the generation of an earlier snapshot that is known to be good
 
 
-def read_missed(connection: Connection, name: str, known: Head | None) -> Missed:
+def read_backlog(connection: Connection, name: str, known: Head | None) -> Backlog:
     """What a process that stands at `known` has missed.
 
     Whoever did not write the newest snapshot starts again from it. That covers a trimmed log and
@@ -54,7 +54,7 @@ def read_missed(connection: Connection, name: str, known: Head | None) -> Missed
     else:
         snapshot = newest_good_snapshot(connection, row)
         start = snapshot.seq
-    return Missed(row.head, row.options, snapshot, read_log(connection, row, start))
+    return Backlog(row.head, row.options, snapshot, read_log(connection, row, start))
 
 
 def save_snapshot(
@@ -70,7 +70,7 @@ def save_snapshot(
     connection.execute(
         log.delete().where(log.c.model == row.key, log.c.seq <= kept_seq.scalar_subquery())
     )
-    history.save_chapter(connection, row.key, new.chapter, history_bytes)
+    history.save_segment(connection, row.key, new.segment, history_bytes)
     _add_snapshot(connection, row, new.at.seq, new.body)
     return row.generation
 

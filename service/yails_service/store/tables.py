@@ -47,7 +47,7 @@ models = Table(
     Column("classes", LargeBinary, nullable=False),  # a JSON list
     Column("counts", LargeBinary, nullable=False),  # `models.Counts`, as JSON
     Column("written", Double, nullable=False),
-    # The rest lets one query find the models that need upkeep.
+    # The rest lets one query find the models that need maintenance.
     Column("label_wait_seconds", Double),  # as in `options`
     Column("waiting_since", Double),  # no query that waits is older
     Column("erasing_since", Double),  # set while a forgotten value may still be stored
@@ -91,7 +91,7 @@ checkpoints = Table(
     Column("body", LargeBinary, nullable=False),
 )
 
-# `body` is a `history.Chapter`, as JSON; `seq` and `time` are those of its first change.
+# `body` is a `history.Segment`, as JSON; `seq` and `time` are those of its first change.
 history = Table(
     "yails_history",
     metadata,
@@ -125,7 +125,7 @@ decisions = Table(
     Column("digest", LargeBinary, nullable=False),  # of the features as they were sent
     Column("label", LargeBinary),  # JSON
     Column("label_seq", BigInteger),  # when it was learned; format 2 kept none for a default label
-    Column("body", LargeBinary),  # `records.Asked`, as JSON; format 1 dropped it at the label
+    Column("body", LargeBinary),  # `records.StoredQuery`, as JSON; format 1 dropped it at the label
     Column("status", String(9), nullable=False, server_default="waiting"),
     Column("rank", LargeBinary),  # its place in the review queue, if it has a body: see `queue`
     Column("corrected_from", LargeBinary),  # JSON: the label before the latest correction
@@ -133,7 +133,7 @@ decisions = Table(
     Index("yails_decisions_by_rank", "status", "rank"),
 )
 
-# The latest queries, with an id or not. `body` is a JSON list of `traffic.Seen`.
+# The latest queries, with an id or not. `body` is a JSON list of `traffic.RecentQuery`.
 traffic = Table(
     "yails_traffic",
     metadata,

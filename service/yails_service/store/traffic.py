@@ -14,7 +14,7 @@ from yails_service.store.tables import traffic
 N_QUERIES = 1000
 N_BYTES = 4 * 2**20  # of wide queries, fewer are kept
 
-Seen = tuple[Features, Label | None, list[ClassProbability]]
+RecentQuery = tuple[Features, Label | None, list[ClassProbability]]
 
 
 def add_queries(
@@ -25,7 +25,11 @@ def add_queries(
     for features, given in reversed(answered):
         # What was answered before a `forget` may hold its value, and the purge has missed it.
         if row.key == key and given["seq"] >= options.forgotten_at and size < N_BYTES:
-            seen: Seen = options.without_banned(features), given["label"], given["probabilities"]
+            seen: RecentQuery = (
+                options.without_banned(features),
+                given["label"],
+                given["probabilities"],
+            )
             lines.append(encode(seen))
             size += len(lines[-1])
     if not lines:
@@ -40,7 +44,7 @@ def add_queries(
     connection.execute(traffic.delete().filter_by(model=key).where(is_old))
 
 
-def read_queries(connection: Connection, name: str) -> list[Seen]:
+def read_queries(connection: Connection, name: str) -> list[RecentQuery]:
     bodies = select(traffic.c.body).filter_by(model=read_model(connection, name).key)
     stored = connection.scalars(bodies.order_by(traffic.c.n_queries))
     return [seen for body in stored for seen in decode(body)][-N_QUERIES:]

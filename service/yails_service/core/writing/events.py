@@ -8,7 +8,7 @@ from yails_service.core.writing.logs import Logs, interleaved
 from yails_service.errors import ServiceError
 from yails_service.schemas.traffic import Event, Receipt
 from yails_service.schemas.values import Label
-from yails_service.store.receipts import Kind, Receipts, Seen, digest, reused
+from yails_service.store.receipts import Kind, Receipts, StoredReceipt, digest, reused
 from yails_service.store.records import Learn
 
 
@@ -40,7 +40,7 @@ class Events:
     def _learn_events(self, write: Learn) -> Receipt:
         events, receipts, classes = write.events, self._event_ids, self._logs.classes
         fresh: list[Event] = []
-        new_ids: dict[bytes, Seen] = {}
+        new_ids: dict[bytes, StoredReceipt] = {}
         new_classes: dict[Label, Label] = {}
         duplicate_seq = 0
         for position, event in enumerate(events):
@@ -60,7 +60,8 @@ class Events:
                 error.position = position if write.is_batch else None
                 raise
             fresh.append(event)
-        if not write.keeps_order and (mixed := interleaved(fresh, (e["label"] for e in fresh))):
+        may_reorder = write.is_batch and not write.keeps_order
+        if may_reorder and (mixed := interleaved(fresh, (e["label"] for e in fresh))):
             fresh = mixed
             for seq, event in enumerate(fresh, self._row.seq + 1):
                 if (id := event.get("id")) is not None:

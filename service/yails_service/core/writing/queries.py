@@ -13,14 +13,14 @@ from yails_service.errors import ConflictError, NotFoundError, ServiceError
 from yails_service.schemas.traffic import LabelReceipt, Receipt
 from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
-from yails_service.store.decisions import Decision, Decisions, asked_of
+from yails_service.store.decisions import Decision, Decisions, query_of
 from yails_service.store.receipts import digest, reused
 from yails_service.store.records import (
     Answer,
     Ask,
-    Asked,
     AskReceipt,
     GiveLabels,
+    StoredQuery,
     Write,
     decode,
     derived_for,
@@ -33,11 +33,11 @@ WAITS_ENDED_AT_ONCE = 5000
 _HOW_TO_CORRECT = 'to replace it, send "correct": true'
 
 
-class _Given(NamedTuple):
+class _LabelledQuery(NamedTuple):
     """A label for a stored query."""
 
     decision: Decision
-    asked: Asked
+    asked: StoredQuery
     label: Label
     passed_over: Collection[int] = ()  # followers that cannot take the label
 
@@ -68,13 +68,13 @@ class Queries:
 
     def ask(self, write: Ask) -> AskReceipt:
         decisions = self._decisions
-        new: dict[bytes, tuple[bytes, Asked]] = {}
-        repeats: dict[int, Asked] = {}
+        new: dict[bytes, tuple[bytes, StoredQuery]] = {}
+        repeats: dict[int, StoredQuery] = {}
         for position, id, asked in write.stored:
             key, content = decisions.keys[id], digest(asked["features"])
             if (known := decisions.known.get(key)) and decisions.is_final(known):
                 first_content = known.digest
-                first = asked_of(known) if "reasons" in asked and known.body else asked
+                first = query_of(known) if "reasons" in asked and known.body else asked
             else:
                 first_content, first = new.setdefault(key, (content, asked))
             if first_content != content:
@@ -96,7 +96,7 @@ class Queries:
 
     def give_labels(self, write: GiveLabels) -> Receipt:
         decisions, classes = self._decisions, self._logs.classes
-        given: dict[bytes, _Given] = {}
+        given: dict[bytes, _LabelledQuery] = {}
         new_classes: dict[Label, Label] = {}
         not_found: list[Id] = []
         duplicate_seq = 0
@@ -124,7 +124,7 @@ class Queries:
                 ):
                     if label not in classes:
                         classes.check(label, new_classes)
-                    given[decision.key] = _Given(decision, asked, label, write.passed_over)
+                    given[decision.key] = _LabelledQuery(decision, asked, label, write.passed_over)
                 elif write.is_batch:
                     not_found.append(id)
                 else:
@@ -150,7 +150,7 @@ class Queries:
             receipt["corrected"] = n_corrected
         return LabelReceipt(**receipt, not_found=not_found) if write.is_batch else receipt
 
-    def _correct(self, given: _Given) -> bool:
+    def _correct(self, given: _LabelledQuery) -> bool:
         """Returns whether the label is another than before."""
         decision, before = given.decision, given.decision.label
         self._decisions.correct(decision, given.label)
@@ -174,29 +174,31 @@ class Queries:
         label = self._row.options.default_label
         if label is not None and self._logs.classes.admit(label):
             opened = ((decision, self._open(decision)) for decision in ended)
-            self._log_labelled([_Given(each, asked, label) for each, asked in opened if asked])
+            self._log_labelled(
+                [_LabelledQuery(each, asked, label) for each, asked in opened if asked]
+            )
             self._decisions.close(ended, label, "defaulted")
         else:
             self._decisions.close(ended, None, "expired")
         return len(ended)
 
-    def _open(self, decision: Decision) -> Asked | None:
+    def _open(self, decision: Decision) -> StoredQuery | None:
         """None if it holds a value that is being forgotten, which must not be learned again."""
         if decision.body is None:  # format 1 dropped it at the label
             return None
-        asked = asked_of(decision)
+        asked = query_of(decision)
         for erasure in self._row.options.erasures:
             if erasure.trace.is_in(asked["features"]):
                 return None
         return asked
 
-    def _log_labelled(self, labelled: list[_Given]) -> None:
+    def _log_labelled(self, labelled: list[_LabelledQuery]) -> None:
         self._logs.own.add(
             [each.record(self._row.key, live_answer(each.asked)) for each in labelled]
         )
         for follower in self._logs.followers:
             for is_passed_over, run in groupby(
-                labelled, partial(_Given.passes_over, follower=follower)
+                labelled, partial(_LabelledQuery.passes_over, follower=follower)
             ):
                 key = follower.key
                 records = [each.record(key, follower_answer(each.asked, key)) for each in run]

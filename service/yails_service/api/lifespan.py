@@ -14,7 +14,7 @@ from yails_service.store.database import Database
 logger = logging.getLogger(__name__)
 
 
-class Lifetime:
+class Lifespan:
     """The service opens at the application's start, and loads while requests already arrive.
 
     An application that is mounted in another is told of no start, so its first request opens it.
@@ -34,7 +34,7 @@ class Lifetime:
         return self._service
 
     @asynccontextmanager
-    async def span(self, _app: object = None) -> AsyncIterator[None]:
+    async def context(self, _app: object = None) -> AsyncIterator[None]:
         with self._resources:
             service = self.service()
             try:

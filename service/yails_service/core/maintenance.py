@@ -25,7 +25,7 @@ ABANDONED_SECONDS = 10  # until an erasure that its own request has not finished
 MODELS_AT_ONCE = 8
 
 
-class Upkeep:
+class Maintenance:
     def __init__(
         self,
         database: Database,
@@ -73,14 +73,14 @@ class Upkeep:
             finally:
                 busy.remove(name)
 
-        async def look() -> None:
+        async def poll() -> None:
             for name in await find():
                 if name not in busy:
                     busy.add(name)
                     tasks.start(work_on(name))
 
         try:
-            await _repeat(look)
+            await _repeat(poll)
         finally:
             await tasks.cancel()
 
@@ -122,4 +122,4 @@ async def _repeat(job: Callable[[], Coroutine[Any, Any, None]]) -> None:
             with suppress(ServiceError):  # the store has logged why it fails
                 await job()
         except Exception:
-            logger.exception("Upkeep failed, and goes on")
+            logger.exception("Maintenance failed, and goes on")

@@ -113,7 +113,7 @@ def kill_rounds(database, n_rounds):
     return Outcome(len(writers.events), writers.n_repeats, n_in_snapshot)
 
 
-def replicas_under_fire(cluster, n_events_per_phase):
+def replicas_through_crashes(cluster, n_events_per_phase):
     """Three replicas take writes while one is killed and PostgreSQL crashes and restarts."""
     database = cluster.new_database()
     servers = [Server(database, snapshot_every=500) for _ in range(3)]
