@@ -1,4 +1,4 @@
-"""HTTP by zttp, which is quick, and by h11 for a connection whose headers are too long for it."""
+"""uvicorn's zttp protocol with buffered writes, and h11 where the headers are too long for it."""
 
 import asyncio
 from typing import Any, cast
@@ -47,7 +47,11 @@ class Protocol(ZttpProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, BufferedTransport(transport, self.loop))
+        self._buffered = BufferedTransport(transport, self.loop)
+        self.transport = cast(asyncio.Transport, self._buffered)
+
+    def eof_received(self) -> None:
+        self._buffered.flush()  # the transport closes next
 
     def data_received(self, data: bytes) -> None:
         cycle = self.cycle

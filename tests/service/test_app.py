@@ -82,6 +82,11 @@ async def test_a_stray_query_parameter_is_refused(api, method, path, field):
     assert (await api.info(min_seq=0))["n_learned"] == 0
 
 
+async def test_head_takes_the_parameters_of_get(api):
+    replies = [await api.head(f"/models/default?{name}=0") for name in ("min_seq", "seq")]
+    assert [reply.status_code for reply in replies] == [200, 422]
+
+
 async def test_a_body_that_stalls_is_timed_out(sqlite):
     async def silent():
         yield b" " * CHUNK_BYTES

@@ -88,6 +88,15 @@ def test_a_small_reply_comes_in_one_packet(server):
             assert connection.recv(4096).endswith(b'"up"}')
 
 
+def test_a_client_that_has_closed_its_side_gets_its_reply(server):
+    """As `nc` does."""
+    for _ in range(20):
+        with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
+            connection.sendall(HEALTH)
+            connection.shutdown(socket.SHUT_WR)
+            assert connection.recv(12) == b"HTTP/1.1 200"
+
+
 def test_a_key_holds_for_one_request_only(server, name):
     path = f"/models/{name}/learn"
     replies = exchange(server, [post(path), post(path, Authorization=None), post(path)], 3)

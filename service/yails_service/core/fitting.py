@@ -10,13 +10,17 @@ from typing import Any, TypeVar
 
 from yails_service.core.live_model import LiveModel
 from yails_service.errors import BusyError, UnavailableError
-from yails_stream import RuleSet, YAILSClassifier
+from yails_stream import BEXAClassifier, RuleSet, YAILSClassifier
 
 Result = TypeVar("Result")
 Fit = Callable[[YAILSClassifier], Result]
 
 MOST_AT_ONCE = 8
 POLL_SECONDS = 0.2
+
+
+def distill(model: YAILSClassifier) -> BEXAClassifier:
+    return model.distill()
 
 
 @dataclass(frozen=True)

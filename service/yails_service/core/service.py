@@ -114,7 +114,7 @@ class Service:
     async def distill(self, live: LiveModel) -> Distilled:
         if not live.state.model.n_learned:
             return {"seq": live.state.seq, "rules": [], "n_conditions": 0, "default_label": None}
-        return rule_views.distilled(*await self._fitter.run(live, YAILSClassifier.distill))
+        return rule_views.distilled(*await self._fitter.run(live, fitting.distill))
 
     async def freeze(
         self, live: LiveModel, max_rules: int | None, monotone: dict[str, int] | None
