@@ -22,7 +22,7 @@ def kills(n_rounds: int) -> None:
 
 def replicas() -> None:
     with Cluster() as cluster:
-        outcome = replicas_through_crashes(cluster, n_events_per_phase=20_000)
+        outcome = replicas_through_crashes(cluster, 3, n_events_per_phase=20_000)
     header = ["Identical replicas", "Events learned once each", "Stored writes sent again"]
     rows = [[3, f"{outcome.n_acknowledged:,}", outcome.n_repeats]]
     print_table("A replica killed and PostgreSQL crashed under load", header, rows)

@@ -123,7 +123,7 @@ def batches(seconds: int) -> None:
         "Request",
         "Store",
         "Rows/s",
-        "Scheduler of the plain loop",
+        "Share of the plain loop",
         "Of predict, then learn",
         "p99 ms",
     ]

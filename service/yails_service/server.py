@@ -26,6 +26,8 @@ def serve(settings: Settings) -> None:
     _set_up_logging(settings)
     # The store's threads need the interpreter for moments only, but many times per commit.
     sys.setswitchinterval(0.0005)
+    # Loading the kernels makes many containers, as a batch does, and little of it is garbage.
+    gc.set_threshold(50_000)
     lifespan = Lifespan(settings)
     config = uvicorn.Config(
         # No middleware will be added, so traffic can skip FastAPI's outer layers.
@@ -73,9 +75,7 @@ async def _watch(server: uvicorn.Server, lifespan: Lifespan) -> None:
     service, was_ready = lifespan.service(), False
     while not (server.should_exit or lifespan.failure):
         if service.ready.is_set() and not was_ready:
-            # A batch makes many containers and no cycles; the collector need not keep looking.
-            gc.freeze()
-            gc.set_threshold(50_000)
+            gc.freeze()  # what is loaded by now stays
             was_ready = True
         await asyncio.sleep(WATCH_SECONDS)
     server.should_exit = True

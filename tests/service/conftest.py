@@ -36,7 +36,7 @@ def url(request, sqlite):
     """An empty database of each kind."""
     if request.param == "sqlite":
         return sqlite
-    return request.getfixturevalue("postgres").new_database()
+    return request.getfixturevalue("postgres").emptied_database()
 
 
 @pytest.fixture

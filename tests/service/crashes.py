@@ -91,7 +91,7 @@ class Writers:
                     return response.raise_for_status().json()
             except httpx.TransportError:
                 pass
-            time.sleep(0.05)
+            time.sleep(0.2)
         raise TimeoutError("a write was never acknowledged")
 
 
@@ -113,10 +113,10 @@ def kill_rounds(database, n_rounds):
     return Outcome(len(writers.events), writers.n_repeats, n_in_snapshot)
 
 
-def replicas_through_crashes(cluster, n_events_per_phase):
-    """Three replicas take writes while one is killed and PostgreSQL crashes and restarts."""
+def replicas_through_crashes(cluster, n_replicas, n_events_per_phase):
+    """Replicas take writes while one is killed and PostgreSQL crashes and restarts."""
     database = cluster.new_database()
-    servers = [Server(database, snapshot_every=500) for _ in range(3)]
+    servers = [Server(database, snapshot_every=500) for _ in range(n_replicas)]
     with ExitStack() as stack:
         for server in servers:
             stack.push(server.launch())

@@ -51,10 +51,20 @@ class Cluster:
 
     def new_database(self):
         name = f"test{next(self._numbers)}"
-        server = f"postgresql://yails@127.0.0.1:{self._port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def emptied_database(self):
+        """The same one each time, which is far quicker than making one and removing its files."""
+        self._execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        return self._url("postgres")
+
+    def _url(self, database):
+        return f"postgresql://yails@127.0.0.1:{self._port}/{database}"
+
+    def _execute(self, statement):
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
 
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments]

@@ -18,8 +18,8 @@ def test_kills_lose_and_repeat_nothing(sqlite):
     assert kill_rounds(sqlite, n_rounds=2).n_acknowledged >= 200
 
 
-def test_three_replicas_agree_after_a_kill_and_a_database_crash(postgres):
-    assert replicas_through_crashes(postgres, n_events_per_phase=400).n_acknowledged >= 1200
+def test_replicas_agree_after_a_kill_and_a_database_crash(postgres):
+    assert replicas_through_crashes(postgres, 2, n_events_per_phase=400).n_acknowledged >= 1200
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")

@@ -212,15 +212,14 @@ def test_a_later_format_is_refused(url):
 
 
 async def test_commits_are_synced_whatever_the_defaults(url):
-    is_sqlite = url.startswith("sqlite")
-    if not is_sqlite:
-        sql(url, f"ALTER DATABASE {url.rpartition('/')[2]} SET synchronous_commit = off")
-    question, answer = ("PRAGMA synchronous", 2) if is_sqlite else ("SHOW synchronous_commit", "on")
+    question, answer = "PRAGMA synchronous", 2
+    if not url.startswith("sqlite"):
+        url += "?options=-csynchronous_commit%3Doff"
+        question, answer = "SHOW synchronous_commit", "on"
+        assert sql(url, question) == [("off",)]
     async with running(url) as api:
-        assert (
-            await api.service.database.write(lambda c: c.exec_driver_sql(question).scalar())
-            == answer
-        )
+        found = await api.service.database.write(lambda c: c.exec_driver_sql(question).scalar())
+        assert found == answer
 
 
 @pytest.mark.parametrize(

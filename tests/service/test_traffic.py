@@ -60,7 +60,7 @@ async def test_an_explanation_is_the_librarys(api):
     assert [
         (item["rule"]["id"], item["share"], [condition["text"] for condition in item["unknown"]])
         for item in reply["explanation"]["contributions"]
-    ] == [(c.rule.id, c.scheduler, list(map(str, c.unknown))) for c in expected.contributions]
+    ] == [(c.rule.id, c.share, list(map(str, c.unknown))) for c in expected.contributions]
 
 
 async def test_metrics_are_scored_before_learning(api):

@@ -32,7 +32,7 @@ class _Queued(NamedTuple):
 
 
 class _CommitQueue:
-    """The models whose writes share transactions, each with its queue."""
+    """The models whose writes share transactions, each with the writes that wait."""
 
     def __init__(self) -> None:
         self.by_model: dict[str, deque[_Queued]] = {}
@@ -40,12 +40,12 @@ class _CommitQueue:
 
     def take(self) -> dict[str, list[_Queued]]:
         group: dict[str, list[_Queued]] = {}
-        for name, queue in list(self.by_model.items()):
+        for name, writes in list(self.by_model.items()):
             part, room = group.setdefault(name, []), EVENTS_PER_COMMIT
-            while queue and room > 0:
-                part.append(queue.popleft())
+            while writes and room > 0:
+                part.append(writes.popleft())
                 room -= part[-1].size
-            if not queue:
+            if not writes:
                 del self.by_model[name]
         return group
 

@@ -94,7 +94,7 @@ def _explanation(explanation: Explanation) -> ExplanationInfo:
                 "rule": rule_to_json(contribution.rule, cut=True),
                 "points": contribution.points,
                 "matching_score": contribution.matching_score,
-                "share": contribution.scheduler,
+                "share": contribution.share,
                 "met": list(map(_cut_condition, contribution.met)),
                 "failed": list(map(_cut_condition, contribution.failed)),
                 "unknown": list(map(_cut_condition, contribution.unknown)),
