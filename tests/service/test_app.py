@@ -184,6 +184,10 @@ async def test_an_answer_names_the_features_that_the_model_does_not_know(api):
     assert "unknown_features" not in await api.call("predict", features={"amount": 3})
     answer = await api.call("predict", features={"Amount": 3, "city": "new", "ctiy": None})
     assert answer["unknown_features"] == ["Amount", "ctiy"]
+    rule = await api.call("rules", 201, text="IF zone = a THEN true")
+    assert "unknown_features" not in await api.call("predict", features={"zone": "b"})
+    await api.delete(f"/models/default/rules/{rule['id']}")
+    assert (await api.call("predict", features={"zone": "b"}))["unknown_features"] == ["zone"]
 
 
 async def test_unsigned_64_bit_codes_stay_apart(api):

@@ -1,7 +1,7 @@
 """A model with its profiles, metrics, history and releases at one place in the log."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import astuple, replace
 from typing import Any, Self
@@ -53,6 +53,7 @@ class State:
         self.time = 0.0  # of the entry that is being applied
         self.outcomes: dict[int, Any] = {}  # of the latest actions, by seq: a result or an error
         self.summaries: dict[str, str] = {}  # of long rules that have answered, by their text
+        self._known_names: tuple[int, Set[str]] = -1, set()  # a seq, and a query's names at that
 
     @property
     def answerable(self) -> list[Any]:
@@ -60,10 +61,16 @@ class State:
         served = self.releases.served
         return list(dict.fromkeys([*self.model.classes, *(served.rules.classes if served else ())]))
 
-    def unknown_features(self, names: Iterable[str]) -> list[str]:
+    def unknown_features(self, x: Mapping[str, Any]) -> list[str]:
         """Those that may be misspelt. A derived name is not, even if it is new to the model."""
+        seq, known = self._known_names
+        if seq == self.seq and x.keys() <= known:  # most queries have the names of the last one
+            return []
         knows, derived = self.model.knows_feature, self.profiling.definitions
-        return [name for name in names if not knows(name) and name not in derived]
+        unknown = [name for name in x if not knows(name) and name not in derived]
+        if not unknown:
+            self._known_names = self.seq, x.keys()
+        return unknown
 
     def apply(self, records: Sequence[Any], _: int = 0) -> None:
         """Apply the next records of the log, each a `store.records.Record`."""
