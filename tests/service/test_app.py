@@ -12,7 +12,7 @@ from fastapi import FastAPI
 
 from tests.service.inside import running
 from yails_service import create_app
-from yails_service.api.transfers import PIECE
+from yails_service.api.transfers import CHUNK_BYTES
 from yails_service.settings import Settings
 
 pytestmark = pytest.mark.anyio
@@ -82,9 +82,14 @@ async def test_a_stray_query_parameter_is_refused(api, method, path, field):
     assert (await api.info(min_seq=0))["n_learned"] == 0
 
 
+async def test_head_takes_the_parameters_of_get(api):
+    replies = [await api.head(f"/models/default?{name}=0") for name in ("min_seq", "seq")]
+    assert [reply.status_code for reply in replies] == [200, 422]
+
+
 async def test_a_body_that_stalls_is_timed_out(sqlite):
     async def silent():
-        yield b" " * PIECE
+        yield b" " * CHUNK_BYTES
         await asyncio.Event().wait()
 
     async with running(sqlite, transfer_seconds=0.05) as api:
@@ -96,13 +101,13 @@ async def test_unfinished_bodies_are_counted_and_leave_other_models_room(sqlite)
     go_on, n_waiting = asyncio.Event(), asyncio.Semaphore(0)
 
     async def body(stalls):
-        yield b" " * (2 * PIECE - 100)
+        yield b" " * (2 * CHUNK_BYTES - 100)
         if stalls:
             n_waiting.release()
             await go_on.wait()
         yield b'{"features": {}}'
 
-    async with running(sqlite, max_body_bytes=2 * PIECE) as api:
+    async with running(sqlite, max_body_bytes=2 * CHUNK_BYTES) as api:
 
         async def ask(model, stalls=False):
             path = f"/models/{model}/predict"
@@ -130,7 +135,7 @@ async def test_a_reader_that_stalls_loses_its_reply(sqlite):
 
     async with client(app):
         await app({**scope, "headers": [], "query_string": b""}, asyncio.Event().wait, send)
-    assert [len(message["body"]) for message in sent[1:]] == [PIECE, PIECE]
+    assert [len(message["body"]) for message in sent[1:]] == [CHUNK_BYTES, CHUNK_BYTES]
 
 
 async def test_a_file_larger_than_every_other_limit_can_be_imported(sqlite):
@@ -138,7 +143,7 @@ async def test_a_file_larger_than_every_other_limit_can_be_imported(sqlite):
         events = [{"features": {"a": f"{i % 300:04000}"}, "label": i % 3} for i in range(3000)]
         await api.learn(events)
         file = await api.export()
-    assert len(file) > PIECE
+    assert len(file) > CHUNK_BYTES
     async with running(sqlite, max_body_bytes=len(file) // 10) as api:
         assert (await api.put("/models/copy/snapshot", content=file)).status_code == 201
         assert await api.export("copy") == file
@@ -150,7 +155,7 @@ async def test_a_large_batch_is_read_as_a_small_one(api, value):
 
     async def send(events, **more):
         body = json.dumps({"events": events, **more})
-        assert len(body) > PIECE
+        assert len(body) > CHUNK_BYTES
         return (await api.post("/models/default/learn-batch", content=body, headers=JSON)).json()
 
     refusal = await send([*events, {"features": {"a": []}, "label": 0}])
@@ -158,6 +163,12 @@ async def test_a_large_batch_is_read_as_a_small_one(api, value):
     assert (await send(events, idd="x"))["field"] == "idd"
     assert (await send(events, id=7))["learned"] == 1500
     assert (await send(events, id=7))["duplicates"] == 1500
+
+
+async def test_a_large_body_may_not_list_more_ids_than_a_small_one(api):
+    ids = [f"{n:040}" for n in range(10_001)]
+    assert (await api.call("find-batches", 422, ids=ids))["field"] == "ids"
+    assert await api.call("find-batches", ids=ids[1:]) == {"seqs": [None] * 10_000}
 
 
 async def test_a_reply_is_bounded_by_its_size(api):
@@ -173,6 +184,10 @@ async def test_an_answer_names_the_features_that_the_model_does_not_know(api):
     assert "unknown_features" not in await api.call("predict", features={"amount": 3})
     answer = await api.call("predict", features={"Amount": 3, "city": "new", "ctiy": None})
     assert answer["unknown_features"] == ["Amount", "ctiy"]
+    rule = await api.call("rules", 201, text="IF zone = a THEN true")
+    assert "unknown_features" not in await api.call("predict", features={"zone": "b"})
+    await api.delete(f"/models/default/rules/{rule['id']}")
+    assert (await api.call("predict", features={"zone": "b"}))["unknown_features"] == ["zone"]
 
 
 async def test_unsigned_64_bit_codes_stay_apart(api):

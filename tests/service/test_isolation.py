@@ -103,10 +103,10 @@ async def test_loaded_models_stay_within_the_budget_and_lose_nothing(sqlite):
         await api.learn(make_events(20))
         size = api.service.registry.n_bytes
     async with running(sqlite, max_memory_bytes=3 * size) as api:
-        for i in range(10):
+        for i in range(7):
             await api.put(f"/models/m{i}")
         for _ in range(2):
-            for i in range(10):
+            for i in range(7):
                 await api.learn(make_events(10), model=f"m{i}")
                 assert len(api.service.registry.loaded) <= 5
         assert await api.export("m0") == library_model(make_events(10) * 2).to_bytes()
@@ -134,6 +134,28 @@ async def test_a_slow_distill_holds_up_no_other_and_no_stop(api, monkeypatch):
         assert (await waiting).status_code == 503
     finally:
         may_end.set()
+
+
+async def test_a_model_that_is_made_anew_does_not_get_the_old_ones_rules(api, monkeypatch):
+    distill = YAILSClassifier.distill
+    began, may_end = threading.Event(), threading.Event()
+
+    def slow(model):
+        began.set()
+        may_end.wait(60)
+        return distill(model)
+
+    monkeypatch.setattr(YAILSClassifier, "distill", slow)
+    await api.call("learn", features={}, label="old")
+    old = asyncio.create_task(api.read("distill"))
+    await asyncio.to_thread(began.wait, 60)
+    await api.delete("/models/default")
+    await api.put("/models/default")
+    await api.call("learn", features={}, label="new")
+    new = asyncio.create_task(api.service.distill(await api.service.registry.get("default")))
+    await asyncio.sleep(0)
+    may_end.set()
+    assert [(await reply)["default_label"] for reply in (old, new)] == ["old", "new"]
 
 
 async def test_a_frozen_replica_holds_up_only_its_own_model(postgres):

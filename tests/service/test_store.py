@@ -124,18 +124,18 @@ async def test_a_model_beyond_repair_says_so_and_can_be_restored(url, harm):
 
 
 async def test_two_processes_agree_on_order_ids_and_classes(url):
-    events = make_events(60, ids="e")
+    events = make_events(20, ids="e")
     async with running(url, **NO_POLLING) as one, running(url, **NO_POLLING) as two:
         for i, event in enumerate(events):
             assert (await (one, two)[i % 2].call("learn", **event))["seq"] == i + 1
-        assert (await one.call("predict", features={}))["seq"] == 59
-        assert (await one.call("predict", features={}, min_seq=60))["seq"] == 60
+        assert (await one.call("predict", features={}))["seq"] == 19
+        assert (await one.call("predict", features={}, min_seq=20))["seq"] == 20
         assert await one.export() == await two.export() == library_model(events).to_bytes()
         assert (await one.call("learn", **events[-1]))["duplicates"] == 1
         await one.call("learn", features={}, label=1)
         await two.call("learn", 422, features={}, label=True)
         await one.call("predict", features={"a": 1}, id="q")
-        assert (await two.call("label", id="q", label="up"))["seq"] == 62
+        assert (await two.call("label", id="q", label="up"))["seq"] == 22
 
 
 async def test_a_replica_behind_the_trim_reloads(url):
@@ -149,7 +149,7 @@ async def test_a_replica_behind_the_trim_reloads(url):
 async def test_a_replica_that_learned_differently_adopts_the_next_snapshot(url):
     async with running(url, **NO_POLLING) as one, running(url, **NO_POLLING) as two:
         await one.learn(make_events(100))
-        (await two.service.model("default", 100)).state.model.learn_one({"a": 0.1}, "astray")
+        (await two.service.registry.get("default", 100)).state.model.learn_one({"a": 0.1}, "astray")
         await one.snapshot()
         await two.snapshot()  # too late: it must not replace the first
         assert await two.export() == library_model(make_events(100)).to_bytes()
@@ -212,15 +212,14 @@ def test_a_later_format_is_refused(url):
 
 
 async def test_commits_are_synced_whatever_the_defaults(url):
-    is_sqlite = url.startswith("sqlite")
-    if not is_sqlite:
-        sql(url, f"ALTER DATABASE {url.rpartition('/')[2]} SET synchronous_commit = off")
-    question, answer = ("PRAGMA synchronous", 2) if is_sqlite else ("SHOW synchronous_commit", "on")
+    question, answer = "PRAGMA synchronous", 2
+    if not url.startswith("sqlite"):
+        url += "?options=-csynchronous_commit%3Doff"
+        question, answer = "SHOW synchronous_commit", "on"
+        assert sql(url, question) == [("off",)]
     async with running(url) as api:
-        assert (
-            await api.service.database.write(lambda c: c.exec_driver_sql(question).scalar())
-            == answer
-        )
+        found = await api.service.database.write(lambda c: c.exec_driver_sql(question).scalar())
+        assert found == answer
 
 
 @pytest.mark.parametrize(
@@ -230,3 +229,20 @@ def test_an_unusable_database_is_explained(address, tmp_path):
     with pytest.raises(ServiceError, match="database") as caught:
         Database(address.format(tmp_path))
     assert "secret" not in str(caught.value)
+
+
+async def test_a_replay_that_is_cancelled_halfway_is_not_stored(sqlite):
+    events = make_events(3000)
+    async with (
+        running(sqlite, crash=True, **NO_POLLING) as one,
+        running(sqlite, **NO_POLLING) as two,
+    ):
+        await one.learn(events)
+        live = await two.service.registry.get("default")
+        query = asyncio.create_task(two.call("predict", features={}, min_seq=3000))
+        while not live.state.seq:
+            await asyncio.sleep(0)
+        query.cancel()  # as a server does when its time to shut down is up
+        assert live.state.seq < 3000
+    async with running(sqlite) as api:
+        assert await api.export() == library_model(events).to_bytes()

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from yails_service.core.live_model import LiveModel
 from yails_service.core.tasks import Background
 from yails_service.errors import (
+    ConflictError,
     DamagedError,
     NoSuchModelError,
     ServiceError,
@@ -43,12 +44,23 @@ class Registry:
     def n_bytes(self) -> int:
         return sum(live.n_bytes for live in list(self.loaded.values()))
 
-    async def get(self, name: str) -> LiveModel:
+    async def get(self, name: str, min_seq: int | None = None) -> LiveModel:
         live = self.loaded.get(name) or await asyncio.shield(self._start_loading(name))
         live.last_used = time.monotonic()
-        if live.share.is_in_thread:
-            await live.share.wait_for_thread()
+        if min_seq and min_seq > live.state.seq:
+            with self.unloading_on_error(live):
+                await live.catch_up(min_seq)
+            if min_seq > live.state.seq:
+                detail = f"min_seq is {min_seq}, but the model's log ends at {live.state.seq}"
+                raise ConflictError(detail, field="min_seq")
+        if live.scheduler.is_in_thread:
+            await live.scheduler.wait_for_thread()
         return live
+
+    async def latest(self, name: str) -> LiveModel:
+        """With all that any replica has written."""
+        await self.refresh(name)
+        return await self.get(name)
 
     async def followers_of(self, live: LiveModel) -> list[LiveModel]:
         followers = []
@@ -63,11 +75,11 @@ class Registry:
             await asyncio.wait([loading])
         self._failures.pop(name, None)
         if live := self.loaded.get(name):
-            with suppress(NoSuchModelError), self.watching(live):
+            with suppress(NoSuchModelError), self.unloading_on_error(live):
                 await live.catch_up()
 
     @contextmanager
-    def watching(self, live: LiveModel) -> Iterator[None]:
+    def unloading_on_error(self, live: LiveModel) -> Iterator[None]:
         """Drop a model that turns out to be deleted, or whose memory can no longer be trusted."""
         try:
             yield
@@ -82,16 +94,15 @@ class Registry:
 
     async def snapshot(self, live: LiveModel) -> None:
         try:
-            with suppress(ServiceError), self.watching(live):
+            with suppress(ServiceError), self.unloading_on_error(live):
                 await live.snapshot()
         except Exception:  # the log still holds everything, and other models need their turn
             logger.exception("No snapshot of model %r could be made", live.name)
 
     async def snapshot_for_checkpoint(self, name: str) -> None:
         """It then holds little log. Raises if it would push out a good one, and not load itself."""
-        live = await self.get(name)
-        with self.watching(live):
-            await live.catch_up()
+        live = await self.latest(name)
+        with self.unloading_on_error(live):
             await live.snapshot()
 
     async def load_recent(self, first: str) -> None:
@@ -114,7 +125,7 @@ class Registry:
                 for live in loaded:
                     # A model that is being written to catches up by itself.
                     if heads.get(live.name) != live.head and not live.is_changing:
-                        self._background.start(self._catch_up(live))
+                        self._background.start(self._catch_up(live.name))
 
     async def tidy(self) -> None:
         idle_since = time.monotonic() - self._settings.idle_seconds
@@ -162,9 +173,9 @@ class Registry:
             del self._loading[name]
         return live
 
-    async def _catch_up(self, live: LiveModel) -> None:
-        with suppress(ServiceError), self.watching(live):
-            await live.catch_up()
+    async def _catch_up(self, name: str) -> None:
+        with suppress(ServiceError):
+            await self.refresh(name)
 
     async def _make_room(self) -> None:
         """Unload the models that were used longest ago, until the rest fit the budget."""

@@ -1,7 +1,7 @@
 """A model with its profiles, metrics, history and releases at one place in the log."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import astuple, replace
 from typing import Any, Self
@@ -15,6 +15,7 @@ from yails_service.errors import ServiceError
 from yails_service.metrics import Scoreboard
 from yails_service.schemas.models import ModelOptions
 from yails_service.schemas.values import Features, Label
+from yails_service.store.checkpoints import Content
 from yails_service.store.erasure import Erasure, trace_in
 from yails_service.store.records import Action, Answer, Correction, decode, encode
 from yails_stream import (
@@ -52,6 +53,7 @@ class State:
         self.time = 0.0  # of the entry that is being applied
         self.outcomes: dict[int, Any] = {}  # of the latest actions, by seq: a result or an error
         self.summaries: dict[str, str] = {}  # of long rules that have answered, by their text
+        self._known_names: tuple[int, Set[str]] = -1, set()  # a seq, and a query's names at that
 
     @property
     def answerable(self) -> list[Any]:
@@ -59,10 +61,16 @@ class State:
         served = self.releases.served
         return list(dict.fromkeys([*self.model.classes, *(served.rules.classes if served else ())]))
 
-    def unknown_features(self, names: Iterable[str]) -> list[str]:
+    def unknown_features(self, x: Mapping[str, Any]) -> list[str]:
         """Those that may be misspelt. A derived name is not, even if it is new to the model."""
+        seq, known = self._known_names
+        if seq == self.seq and x.keys() <= known:  # most queries have the names of the last one
+            return []
         knows, derived = self.model.knows_feature, self.profiling.definitions
-        return [name for name in names if not knows(name) and name not in derived]
+        unknown = [name for name in x if not knows(name) and name not in derived]
+        if not unknown:
+            self._known_names = self.seq, x.keys()
+        return unknown
 
     def apply(self, records: Sequence[Any], _: int = 0) -> None:
         """Apply the next records of the log, each a `store.records.Record`."""
@@ -155,6 +163,12 @@ class State:
         state.releases = Releases.from_json(header.get("releases"))
         return state
 
+    @classmethod
+    def from_checkpoint(cls, content: Content) -> Self:
+        state = cls.from_snapshot(content.body, content.seq)
+        state.apply(content.records)
+        return state
+
     def _readable(
         self, x: Features, label: Label, weight: float
     ) -> tuple[Features, Answered] | None:
@@ -203,7 +217,7 @@ class State:
                 actions.perform(self.model, action)
             self.note()
             return
-        # Asked first, as the feature may go with the value.
+        # StoredQuery first, as the feature may go with the value.
         trace = self.trace(trace_in(action)) if kind == "forget" else None
         try:
             outcome, cause = self._perform(action)

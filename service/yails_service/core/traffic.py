@@ -5,18 +5,26 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
-from yails_service.core.admission import admit, check_labels
+from yails_service.core.admission import Items, admit, check_labels
 from yails_service.core.answering import answer, answer_batch
 from yails_service.core.audit import given_answer
 from yails_service.core.committer import Committer
-from yails_service.core.deriving import Derived, Rounds, peek
+from yails_service.core.deriving import Derived, Deriver, peek
 from yails_service.core.live_model import LiveModel
 from yails_service.core.registry import Registry
 from yails_service.core.validation import refusing
 from yails_service.errors import ForbiddenError, InvalidError, ServiceError, StaleError
 from yails_service.schemas.traffic import Prediction, Query, Receipt
 from yails_service.store.database import Database
-from yails_service.store.records import Action, Ask, Asked, AskReceipt, GiveLabels, Learn, as_stored
+from yails_service.store.records import (
+    Action,
+    Ask,
+    AskReceipt,
+    GiveLabels,
+    Learn,
+    StoredQuery,
+    as_stored,
+)
 from yails_stream import InputError
 
 VALUES_PER_EVENT = 16  # in a queue, a wider event counts as several
@@ -29,36 +37,36 @@ class Traffic:
 
     def __init__(self, database: Database, registry: Registry, committer: Committer):
         self._database, self._registry, self._committer = database, registry, committer
-        self._rounds = Rounds(database, registry)
+        self._deriver = Deriver(database, registry)
 
-    async def write(
-        self, name: str, write: Learn | GiveLabels, items: Sequence[Mapping[str, Any]]
-    ) -> Receipt:
-        """`items` are the write's events or labels."""
+    async def write(self, name: str, write: Learn | GiveLabels) -> Receipt:
+        items: Items = write.events if isinstance(write, Learn) else write.labels
         while True:
             live = await self._registry.get(name)
             head = live.head
             check_labels(live, items, write.is_batch)
             await admit(live, items, write.is_batch)
             followers = await self._registry.followers_of(live) if live.options.followers else []
-            refusals: dict[LiveModel, InvalidError] = {}
+            refusals: dict[str, str] = {}
+            write.passed_over = passed_over = list[int]()
             for follower in followers:
                 try:
                     await admit(follower, items, write.is_batch)
                 except InvalidError as error:
-                    refusals[follower] = error
-            write.passed_over = [follower.head.key for follower in refusals]
-            if isinstance(write, Learn):
+                    refusals[follower.name] = str(error)
+                    passed_over.append(follower.head.key)
+            if isinstance(write, Learn) and write.is_batch:
                 write.keeps_order = any(m.state.profiling.profiles for m in (live, *followers))
             try:
                 receipt = await self._committer.submit(live, write, head, _size(items))
                 if refusals:
-                    receipt["passed_over"] = {f.name: str(error) for f, error in refusals.items()}
+                    receipt["passed_over"] = refusals
                 return receipt
             except StaleError:
                 await self._registry.refresh(name)
 
-    async def predict(self, live: LiveModel, query: Query, may_write: bool) -> Prediction:
+    async def predict(self, name: str, query: Query, may_write: bool) -> Prediction:
+        live = await self._registry.get(name, query.get("min_seq"))
         if "id" in query or "explain" in query or live.state.model.queries_promote:
             (prediction,) = await self.predict_many(live, [query], may_write, is_batch=False)
             return prediction
@@ -78,8 +86,7 @@ class Traffic:
             try:
                 return await self._answer_and_store(live, queries, is_batch)
             except StaleError:
-                await self._registry.refresh(live.name)
-                live = await self._registry.get(live.name)
+                live = await self._registry.latest(live.name)
         head = live.head
         if live.state.profiling.profiles:
             queries = await _all_peeked(live, queries, is_batch)
@@ -97,12 +104,13 @@ class Traffic:
         """Store the queries that have an id, and log the promotions that queries cause."""
         head, followers = live.head, await self._registry.followers_of(live)
         kept: list[Mapping[str, Any]] = [q if q.get("id") is not None else {} for q in sent]
-        async with self._rounds.deriving([live, *followers], sent, is_batch) as derived:
+        async with self._deriver.deriving([live, *followers], sent, is_batch) as derived:
             queries = _with_derived(live, sent, derived)
             predictions = await _answer(live, queries, is_batch)
             stored = {at: _asked(query, predictions[at]) for at, query in enumerate(kept) if query}
             await admit(live, kept, is_batch)
-            await _ask_live(live, queries, stored)
+            if released := [at for at, asked in stored.items() if "release" in asked]:
+                await _ask_live(live, queries, released, stored)
             _keep_derived(live, derived, stored)
             for follower in followers:
                 try:
@@ -140,7 +148,7 @@ async def _all_peeked(live: LiveModel, queries: Sequence[Query], is_batch: bool)
             _peeked(live, q, at if is_batch else None) for at, q in enumerate(part, start)
         )
 
-    await live.share.in_slices(queries, add)
+    await live.scheduler.in_slices(queries, add)
     return peeked
 
 
@@ -154,7 +162,7 @@ def _with_derived(live: LiveModel, queries: Sequence[Query], derived: Derived) -
     return [{**q, "features": join(q["features"], x)} for q, x in zip(queries, own, strict=True)]
 
 
-def _keep_derived(live: LiveModel, derived: Derived, stored: dict[int, Asked]) -> None:
+def _keep_derived(live: LiveModel, derived: Derived, stored: dict[int, StoredQuery]) -> None:
     if isinstance(own := derived.get(live.name), list):
         for position, asked in stored.items():
             allowed = live.options.without_banned(own[position])
@@ -165,7 +173,7 @@ async def _answer(live: LiveModel, queries: Sequence[Query], is_batch: bool) -> 
     if is_batch:
         return await answer_batch(live, queries)
     if queries[0].get("explain"):  # it may take as long as many answers
-        return [await live.share.in_thread(partial(answer, live.state, queries[0]))]
+        return [await live.scheduler.in_thread(partial(answer, live.state, queries[0]))]
     return [answer(live.state, queries[0])]
 
 
@@ -188,7 +196,9 @@ def _monitor(live: LiveModel, queries: Sequence[Query], predictions: Sequence[Pr
     live.unsaved_queries.extend(zip(features, predictions, strict=True))
 
 
-async def _ask_live(live: LiveModel, queries: Sequence[Query], stored: dict[int, Asked]) -> None:
+async def _ask_live(
+    live: LiveModel, queries: Sequence[Query], released: list[int], stored: dict[int, StoredQuery]
+) -> None:
     """While a release is served, the live model is its challenger."""
 
     def ask(positions: Sequence[int], _: int) -> None:
@@ -196,11 +206,11 @@ async def _ask_live(live: LiveModel, queries: Sequence[Query], stored: dict[int,
             stored[at]["live"] = as_stored(live.state.model.answer_one(queries[at]["features"]))
 
     with refusing():
-        await live.share.in_slices([at for at, asked in stored.items() if "release" in asked], ask)
+        await live.scheduler.in_slices(released, ask)
 
 
 async def _ask_follower(
-    follower: LiveModel, queries: Sequence[Query], stored: dict[int, Asked]
+    follower: LiveModel, queries: Sequence[Query], stored: dict[int, StoredQuery]
 ) -> None:
     """Its answers are stored with the leader's, to be scored when the labels come."""
     name, key = follower.name, follower.head.key
@@ -211,13 +221,13 @@ async def _ask_follower(
                 given = as_stored(follower.state.model.answer_one(queries[at]["features"]))
                 stored[at].setdefault("followers", []).append((name, key, given))
 
-    await follower.share.in_slices(list(stored), ask)
+    await follower.scheduler.in_slices(list(stored), ask)
 
 
-def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:
+def _asked(query: Mapping[str, Any], prediction: Prediction) -> StoredQuery:
     classes = [item["label"] for item in prediction["probabilities"]]
     probabilities = [item["probability"] for item in prediction["probabilities"]]
-    asked: Asked = {
+    asked: StoredQuery = {
         "features": query["features"],
         "answer": (prediction["label"], prediction["source"], classes, probabilities),
         "rule": prediction["rule"],
@@ -230,7 +240,7 @@ def _asked(query: Mapping[str, Any], prediction: Prediction) -> Asked:
     return asked
 
 
-def _repeat(prediction: Prediction, first: Asked, n_reasons: int | None) -> None:
+def _repeat(prediction: Prediction, first: StoredQuery, n_reasons: int | None) -> None:
     """A customer is told the reasons that are on record, with the answer that they explain."""
     assert first["seq"] is not None
     given = given_answer(first["answer"])
@@ -243,7 +253,7 @@ def _repeat(prediction: Prediction, first: Asked, n_reasons: int | None) -> None
     prediction["target"], prediction["reasons"] = first["target"], first["reasons"][:n_reasons]
 
 
-def _size(items: Sequence[Mapping[str, Any]]) -> int:
+def _size(items: Items) -> int:
     n_values = 0
     for item in items:
         n_values += len(item.get("features", ()))

@@ -8,17 +8,13 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, func, select
 
-from yails_service.errors import (
-    DamagedError,
-    InvalidError,
-    NoSuchModelError,
-)
+from yails_service.errors import DamagedError, InvalidError, NoSuchModelError
 from yails_service.schemas.models import ModelSummary
 from yails_service.schemas.values import Id, Label
 from yails_service.settings import Settings
 from yails_service.store import tables
 from yails_service.store.checkpoints import add_checkpoint
-from yails_service.store.history import Chapter, save_chapter
+from yails_service.store.history import Segment, save_segment
 from yails_service.store.models import (
     Counts,
     ModelRow,
@@ -35,12 +31,12 @@ from yails_service.store.tables import meta, models
 
 
 class Start(NamedTuple):
-    """A model to start a log from. The store gives the one change of `chapter` its place."""
+    """A model to start a log from. The store gives the one change of `segment` its place."""
 
     snapshot: bytes
     classes: list[Label]
     banned_features: list[str]
-    chapter: Chapter
+    segment: Segment
 
 
 def create_model(
@@ -113,6 +109,7 @@ def models_with_ended_waits(connection: Connection, default_seconds: float) -> S
 
 
 def batch_seqs(connection: Connection, name: str, ids: Sequence[Id]) -> list[int | None]:
+    """For each batch id that the model remembers, the `seq` of its receipt."""
     receipts = Receipts(connection, read_model(connection, name).key, Kind.BATCH, ids)
     return [receipts.seen.get(receipts.keys[id], (None, None))[1] for id in ids]
 
@@ -121,12 +118,12 @@ def _begin(connection: Connection, row: ModelRow, start: Start, settings: Settin
     row.classes, row.options.banned_features = list(start.classes), start.banned_features
     update(connection, row, classes=encode(row.classes))
     start_from(connection, row, row.seq, start.snapshot)
-    (change,) = start.chapter["changes"]
-    placed: Chapter = {
-        **start.chapter,
+    (change,) = start.segment["changes"]
+    placed: Segment = {
+        **start.segment,
         "changes": [{**change, "seq": row.seq, "time": time.time()}],
     }
-    save_chapter(connection, row.key, placed, settings.history_bytes)
+    save_segment(connection, row.key, placed, settings.history_bytes)
 
 
 def unlink(connection: Connection, leader_name: str, follower_name: str) -> None:

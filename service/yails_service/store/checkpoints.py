@@ -13,7 +13,7 @@ from zlib import crc32
 from sqlalchemy import Connection, func, select
 
 from yails_service.errors import ConflictError, DamagedError, NotFoundError
-from yails_service.schemas.audit import Reason
+from yails_service.schemas.audit import CheckpointReason
 from yails_service.store import models
 from yails_service.store.log import read_log
 from yails_service.store.models import ModelRow, lock_model, read_model
@@ -27,18 +27,19 @@ class Checkpoint(NamedTuple):
     id: int
     seq: int
     time: float
-    reason: Reason
+    reason: CheckpointReason
 
 
 class Content(NamedTuple):
     """A snapshot's body, and the records that lead on from it."""
 
     body: bytes
+    seq: int  # of the snapshot; an imported one's body does not tell
     records: list[Record]
 
 
 def add_checkpoint(
-    connection: Connection, row: ModelRow, reason: Reason, n_kept: int
+    connection: Connection, row: ModelRow, reason: CheckpointReason, n_kept: int
 ) -> Checkpoint:
     """Each reason keeps its own latest, so daily ones push out none that was asked for."""
     snapshot = newest_good_snapshot(connection, row)
@@ -89,7 +90,8 @@ def read_checkpoint(connection: Connection, name: str, id: int) -> tuple[ModelRo
         raise NotFoundError(f"model {name!r} has no checkpoint {id}", field="id")
     if found.checksum != stored_content(found.body, found.log)["checksum"]:
         raise ConflictError(f"checkpoint {id} is damaged", field="id")
-    return row, Content(found.body, decode(found.log))
+    records = decode(found.log)
+    return row, Content(found.body, found.seq - len(records), records)
 
 
 def last_id(connection: Connection, model: int) -> int:
