@@ -4,7 +4,7 @@ import pytest
 
 from tests.yails.streams import trained, twins, weather
 from yails_stream import YAILSClassifier
-from yails_stream.paper.engine import LearnedRule
+from yails_stream.yails import binning
 
 
 def test_the_matching_example():
@@ -17,7 +17,12 @@ def test_the_matching_example():
     rule = next(rule for rule in model.foreground + model.background if len(rule.conditions) == 4)
     # Only this rule is left, with the paper's weights and P(c = c4 | a = a3 and e = e6) = 0.6516.
     counts = [{0b0101: 10_000, 0b0111: 6_516}.get(subset, 0) for subset in range(16)]
-    model._engine.install([LearnedRule(rule, True, 1.0, 1.0, [0.343, 0.105, 0.65, 0.04], counts)])
+    theory, pool = model._engine.theory, model._engine.state.pool
+    is_kept = (pool.rule_id == rule.id) & (pool.n_conditions > 0)
+    pool.n_conditions[~is_kept], theory.in_foreground[:] = 0, is_kept
+    theory.condition_weights[is_kept, :4] = 0.343, 0.105, 0.65, 0.04
+    theory.subset_counts[is_kept, :16] = counts
+    binning.reindex(model._engine)
 
     (match,) = model.explain_one({"a": "a3", "b": 37, "c": None, "e": "e6", "f": 0}).contributions
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,24 +17,13 @@ from yails_stream.rules.conditions import Condition
 from yails_stream.rules.rule import Rule
 from yails_stream.yails import binning, exact_form, sizes, tables
 from yails_stream.yails.engine import Engine
-from yails_stream.yails.kernels.records import AMONG, BASE, BETWEEN, NOT_AMONG, RANKED, Longs, Rules
+from yails_stream.yails.kernels.records import AMONG, BETWEEN, NOT_AMONG, RANKED, Longs, Rules
 from yails_stream.yails.sizes import Params, Sizes
 
 N_CUTS = 40  # per feature
 # A file's rule lists up to LISTED_VALUES, and the search may add some to each of 8 conditions.
 MAX_GIVEN_VALUES = sizes.LISTED_VALUES - 8 * MAX_LISTED
 CODE_ROOM = sizes.LISTED_VALUES + 8 * MAX_LISTED
-
-
-class LearnedRule(NamedTuple):
-    """A rule, with its id, version and record, and what else the theory holds of it."""
-
-    rule: Rule
-    in_foreground: bool
-    hits: float
-    tries: float
-    condition_weights: Sequence[float]
-    subset_counts: Sequence[int]  # for each subset of the conditions; the first is bit 0
 
 
 class PaperEngine(Engine):
@@ -132,24 +121,6 @@ class PaperEngine(Engine):
                 calls.add_new_rule(theory.address)
         binning.reindex(self)  # which gives the rules' values their bins
         self.recount()
-
-    def install(self, rules: Sequence[LearnedRule]) -> None:
-        """Hold just these rules, in this order. Those that the pool cannot hold are left out."""
-        state, theory, pool = self.state, self.theory, self.state.pool
-        fitting = [(each, own) for each in rules if (own := self._compile(each.rule.conditions))]
-        self.grow_pool(min(len(fitting) + 1, self.limits.slots))
-        pool.n_conditions[:] = theory.in_foreground[:] = 0
-        for slot, (each, compiled) in zip(range(BASE + 1, len(pool.label)), fitting, strict=False):
-            rule = each.rule
-            exact_form.write(pool, slot, compiled, self.class_index[rule.label])
-            pool.rule_id[slot], pool.version[slot], pool.born[slot] = rule.id, rule.version, 0
-            pool.n_matched[slot], pool.n_right[slot] = rule.n_matched, rule.n_right
-            theory.in_foreground[slot] = each.in_foreground
-            theory.hits[slot], theory.tries[slot] = each.hits, each.tries
-            theory.condition_weights[slot, : len(rule.conditions)] = each.condition_weights
-            theory.subset_counts[slot, : 1 << len(rule.conditions)] = each.subset_counts
-            state.last_id = max(state.last_id, rule.id)
-        binning.reindex(self)
 
     def _compile(self, conditions: Sequence[Condition]) -> exact_form.Compiled | None:
         """Return conditions as the pool holds them: ranges, and categories that may be named."""

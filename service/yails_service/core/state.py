@@ -217,7 +217,7 @@ class State:
                 actions.perform(self.model, action)
             self.note()
             return
-        # StoredQuery first, as the feature may go with the value.
+        # Asked first, as the feature may go with the value.
         trace = self.trace(trace_in(action)) if kind == "forget" else None
         try:
             outcome, cause = self._perform(action)
