@@ -125,13 +125,13 @@ def test_an_imported_models_scores_say_what_they_cover(page, server):
 
 
 def test_a_starting_service_says_so(page, server):
+    model = Model(server)
+    visit(page, model)
     page.route("**/readyz", lambda route: route.fulfill(status=503, json={"detail": "loading"}))
-    page.goto(server.url)
+    page.reload()
     expect(page.locator("h1")).to_have_text("The service is starting")
     page.unroute("**/readyz")
-    page.get_by_label("API key").fill(READ_KEY)
-    page.keyboard.press("Enter")
-    expect(page.locator("h1")).to_have_text("“default” has not learned anything yet")
+    expect(page.locator("h1")).to_have_text(f"“{model.name}” has not learned anything yet")
 
 
 def test_a_wrong_key_is_refused_and_a_key_can_be_forgotten(page, trips):
