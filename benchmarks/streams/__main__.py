@@ -3,38 +3,12 @@
 import argparse
 import shutil
 from importlib.util import find_spec
-from pathlib import Path
 
-from matplotlib.figure import Figure
-
-from benchmarks import datasets, kept, plots, race
+from benchmarks import datasets, kept, race
 from benchmarks.streams import report
 from benchmarks.streams.river_peers import new_arf
-from benchmarks.streams.runs import LEARNERS, Results, run_all
+from benchmarks.streams.runs import LEARNERS, run_all
 from yails_stream import YAILSClassifier
-
-
-def plot(results: Results, path: Path) -> None:
-    figure = Figure(figsize=(7.5, 4.4), layout="constrained")
-    axes = figure.subplots()
-    for name in results:
-        point = (
-            report.mean(results, name, "events_per_second"),
-            100 * report.mean(results, name, "accuracy"),
-        )
-        if name == "last":  # No learner: it would only squeeze the others into a corner.
-            continue
-        colour = "tab:red" if name == "yails" else "tab:blue"
-        axes.scatter(*point, color=colour, s=60, zorder=3)
-        axes.annotate(LEARNERS[name].title, point, (0, 8), textcoords="offset points", ha="center")
-    axes.set(
-        xscale="log",
-        xlabel="Events per second, predicting then learning (geometric mean)",
-        ylabel="Mean accuracy %",
-    )
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.margins(0.15)
-    plots.save(figure, path)
 
 
 def main() -> None:
@@ -45,7 +19,6 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time; at most one per core")
     kept.add_keep_argument(parser)
     race.add_race_argument(parser)
-    plots.add_images_argument(parser)
     args = parser.parse_args()
 
     streams = datasets.choose(parser, args.streams, datasets.stream_names(args.data))
@@ -60,8 +33,6 @@ def main() -> None:
     results = run_all(args.learners, streams, args.data, args.jobs, args.keep)
     steady = [name for name in streams if datasets.load(name, args.data, n_rows=0).steady]
     report.print_all(results, steady)
-    if not args.streams and len(results) > 1:
-        plot(results, args.images / "accuracy-against-speed.png")
 
 
 if __name__ == "__main__":
