@@ -89,18 +89,20 @@ def by_peers(X: pd.DataFrame, y: pd.Series, rare: str) -> dict[str, list[float]]
     from lightgbm import LGBMClassifier
     from sklearn.compose import make_column_selector, make_column_transformer
     from sklearn.impute import SimpleImputer
+    from sklearn.model_selection import StratifiedKFold
     from sklearn.preprocessing import TargetEncoder
 
     cut, is_rare = round(TRAIN_SHARE * len(y)), (y == rare).to_numpy()
+    rates = TargetEncoder(cv=StratifiedKFold(shuffle=True, random_state=0))
     encoder = make_column_transformer(
-        (TargetEncoder(), make_column_selector(dtype_exclude="number")), remainder=SimpleImputer()
+        (rates, make_column_selector(dtype_exclude="number")), remainder=SimpleImputer()
     )
     encoded = np.vstack([encoder.fit_transform(X[:cut], is_rare[:cut]), encoder.transform(X[cut:])])
     texts = X.select_dtypes(exclude="number").columns
     tree = LGBMClassifier(n_estimators=1, learning_rate=1, num_leaves=N_RULES, verbose=-1)
     peers = {
         f"A tree of {N_RULES} leaves": (tree, X.astype(dict.fromkeys(texts, "category"))),
-        f"FIGS, {N_RULES} splits": (FIGSClassifier(max_rules=N_RULES), encoded),
+        f"FIGS, {N_RULES} splits": (FIGSClassifier(max_rules=N_RULES, random_state=0), encoded),
         "EBM": (ExplainableBoostingClassifier(outer_bags=2, n_jobs=1), X),
     }
     figures = {}
