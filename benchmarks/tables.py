@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks import datasets, metrics, plots
+from benchmarks import datasets, metrics
 from benchmarks.datasets import Dataset
 from benchmarks.markdown import print_table
 from yails_stream import YAILSClassifier
@@ -160,10 +160,13 @@ def plot_unknowns(curves: Curves, tables: list[str], path: Path) -> None:
                 accuracies = [each.accuracy for each in curves[model, table, strategy]]
                 axes.plot(UNKNOWN_LEVELS, accuracies, style, label=strategy, markersize=4)
             axes.set_title(f"{table}, {model}", fontsize="medium")
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.grid(alpha=0.25)
     figure.supxlabel("Unknown values in each query", fontsize="medium")
     figure.supylabel("Accuracy %", fontsize="medium")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    plots.save(figure, path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=130)
 
 
 def report_promotion(tables: list[Dataset]) -> None:
@@ -193,7 +196,10 @@ def main() -> None:
     datasets.add_data_argument(parser)
     parts = ["accuracy", "unknowns", "promotion"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    plots.add_images_argument(parser)
+    docs_images = Path(__file__).parents[1] / "docs" / "images"
+    parser.add_argument(
+        "--images", type=Path, default=docs_images, help="folder for plots (default: docs/images)"
+    )
     args = parser.parse_args()
 
     tables = [datasets.load(name, args.data) for name in datasets.table_names(args.data)]
